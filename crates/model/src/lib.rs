@@ -1,0 +1,25 @@
+//! What all of Muster agrees on: objects, the field table, selectors, quantities and patches. No I/O.
+
+pub mod field;
+mod int_or_string;
+mod json;
+mod meta;
+pub mod names;
+pub mod quantity;
+pub mod schema;
+pub mod selector;
+mod status;
+pub mod time;
+
+pub use int_or_string::IntOrString;
+pub use json::{Json, quote};
+pub use meta::{FOREGROUND_FINALIZER, Labels, Meta, ORPHAN_FINALIZER, OwnerRef};
+pub use quantity::Quantity;
+pub use status::{Cause, Details, GroupName, Reason, Status};
+pub use time::Time;
+
+/// A name, namespace, label or other short text. Cloning one never allocates.
+pub type Name = smol_str::SmolStr;
+pub type Uid = smol_str::SmolStr;
+/// A place in the store's one ordered log; as text, a `resourceVersion`.
+pub type Revision = u64;

@@ -1,0 +1,11 @@
+//! The field table of the built-in types, and the canonical form that it gives an object.
+
+mod conform;
+mod encode;
+mod parse;
+mod table;
+
+pub use conform::{Mismatch, Unknown, conform};
+pub use encode::{encode, encode_untyped};
+pub use parse::{MAX_DEPTH, Parsed, parse};
+pub use table::{Field, Group, Resource, Shape, Subresource, Table, Type, ValueType, Wrapper, Zero, table};

@@ -1,0 +1,200 @@
+//! Failures, as Kubernetes words them.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, json};
+
+use crate::{field::Errors, quote};
+
+macro_rules! reasons {
+    ($($name:ident = $code:literal,)*) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub enum Reason {
+            #[default]
+            Unknown,
+            $($name,)*
+        }
+
+        impl Reason {
+            pub fn named(name: &str) -> Self {
+                match name {
+                    $(stringify!($name) => Self::$name,)*
+                    _ => Self::Unknown,
+                }
+            }
+
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    Self::Unknown => "",
+                    $(Self::$name => stringify!($name),)*
+                }
+            }
+
+            fn code(self) -> u16 {
+                match self {
+                    Self::Unknown => 500,
+                    $(Self::$name => $code,)*
+                }
+            }
+        }
+    };
+}
+
+reasons! {
+    BadRequest = 400,
+    Unauthorized = 401,
+    Forbidden = 403,
+    NotFound = 404,
+    MethodNotAllowed = 405,
+    NotAcceptable = 406,
+    AlreadyExists = 409,
+    Conflict = 409,
+    Expired = 410,
+    RequestEntityTooLarge = 413,
+    UnsupportedMediaType = 415,
+    Invalid = 422,
+    Skipped = 424,
+    TooManyRequests = 429,
+    InternalError = 500,
+    ServiceUnavailable = 503,
+    Timeout = 504,
+}
+
+impl<'de> Deserialize<'de> for Reason {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self::named(&String::deserialize(deserializer)?))
+    }
+}
+
+/// A failed request, as a `meta/v1` Status.
+#[derive(Clone, Debug, PartialEq, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Status {
+    pub code: u16,
+    #[serde(default)]
+    pub reason: Reason,
+    pub message: String,
+    pub details: Option<Box<Details>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Details {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub group: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub uid: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<Cause>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_after_seconds: Option<u32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cause {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub reason: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub message: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub field: String,
+}
+
+/// A resource or a kind with its group, printed as `deployments.apps` or `Pod`.
+#[derive(Clone, Copy, Debug)]
+pub struct GroupName<'a> {
+    pub group: &'a str,
+    pub name: &'a str,
+}
+
+impl fmt::Display for GroupName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.group {
+            "" => f.write_str(self.name),
+            group => write!(f, "{}.{group}", self.name),
+        }
+    }
+}
+
+impl Status {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { code: reason.code(), reason, message: message.into(), details: None }
+    }
+
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(Reason::BadRequest, message)
+    }
+
+    pub fn internal(cause: impl fmt::Display) -> Self {
+        Self::new(Reason::InternalError, format!("Internal error occurred: {cause}"))
+    }
+
+    pub fn not_found(resource: GroupName, name: &str) -> Self {
+        Self::new(Reason::NotFound, format!("{resource} {} not found", quote(name))).about(resource, name)
+    }
+
+    pub fn already_exists(resource: GroupName, name: &str) -> Self {
+        Self::new(Reason::AlreadyExists, format!("{resource} {} already exists", quote(name))).about(resource, name)
+    }
+
+    pub fn conflict(resource: GroupName, name: &str, why: impl fmt::Display) -> Self {
+        let message = format!("Operation cannot be fulfilled on {resource} {}: {why}", quote(name));
+        Self::new(Reason::Conflict, message).about(resource, name)
+    }
+
+    pub fn forbidden(resource: GroupName, name: &str, why: impl fmt::Display) -> Self {
+        let message = match name {
+            "" => format!("{resource} is forbidden: {why}"),
+            name => format!("{resource} {} is forbidden: {why}", quote(name)),
+        };
+        Self::new(Reason::Forbidden, message).about(resource, name)
+    }
+
+    pub fn invalid(kind: GroupName, name: &str, errors: &Errors) -> Self {
+        let status = Self::new(Reason::Invalid, format!("{kind} {} is invalid: {errors}", quote(name)));
+        errors.iter().fold(status.about(kind, name), |status, error| status.caused_by(error.to_cause()))
+    }
+
+    #[must_use]
+    pub fn about(mut self, what: GroupName, name: &str) -> Self {
+        let details = self.details.get_or_insert_default();
+        (details.name, details.group, details.kind) = (name.into(), what.group.into(), what.name.into());
+        self
+    }
+
+    #[must_use]
+    pub fn caused_by(mut self, cause: Cause) -> Self {
+        self.details.get_or_insert_default().causes.push(cause);
+        self
+    }
+
+    #[must_use]
+    pub fn retry_after(mut self, seconds: u32) -> Self {
+        self.details.get_or_insert_default().retry_after_seconds = Some(seconds);
+        self
+    }
+
+    pub fn has_cause(&self, reason: &str) -> bool {
+        self.details.iter().flat_map(|details| &details.causes).any(|cause| cause.reason == reason)
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut status = json!({
+            "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
+            "message": self.message, "code": self.code,
+        });
+        if self.reason != Reason::Unknown {
+            status["reason"] = self.reason.as_str().into();
+        }
+        if let Some(details) = &self.details {
+            status["details"] = json!(details);
+        }
+        status
+    }
+}

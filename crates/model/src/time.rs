@@ -1,0 +1,162 @@
+//! Instants and durations as Kubernetes writes them.
+
+use std::{fmt, ops::Add, str::FromStr, time::Duration};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+const MICROS: i64 = 1_000_000;
+/// The years 0 to 9999, which is what RFC 3339 can write.
+const RANGE: std::ops::RangeInclusive<i64> = -62_167_219_200 * MICROS..=253_402_207_200 * MICROS;
+
+/// An instant, to the microsecond. It prints and serialises to the second, as `metav1.Time` does.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Time(i64);
+
+impl Time {
+    /// The present. Only shells call this: cores are given the time.
+    #[allow(clippy::disallowed_methods, reason = "the one reading of the wall clock")]
+    pub fn wall_clock() -> Self {
+        Self(jiff::Timestamp::now().as_microsecond())
+    }
+
+    pub fn from_micros(micros: i64) -> Self {
+        Self(micros.clamp(*RANGE.start(), *RANGE.end()))
+    }
+
+    pub fn from_seconds(seconds: i64) -> Self {
+        Self::from_micros(seconds.saturating_mul(MICROS))
+    }
+
+    pub fn micros(self) -> i64 {
+        self.0
+    }
+
+    pub fn seconds(self) -> i64 {
+        self.0.div_euclid(MICROS)
+    }
+
+    /// This instant as it reads back from an object.
+    #[must_use]
+    pub fn whole_seconds(self) -> Self {
+        Self::from_seconds(self.seconds())
+    }
+
+    #[must_use]
+    pub fn plus_seconds(self, seconds: i64) -> Self {
+        Self::from_micros(self.0.saturating_add(seconds.saturating_mul(MICROS)))
+    }
+
+    /// How long after `earlier` this is; zero if it is not after.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_micros((self.0 - earlier.0).try_into().unwrap_or(0))
+    }
+
+    /// As `metav1.MicroTime`.
+    pub fn to_micro_string(self) -> String {
+        format!("{:.6}", self.timestamp())
+    }
+
+    fn timestamp(self) -> jiff::Timestamp {
+        jiff::Timestamp::from_microsecond(self.0).unwrap_or_default()
+    }
+}
+
+impl Add<Duration> for Time {
+    type Output = Self;
+
+    fn add(self, wait: Duration) -> Self {
+        Self::from_micros(self.0.saturating_add(wait.as_micros().try_into().unwrap_or(i64::MAX)))
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.whole_seconds().timestamp().fmt(f)
+    }
+}
+
+impl fmt::Debug for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.timestamp())
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("parsing time {} as \"2006-01-02T15:04:05Z07:00\": not an RFC 3339 time", crate::quote(.0))]
+pub struct NotATime(String);
+
+impl FromStr for Time {
+    type Err = NotATime;
+
+    fn from_str(text: &str) -> Result<Self, NotATime> {
+        // jiff also takes ISO 8601 forms that Go does not.
+        let bytes = text.as_bytes();
+        let zoned = text.ends_with('Z') || bytes.len().checked_sub(3).is_some_and(|at| bytes[at] == b':');
+        let is_rfc3339 = bytes.len() >= 20 && (bytes[4], bytes[10], bytes[16]) == (b'-', b'T', b':') && zoned;
+        let parsed = text.parse::<jiff::Timestamp>().ok().filter(|_| is_rfc3339);
+        parsed.map(|time| Self::from_micros(time.as_microsecond())).ok_or_else(|| NotATime(text.to_owned()))
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        crate::Name::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
+impl From<Time> for serde_json::Value {
+    fn from(time: Time) -> Self {
+        time.to_string().into()
+    }
+}
+
+/// A count of seconds from a manifest. Negative counts are no wait at all.
+pub fn seconds(count: impl Into<i64>) -> Duration {
+    Duration::from_secs(count.into().try_into().unwrap_or(0))
+}
+
+/// Reads a duration as Go writes one, such as `1m30s` or `250ms`.
+pub fn parse_duration(text: &str) -> Option<Duration> {
+    if text == "0" {
+        return Some(Duration::ZERO);
+    }
+    let is_go_syntax = text.chars().all(|character| character.is_ascii_digit() || ".hmsunµ".contains(character));
+    text.parse::<jiff::SignedDuration>().ok().filter(|_| is_go_syntax)?.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_read_in_any_zone_and_print_in_utc() {
+        let time: Time = "2020-01-01T01:00:00.25+01:00".parse().unwrap();
+        assert_eq!(time.to_string(), "2020-01-01T00:00:00Z");
+        assert_eq!(time.to_micro_string(), "2020-01-01T00:00:00.250000Z");
+        for text in ["", "2020-01-01", "2020-01-01 00:00:00Z", "2020-01-01T00:00Z", "2020-01-01T00:00:00+01"] {
+            assert!(text.parse::<Time>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn arithmetic_stops_at_the_last_printable_year() {
+        assert!((Time::default() + Duration::MAX).to_string().starts_with("9999-"));
+        assert!(Time::default().plus_seconds(i64::MIN).to_string().starts_with("0000-"));
+    }
+
+    #[test]
+    fn durations_are_gos() {
+        assert_eq!(parse_duration("1m30s"), Some(Duration::from_secs(90)));
+        assert_eq!(parse_duration("1.5h"), Some(Duration::from_secs(5400)));
+        assert_eq!(parse_duration("250ms"), Some(Duration::from_millis(250)));
+        for text in ["", "5", "-1s", "1 hour", "PT1S"] {
+            assert_eq!(parse_duration(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The `muster.v1` gRPC API, and its conversions to and from the model.
+
+mod failure;
+mod plain_json;
+
+#[allow(clippy::large_enum_variant, reason = "generated")]
+mod generated {
+    tonic::include_proto!("muster.v1");
+}
+
+pub use failure::{from_grpc, to_grpc};
+pub use generated::*;
+pub use plain_json::{from_struct, from_value, to_struct, to_value};
+
+/// The compiled protos with their comments, for reflection.
+pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+/// The largest request that the store reads: a 3 MiB body, with room for its `Struct` form.
+pub const MAX_REQUEST_BYTES: usize = 8 << 20;
+
+/// Batches and stream messages stop growing here, which with one more object stays under gRPC's usual 4 MiB.
+pub const MESSAGE_BYTES: usize = 1 << 20;
