@@ -5,6 +5,7 @@ mod int_or_string;
 mod json;
 mod meta;
 pub mod names;
+pub mod patch;
 pub mod quantity;
 pub mod schema;
 pub mod selector;

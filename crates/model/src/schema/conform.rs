@@ -245,7 +245,7 @@ fn wrong_type(value: &Value, wanted: &str, place: Place) -> Mismatch {
     mismatch(format!("json: cannot unmarshal {found} into Go struct field {parent}.{path} of type {wanted}"), place)
 }
 
-fn sort_of(value: &Value) -> &'static str {
+pub(crate) fn sort_of(value: &Value) -> &'static str {
     match value {
         Value::Null => "null",
         Value::Bool(_) => "bool",

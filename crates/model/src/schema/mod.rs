@@ -5,6 +5,7 @@ mod encode;
 mod parse;
 mod table;
 
+pub(crate) use conform::sort_of;
 pub use conform::{Mismatch, Unknown, conform};
 pub use encode::{encode, encode_untyped};
 pub use parse::{MAX_DEPTH, Parsed, parse};
