@@ -1,1 +1,26 @@
+//! A cluster's certificates, token and kubeconfig.
 
+mod credentials;
+mod files;
+mod kubeconfig;
+
+use std::{io, path::PathBuf};
+
+pub use credentials::Credentials;
+pub use kubeconfig::Kubeconfig;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("cannot write {}: {cause}", path.display())]
+    Write { path: PathBuf, cause: io::Error },
+    #[error("{} is not usable: {why}", path.display())]
+    Malformed { path: PathBuf, why: String },
+    #[error("the current context of {} is not a Muster cluster", path.display())]
+    NotMuster { path: PathBuf },
+    #[error("cannot make the cluster's credentials: {0}")]
+    Generate(String),
+    #[error("the serving certificate and its key are not usable: {0}")]
+    Tls(String),
+}

@@ -1,0 +1,193 @@
+//! The certificate authority, serving certificate and bearer token of one cluster.
+
+use std::{
+    fmt,
+    fs::{self, File},
+    path::Path,
+    sync::Arc,
+};
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
+    KeyUsagePurpose,
+};
+use rustls::{
+    ServerConfig,
+    crypto::ring,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+use subtle::ConstantTimeEq;
+
+use crate::{
+    Error,
+    files::{self, PUBLIC, SECRET},
+};
+
+/// The names that every serving certificate covers. `gateway` is the compose service.
+pub(crate) const HOSTS: [&str; 4] = ["localhost", "127.0.0.1", "::1", "gateway"];
+
+const CA_FILE: &str = "ca.crt";
+const CERTIFICATE_FILE: &str = "tls.crt";
+const KEY_FILE: &str = "tls.key";
+const TOKEN_FILE: &str = "token";
+
+/// The authority's own key is dropped once it has signed, so it can vouch for nothing else.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Credentials {
+    pub ca_pem: String,
+    pub certificate_pem: String,
+    pub key_pem: String,
+    pub token: String,
+}
+
+impl Credentials {
+    /// New credentials, in memory only. The certificate covers loopback, `gateway` and `extra_hosts`.
+    pub fn generate(extra_hosts: &[String]) -> Result<Self, Error> {
+        let mut secret = [0; 32];
+        let random = ring::default_provider().secure_random;
+        random.fill(&mut secret).map_err(|_| Error::Generate("the system gives no random numbers".into()))?;
+        let hosts = HOSTS.map(String::from).into_iter().chain(extra_hosts.iter().cloned()).collect();
+        Self::issue(hosts, URL_SAFE_NO_PAD.encode(secret)).map_err(|error| Error::Generate(error.to_string()))
+    }
+
+    fn issue(hosts: Vec<String>, token: String) -> Result<Self, rcgen::Error> {
+        let mut authority = CertificateParams::default();
+        authority.distinguished_name.push(DnType::CommonName, "muster-ca");
+        authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+
+        let mut serving = CertificateParams::new(hosts)?;
+        serving.distinguished_name.push(DnType::CommonName, "muster-gateway");
+        serving.key_usages = vec![KeyUsagePurpose::DigitalSignature];
+        serving.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        // Python 3.13 refuses a certificate without it.
+        serving.use_authority_key_identifier_extension = true;
+        let key = KeyPair::generate()?;
+        let certificate_pem = serving.signed_by(&key, &authority)?.pem();
+        Ok(Self { ca_pem: authority.pem(), certificate_pem, key_pem: key.serialize_pem(), token })
+    }
+
+    /// The credentials in `dir`, which are made first if it has none.
+    pub fn load_or_create(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let dir = dir.as_ref();
+        // The lock keeps two processes that start together from each writing half of a set.
+        let folder = fs::create_dir_all(dir).and_then(|()| File::open(dir)).map_err(files::write_error(dir))?;
+        folder.lock().map_err(files::write_error(dir))?;
+        if dir.join(TOKEN_FILE).exists() {
+            return Self::load(dir);
+        }
+        let credentials = Self::generate(&[])?;
+        credentials.save(dir)?;
+        Ok(credentials)
+    }
+
+    pub fn load(dir: impl AsRef<Path>) -> Result<Self, Error> {
+        let read = |name| files::read(&dir.as_ref().join(name));
+        let token = read(TOKEN_FILE)?.trim().to_owned();
+        if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            let why = "a token is one word of printable ASCII".into();
+            return Err(Error::Malformed { path: dir.as_ref().join(TOKEN_FILE), why });
+        }
+        Ok(Self { ca_pem: read(CA_FILE)?, certificate_pem: read(CERTIFICATE_FILE)?, key_pem: read(KEY_FILE)?, token })
+    }
+
+    /// Writes the four files. The token goes last, so a folder that has one has the rest.
+    pub fn save(&self, dir: impl AsRef<Path>) -> Result<(), Error> {
+        for (name, text, mode) in [
+            (CA_FILE, &self.ca_pem, PUBLIC),
+            (CERTIFICATE_FILE, &self.certificate_pem, PUBLIC),
+            (KEY_FILE, &self.key_pem, SECRET),
+            (TOKEN_FILE, &self.token, SECRET),
+        ] {
+            let path = dir.as_ref().join(name);
+            files::write(&path, text, mode)?.sync_data().map_err(files::write_error(&path))?;
+        }
+        Ok(())
+    }
+
+    /// Whether `offered` is the token. The time this takes does not tell how much of it was right.
+    pub fn accepts(&self, offered: &[u8]) -> bool {
+        self.token.as_bytes().ct_eq(offered).into()
+    }
+
+    /// The TLS settings of a server with this certificate.
+    pub fn server_config(&self) -> Result<ServerConfig, Error> {
+        let unusable = |why: &dyn fmt::Display| Error::Tls(why.to_string());
+        let chain = CertificateDer::pem_slice_iter(self.certificate_pem.as_bytes()).collect::<Result<_, _>>();
+        let chain = chain.map_err(|why| unusable(&why))?;
+        let key = PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes()).map_err(|why| unusable(&why))?;
+        ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(|why| unusable(&why))
+    }
+}
+
+/// Leaves the secrets out, so that they cannot reach a log.
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Credentials").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use rustls::{
+        RootCertStore,
+        client::{WebPkiServerVerifier, danger::ServerCertVerifier},
+        pki_types::{ServerName, UnixTime},
+    };
+
+    use super::*;
+
+    fn covers(credentials: &Credentials, host: &str) -> bool {
+        let certificate = |pem: &String| CertificateDer::from_pem_slice(pem.as_bytes()).unwrap();
+        let mut roots = RootCertStore::empty();
+        roots.add(certificate(&credentials.ca_pem)).unwrap();
+        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), ring::default_provider().into());
+        let (served, name) = (certificate(&credentials.certificate_pem), ServerName::try_from(host).unwrap());
+        verifier.build().unwrap().verify_server_cert(&served, &[], &name, &[], UnixTime::now()).is_ok()
+    }
+
+    #[test]
+    fn the_certificate_covers_its_hosts_and_no_others() {
+        let credentials = Credentials::generate(&["muster.test".into(), "192.0.2.7".into()]).unwrap();
+        for host in HOSTS.into_iter().chain(["muster.test", "192.0.2.7"]) {
+            assert!(covers(&credentials, host), "{host}");
+        }
+        assert!(!covers(&credentials, "other.test"));
+        credentials.server_config().unwrap();
+    }
+
+    #[test]
+    fn a_folder_keeps_its_credentials_and_hides_the_secrets() {
+        let scratch = tempfile::tempdir().unwrap();
+        let dir = scratch.path().join("new");
+        let made = Credentials::load_or_create(&dir).unwrap();
+        assert_eq!(Credentials::load_or_create(&dir).unwrap(), made);
+        let mode = |name| fs::metadata(dir.join(name)).unwrap().permissions().mode() & 0o777;
+        assert_eq!([KEY_FILE, TOKEN_FILE, CA_FILE].map(mode), [0o600, 0o600, 0o644]);
+    }
+
+    #[test]
+    fn a_half_written_set_is_made_again_and_a_damaged_one_is_named() {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join(CA_FILE), "cut short").unwrap();
+        assert!(covers(&Credentials::load_or_create(&dir).unwrap(), "localhost"));
+        fs::write(dir.path().join(TOKEN_FILE), "\n").unwrap();
+        assert!(Credentials::load_or_create(&dir).unwrap_err().to_string().contains("token is not usable"));
+    }
+
+    #[test]
+    fn only_the_whole_token_is_accepted() {
+        let credentials = Credentials::generate(&[]).unwrap();
+        let token = credentials.token.as_bytes();
+        assert!(credentials.accepts(token));
+        assert!(!credentials.accepts(&token[1..]) && !credentials.accepts(b""));
+        assert!(!credentials.accepts(Credentials::generate(&[]).unwrap().token.as_bytes()));
+    }
+}

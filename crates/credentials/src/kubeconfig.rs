@@ -1,0 +1,171 @@
+//! The file through which kubectl, and Muster's own commands, find a cluster.
+
+use std::{fmt, path::Path};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::{Value, json};
+
+use crate::{
+    Credentials, Error,
+    credentials::HOSTS,
+    files::{self, SECRET},
+};
+
+/// The name of the cluster, user, context and extension.
+const NAME: &str = "muster";
+
+#[derive(Clone, PartialEq, Eq)]
+pub struct Kubeconfig {
+    /// The gateway's URL, such as `https://127.0.0.1:6443`.
+    pub server: String,
+    /// The store's gRPC address, such as `127.0.0.1:50051`.
+    pub store: String,
+    pub ca_pem: String,
+    pub token: String,
+}
+
+impl Kubeconfig {
+    /// `gateway` and `store` are each `host:port`.
+    pub fn new(gateway: impl fmt::Display, store: impl fmt::Display, credentials: &Credentials) -> Self {
+        let (ca_pem, token) = (credentials.ca_pem.clone(), credentials.token.clone());
+        Self { server: format!("https://{gateway}"), store: store.to_string(), ca_pem, token }
+    }
+
+    /// The file's text. It is JSON, which every reader of YAML takes and scripts can parse too.
+    pub fn to_text(&self) -> String {
+        let mut cluster = json!({
+            "server": self.server,
+            "certificate-authority-data": STANDARD.encode(&self.ca_pem),
+            "extensions": [{"name": NAME, "extension": {"store": self.store}}],
+        });
+        if !HOSTS.contains(&self.host()) {
+            cluster["tls-server-name"] = HOSTS[0].into();
+        }
+        let file = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": NAME, "cluster": cluster}],
+            "users": [{"name": NAME, "user": {"token": self.token}}],
+            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME}}],
+            "current-context": NAME,
+        });
+        format!("{file:#}\n")
+    }
+
+    fn host(&self) -> &str {
+        let authority = self.server.trim_start_matches("https://");
+        authority.rsplit_once(':').map_or(authority, |(host, _port)| host).trim_matches(['[', ']'])
+    }
+
+    /// Writes the file in one step, readable by its owner alone.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        files::write(path.as_ref(), &self.to_text(), SECRET).map(drop)
+    }
+
+    /// Reads the current context, and refuses one that is not a Muster cluster.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let malformed = |why: String| Error::Malformed { path: path.to_owned(), why };
+        let text = files::read(path)?;
+        let file = muster_manifest::yaml_to_json(text.as_bytes()).map_err(|why| malformed(why.to_string()))?;
+
+        let context = entry(&file["contexts"], &file["current-context"], "context");
+        let cluster = entry(&file["clusters"], &context["cluster"], "cluster");
+        let user = entry(&file["users"], &context["user"], "user");
+        let store = entry(&cluster["extensions"], &NAME.into(), "extension")["store"].as_str();
+        let store = store.ok_or_else(|| Error::NotMuster { path: path.to_owned() })?.to_owned();
+
+        let required = |parent: &Value, key: &str| {
+            parent[key].as_str().map(String::from).ok_or_else(|| malformed(format!("its current context has no {key}")))
+        };
+        let ca = STANDARD.decode(required(cluster, "certificate-authority-data")?).ok();
+        let ca_pem = ca.and_then(|ca| String::from_utf8(ca).ok());
+        let ca_pem = ca_pem.ok_or_else(|| malformed("certificate-authority-data is not base64 text".into()))?;
+        Ok(Self { server: required(cluster, "server")?, store, ca_pem, token: required(user, "token")? })
+    }
+}
+
+/// The `key` of the list's entry with this name, or null.
+fn entry<'a>(list: &'a Value, name: &Value, key: &str) -> &'a Value {
+    let named = list.as_array().into_iter().flatten().find(|entry| name.is_string() && entry["name"] == *name);
+    named.map_or(&Value::Null, |entry| &entry[key])
+}
+
+/// Leaves the token out, so that it cannot reach a log.
+impl fmt::Debug for Kubeconfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Kubeconfig").field("server", &self.server).field("store", &self.store).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, os::unix::fs::PermissionsExt};
+
+    use super::*;
+
+    /// As `kubectl config use-context` leaves a file that also has another cluster.
+    const REWRITTEN: &str = "\
+apiVersion: v1
+clusters:
+- cluster:
+    server: https://production.test
+  name: production
+- cluster:
+    certificate-authority-data: Y2E=
+    extensions:
+    - extension:
+        store: 127.0.0.1:50051
+      name: muster
+    server: https://127.0.0.1:6443
+  name: muster
+contexts:
+- context: {cluster: production, user: muster}
+  name: production
+- context: {cluster: muster, namespace: web, user: muster}
+  name: muster
+current-context: muster
+kind: Config
+users:
+- name: muster
+  user:
+    token: secret
+";
+
+    fn read(text: &str) -> Result<Kubeconfig, Error> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, text).unwrap();
+        Kubeconfig::read(&file)
+    }
+
+    #[test]
+    fn it_reads_back_and_only_its_owner_can_read_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let path = dir.path().join("deep/kubeconfig");
+        let written = Kubeconfig::new("127.0.0.1:6443", "127.0.0.1:50051", &Credentials::generate(&[]).unwrap());
+        written.write(&path).unwrap();
+        assert_eq!(Kubeconfig::read(&path).unwrap(), written);
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
+    }
+
+    #[test]
+    fn it_reads_what_kubectl_rewrote() {
+        let Kubeconfig { server, store, ca_pem, token } = read(REWRITTEN).unwrap();
+        assert_eq!([server, store, ca_pem, token], ["https://127.0.0.1:6443", "127.0.0.1:50051", "ca", "secret"]);
+    }
+
+    #[test]
+    fn any_other_cluster_is_refused() {
+        let elsewhere = REWRITTEN.replace("current-context: muster", "current-context: production");
+        for text in [&elsewhere, "{}", "[1]"] {
+            assert!(matches!(read(text), Err(Error::NotMuster { .. })), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_address_that_the_certificate_lacks_is_checked_as_localhost() {
+        let credentials = Credentials::generate(&[]).unwrap();
+        let renamed = |address| Kubeconfig::new(address, "", &credentials).to_text().contains("tls-server-name");
+        assert_eq!(["127.0.0.1:1", "[::1]:1", "gateway:1", "192.0.2.7:1"].map(renamed), [false, false, false, true]);
+    }
+}
