@@ -14,7 +14,7 @@ use rcgen::{
 };
 use rustls::{
     ServerConfig,
-    crypto::ring,
+    crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 use subtle::ConstantTimeEq;
@@ -32,6 +32,12 @@ const CERTIFICATE_FILE: &str = "tls.crt";
 const KEY_FILE: &str = "tls.key";
 const TOKEN_FILE: &str = "token";
 
+/// The cryptography behind all of Muster's TLS.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, which a test cluster can do without")]
+pub fn crypto_provider() -> Arc<CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 /// The authority's own key is dropped once it has signed, so it can vouch for nothing else.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Credentials {
@@ -45,7 +51,7 @@ impl Credentials {
     /// New credentials, in memory only. The certificate covers loopback, `gateway` and `extra_hosts`.
     pub fn generate(extra_hosts: &[String]) -> Result<Self, Error> {
         let mut secret = [0; 32];
-        let random = ring::default_provider().secure_random;
+        let random = crypto_provider().secure_random;
         random.fill(&mut secret).map_err(|_| Error::Generate("the system gives no random numbers".into()))?;
         let hosts = HOSTS.map(String::from).into_iter().chain(extra_hosts.iter().cloned()).collect();
         Self::issue(hosts, URL_SAFE_NO_PAD.encode(secret)).map_err(|error| Error::Generate(error.to_string()))
@@ -118,7 +124,7 @@ impl Credentials {
         let chain = CertificateDer::pem_slice_iter(self.certificate_pem.as_bytes()).collect::<Result<_, _>>();
         let chain = chain.map_err(|why| unusable(&why))?;
         let key = PrivateKeyDer::from_pem_slice(self.key_pem.as_bytes()).map_err(|why| unusable(&why))?;
-        ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
+        ServerConfig::builder_with_provider(crypto_provider())
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
             .map_err(|why| unusable(&why))
@@ -148,7 +154,7 @@ mod tests {
         let certificate = |pem: &String| CertificateDer::from_pem_slice(pem.as_bytes()).unwrap();
         let mut roots = RootCertStore::empty();
         roots.add(certificate(&credentials.ca_pem)).unwrap();
-        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), ring::default_provider().into());
+        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), crypto_provider());
         let (served, name) = (certificate(&credentials.certificate_pem), ServerName::try_from(host).unwrap());
         verifier.build().unwrap().verify_server_cert(&served, &[], &name, &[], UnixTime::now()).is_ok()
     }

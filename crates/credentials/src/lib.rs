@@ -6,7 +6,7 @@ mod kubeconfig;
 
 use std::{io, path::PathBuf};
 
-pub use credentials::Credentials;
+pub use credentials::{Credentials, crypto_provider};
 pub use kubeconfig::Kubeconfig;
 
 #[derive(Debug, thiserror::Error)]
