@@ -1,1 +1,35 @@
+//! What every controller shares: reflector → delta FIFO → indexed cache → work queue → planner → executor.
+//!
+//! A service implements [`Controller`]. A [`Driver`] holds it with all the rest of the state and does no I/O;
+//! [`run`] connects a driver to the store.
 
+mod cache;
+mod client;
+mod clock;
+mod condition;
+mod controller;
+mod driver;
+mod event;
+mod executor;
+mod fifo;
+mod index;
+mod plan;
+mod queue;
+mod recorder;
+mod reflector;
+mod source;
+mod write;
+
+pub use cache::{Cache, Change, Update, View};
+pub use client::{BadAddress, Client, StoreClient};
+pub use clock::{Backoff, Clock};
+pub use condition::{Condition, Conditions};
+pub use controller::{Controller, Outcome, POD_ADMISSION};
+pub use driver::{Drive, Driver, Step};
+pub use event::Event;
+pub use executor::run;
+pub use index::{Index, LabelIndex, SelectorIndex};
+pub use plan::{Plan, Waiting};
+pub use queue::Queue;
+pub use source::{Kind, Source};
+pub use write::{Action, Write};

@@ -1,0 +1,138 @@
+//! Narrow typed views of the objects in one source.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use bytes::Bytes;
+use muster_model::{Meta, Name, Uid};
+use rustc_hash::FxHashMap;
+use serde::de::DeserializeOwned;
+
+/// The fields of an object that one controller reads.
+pub trait View: DeserializeOwned {
+    fn meta(&self) -> &Meta;
+}
+
+/// Implements [`View`] for types with a `metadata: Meta` field.
+#[macro_export]
+macro_rules! view {
+    ($($name:ty),+) => {$(
+        impl $crate::View for $name {
+            fn meta(&self) -> &muster_model::Meta {
+                &self.metadata
+            }
+        }
+    )+};
+}
+
+/// The newest state of one object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    /// The position of its source in [`Controller::sources`](crate::Controller::sources).
+    pub source: usize,
+    pub uid: Uid,
+    /// `None` when the object has left the source.
+    pub json: Option<Bytes>,
+}
+
+impl Change {
+    /// The object, unless it has left. One that the view cannot hold is logged, and counts as having left.
+    pub fn decode<V: DeserializeOwned>(&self) -> Option<V> {
+        // Checking all the text at once is cheaper than checking each string.
+        let text = std::str::from_utf8(self.json.as_ref()?).ok()?;
+        serde_json::from_str(text)
+            .inspect_err(|error| tracing::warn!(uid = %self.uid, %error, "an object cannot be read"))
+            .ok()
+    }
+}
+
+/// What a [`Change`] did to a cache.
+#[derive(Debug)]
+pub struct Update<V> {
+    pub old: Option<Arc<V>>,
+    pub new: Option<Arc<V>>,
+}
+
+impl<V> Update<V> {
+    /// The states before and after, where there are any.
+    pub fn both(&self) -> impl Iterator<Item = &V> {
+        self.old.as_deref().into_iter().chain(self.new.as_deref())
+    }
+
+    /// The state after, or the last one of an object that has left.
+    pub fn latest(&self) -> Option<&V> {
+        self.new.as_deref().or(self.old.as_deref())
+    }
+
+    /// Whether the object came, left, or changed in this part.
+    pub fn changes<'a, T: PartialEq>(&'a self, part: impl Fn(&'a V) -> T) -> bool {
+        self.old.as_deref().map(&part) != self.new.as_deref().map(&part)
+    }
+
+    /// The same update, as seen by an index of only some of the objects.
+    #[must_use]
+    pub fn only(&self, is_kept: impl Fn(&V) -> bool) -> Self {
+        let keep = |state: &Option<Arc<V>>| state.as_ref().filter(|view| is_kept(view)).cloned();
+        Self { old: keep(&self.old), new: keep(&self.new) }
+    }
+}
+
+#[derive(Debug)]
+pub struct Cache<V> {
+    by_uid: FxHashMap<Uid, Arc<V>>,
+    by_name: BTreeMap<(Name, Name), Uid>,
+}
+
+impl<V> Default for Cache<V> {
+    fn default() -> Self {
+        Self { by_uid: FxHashMap::default(), by_name: BTreeMap::new() }
+    }
+}
+
+impl<V: View> Cache<V> {
+    pub fn apply(&mut self, change: &Change) -> Update<V> {
+        let place = |view: &V| (view.meta().namespace.clone(), view.meta().name.clone());
+        let new = change.decode::<V>().map(Arc::new);
+        let old = match &new {
+            Some(view) => self.by_uid.insert(change.uid.clone(), view.clone()),
+            None => self.by_uid.remove(&change.uid),
+        };
+        match (&old, &new) {
+            (None, Some(added)) => drop(self.by_name.insert(place(added), change.uid.clone())),
+            // A successor may hold the name already.
+            (Some(gone), None) if self.by_name.get(&place(gone)) == Some(&change.uid) => {
+                self.by_name.remove(&place(gone));
+            }
+            _ => {}
+        }
+        Update { old, new }
+    }
+
+    pub fn get(&self, uid: &str) -> Option<&V> {
+        self.by_uid.get(uid).map(Arc::as_ref)
+    }
+
+    /// A cluster-wide object has the empty namespace.
+    pub fn named(&self, namespace: &str, name: &str) -> Option<&V> {
+        self.get(self.by_name.get(&(namespace.into(), name.into()))?)
+    }
+
+    /// In order of name.
+    pub fn in_namespace<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a V> + use<'a, V> {
+        let namespace = Name::from(namespace);
+        let from_first = self.by_name.range((namespace.clone(), Name::default())..);
+        from_first.take_while(move |((found, _), _)| *found == namespace).filter_map(|(_, uid)| self.get(uid))
+    }
+
+    /// In order of namespace and name.
+    pub fn iter(&self) -> impl Iterator<Item = &V> {
+        self.by_name.values().filter_map(|uid| self.get(uid))
+    }
+
+    pub fn len(&self) -> usize {
+        self.by_uid.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_uid.is_empty()
+    }
+}

@@ -1,0 +1,64 @@
+use std::{fmt::Debug, hash::Hash};
+
+use muster_model::{Name, Reason, Status};
+
+use crate::{Change, Clock, Plan, Queue, Source, Write};
+
+/// The resources that decide whether a Pod is admitted, for [`Controller::RETRIES_ON`].
+pub const POD_ADMISSION: &[&str] =
+    &["resourcequotas", "limitranges", "serviceaccounts", "priorityclasses.scheduling.k8s.io"];
+
+/// Wires caches to a planner. It does no I/O.
+///
+/// Work goes in rounds: `observe` for each change, `plan` for each queued key, one batch of all their writes,
+/// and `settled`. When a round plans, its caches hold one state that the cluster really had, and that state
+/// includes every write of every earlier round. So a controller need not remember what it asked for.
+///
+/// A key whose write fails is planned again: at once if it lost a race, and otherwise with a back-off.
+/// A key whose writes succeed is planned again only if `observe` queues it, or its plan set a time.
+pub trait Controller: Send + 'static {
+    /// What is planned as one, usually an owner's UID.
+    type Key: Clone + Ord + Hash + Debug + Send;
+
+    /// The component that its events name, such as `replicaset-controller`.
+    const NAME: &'static str;
+
+    /// A write that was forbidden is tried again as soon as one of these resources changes in its namespace.
+    const RETRIES_ON: &'static [&'static str] = &[];
+
+    /// What to follow. It is asked again after changes, and a new answer costs a relist of all the sources.
+    /// A position must keep its resource, though a list may grow and a source may be switched off.
+    fn sources(&self) -> Vec<Source>;
+
+    /// Puts a change in its cache, and queues the keys that it concerns.
+    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Self::Key>);
+
+    /// The caches are current: for the first time, or again after the store was out of reach.
+    fn connected(&mut self, _clock: Clock, _queue: &mut Queue<Self::Key>) {}
+
+    /// Comes before a round's first `observe`. Whatever the last round's plans assumed of each other can be dropped.
+    fn begin_round(&mut self) {}
+
+    /// Decides what to do about a key, whose object may be gone.
+    fn plan(&mut self, key: &Self::Key, clock: Clock) -> Plan;
+
+    /// Says how a plan's writes went. It is not called if the reply was lost.
+    fn settled(&mut self, _key: &Self::Key, _outcomes: &[Outcome], _clock: Clock, _queue: &mut Queue<Self::Key>) {}
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub write: Write,
+    /// The name of the object that was written.
+    pub result: Result<Name, Status>,
+}
+
+impl Outcome {
+    /// Why the store refused the write, unless it only lost a race or came too late for its namespace.
+    pub fn refusal(&self) -> Option<&Status> {
+        self.result.as_ref().err().filter(|status| {
+            !matches!(status.reason, Reason::Conflict | Reason::NotFound | Reason::AlreadyExists | Reason::Skipped)
+                && !status.has_cause("NamespaceTerminating")
+        })
+    }
+}

@@ -1,0 +1,282 @@
+use std::time::Duration;
+
+use muster_model::{Meta, Revision, Status, Time};
+use muster_proto::{
+    BatchRequest, BatchResponse, FollowRequest, FollowResponse, MESSAGE_BYTES, WriteResult, write_result,
+};
+
+use super::{Drive, Step, retries::Retries};
+use crate::{
+    Backoff, Change, Clock, Controller, Event, Outcome, Queue, Source, Write, recorder::Recorder, reflector::Reflector,
+};
+
+/// A round takes no more keys once it has this many writes.
+const ROUND_WRITES: usize = 512;
+/// Nor once it has planned this many, so that an idle sweep of a large cache does not hold up its thread.
+const ROUND_KEYS: usize = 4096;
+/// A bound on what a write adds to a batch beside its body.
+const WRITE_OVERHEAD: usize = 256;
+const RESEND: Backoff = Backoff { first: Duration::from_millis(10), longest: Duration::from_secs(1) };
+
+pub(super) struct Machine<C: Controller> {
+    controller: C,
+    reflector: Reflector,
+    queue: Queue<C::Key>,
+    retries: Retries<C::Key>,
+    recorder: Recorder,
+    follower: String,
+    speed: f64,
+    link: Link,
+    /// The plans of the batch that is on its way.
+    in_flight: Option<Vec<Sent<C::Key>>>,
+    horizon: Horizon,
+    lost_replies: u32,
+    /// How many of the keys that were there at the start are still to be planned.
+    starting: Option<usize>,
+    has_started: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    Down,
+    /// The store has answered, and the controller has not been told yet.
+    Fresh,
+    Up,
+}
+
+/// How far the stream must get before the next round.
+#[derive(Clone, Copy)]
+enum Horizon {
+    Known(Revision),
+    /// An empty batch will tell, once this time has come.
+    Unknown(Time),
+}
+
+struct Sent<K> {
+    key: K,
+    writes: Vec<Write>,
+}
+
+impl<C: Controller> Machine<C> {
+    pub fn new(controller: C) -> Self {
+        let mut machine = Self {
+            controller,
+            reflector: Reflector::default(),
+            queue: Queue::default(),
+            retries: Retries::new(),
+            recorder: Recorder::new(C::NAME),
+            follower: String::new(),
+            speed: 1.0,
+            link: Link::Down,
+            in_flight: None,
+            horizon: Horizon::Known(0),
+            lost_replies: 0,
+            starting: None,
+            has_started: false,
+        };
+        machine.update_sources();
+        machine
+    }
+
+    /// The runtime's own sources come first, so that the controller's may grow.
+    fn update_sources(&mut self) -> bool {
+        let own = C::RETRIES_ON.iter().map(|resource| Source::resource(resource));
+        self.reflector.set_sources(own.chain(self.controller.sources()).collect())
+    }
+
+    /// Returns whether there were any changes.
+    fn observe(&mut self, clock: Clock) -> bool {
+        #[derive(serde::Deserialize)]
+        struct Object {
+            metadata: Meta,
+        }
+
+        let changes = self.reflector.take_changes();
+        let has_changes = !changes.is_empty();
+        for change in changes {
+            if let Some(source) = change.source.checked_sub(C::RETRIES_ON.len()) {
+                self.controller.observe(&Change { source, ..change }, clock, &mut self.queue);
+            } else if self.retries.has_forbidden() {
+                let namespace = change.decode::<Object>().map(|object| object.metadata.namespace);
+                self.queue.extend(self.retries.forbidden_in(&namespace.unwrap_or_default()));
+            }
+        }
+        has_changes
+    }
+
+    fn plan_round(&mut self, clock: Clock) -> (Vec<Sent<C::Key>>, Vec<muster_proto::Write>) {
+        let (mut sent, mut requests, mut bytes, mut unfinished) = (Vec::new(), Vec::new(), 0, None);
+        for _ in 0..ROUND_KEYS {
+            let has_room = requests.len() < ROUND_WRITES && bytes < MESSAGE_BYTES && unfinished.is_none();
+            let Some(key) = has_room.then(|| self.queue.pop(clock.now)).flatten() else { break };
+            self.starting = self.starting.map(|left| left.saturating_sub(1));
+            let mut plan = self.controller.plan(&key, clock);
+            if let Some(waiting) = &plan.waiting {
+                tracing::debug!(controller = C::NAME, ?key, ?waiting, "waiting");
+            }
+            plan.events.into_iter().for_each(|event| self.recorder.record(event, clock.now));
+            if let Some(time) = plan.wake_at {
+                // A time that has passed would plan the key again in this round, on the same state.
+                self.queue.add_at(key.clone(), time.max(clock.now + Duration::from_micros(1)));
+            }
+            let fits = |write: &&Write| {
+                let had_room = bytes < 2 * MESSAGE_BYTES;
+                bytes += write.json().len() + WRITE_OVERHEAD;
+                had_room
+            };
+            let fitting = plan.writes.iter().take_while(fits).count();
+            if fitting < plan.writes.len() {
+                plan.writes.truncate(fitting);
+                unfinished = Some(key.clone());
+            }
+            let Some(first) = plan.writes.first_mut() else {
+                self.retries.forget(&key);
+                continue;
+            };
+            first.after_previous = false;
+            requests.extend(plan.writes.iter().map(Write::to_request));
+            sent.push(Sent { key, writes: plan.writes });
+        }
+        self.queue.extend(unfinished);
+        (sent, requests)
+    }
+
+    /// Events take the room that the round's own writes left. Warnings have some room in any case.
+    fn add_events(&mut self, requests: &mut Vec<muster_proto::Write>) {
+        const EVENTS: usize = 128;
+        const WARNINGS: usize = 16;
+        match ROUND_WRITES.saturating_sub(requests.len()) {
+            0 => requests.extend(std::iter::from_fn(|| self.recorder.next_warning()).take(WARNINGS)),
+            room => requests.extend(std::iter::from_fn(|| self.recorder.next()).take(room.min(EVENTS))),
+        }
+    }
+
+    fn send(&mut self, sent: Vec<Sent<C::Key>>, writes: Vec<muster_proto::Write>) -> Step {
+        self.in_flight = Some(sent);
+        Step::Send(BatchRequest { writes, follower: self.follower.clone(), ..Default::default() })
+    }
+
+    fn settle(&mut self, Sent { key, writes }: Sent<C::Key>, results: impl Iterator<Item = WriteResult>, clock: Clock) {
+        let mut outcomes: Vec<_> =
+            writes.into_iter().zip(results).map(|(write, result)| outcome(write, result)).collect();
+        for outcome in &mut outcomes {
+            if let Some(refusal) = outcome.refusal() {
+                tracing::debug!(controller = C::NAME, ?key, refusal = ?refusal.message, "a write was refused");
+            }
+            events_of(outcome).into_iter().for_each(|event| self.recorder.record(event, clock.now));
+        }
+        self.controller.settled(&key, &outcomes, clock, &mut self.queue);
+        if let Some(time) = self.retries.note(&key, &outcomes, clock) {
+            self.queue.add_at(key, time);
+        }
+    }
+}
+
+fn outcome(write: Write, result: WriteResult) -> Outcome {
+    let result = match result.outcome {
+        Some(write_result::Outcome::Done(done)) => Ok(done.name.into()),
+        Some(write_result::Outcome::Failed(failure)) => Err(failure.into()),
+        None => Err(Status::internal("the store gave no result")),
+    };
+    Outcome { write, result }
+}
+
+fn events_of(outcome: &mut Outcome) -> Vec<Event> {
+    let fill = |mut event: Event, mark: &str, text: &str| {
+        if event.message.contains(mark) {
+            event.message = event.message.replacen(mark, text, 1).into();
+        }
+        event
+    };
+    let (on_success, on_failure) = (std::mem::take(&mut outcome.write.on_success), outcome.write.on_failure.take());
+    match (&outcome.result, outcome.refusal().zip(on_failure)) {
+        (Ok(name), _) => on_success.into_iter().map(|event| fill(event, Write::NAME, name)).collect(),
+        (_, Some((refusal, event))) => {
+            vec![fill(fill(*event, Write::NAME, &outcome.write.name), Write::ERROR, &refusal.message)]
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl<C: Controller> Drive for Machine<C> {
+    fn name(&self) -> &'static str {
+        C::NAME
+    }
+
+    fn follow(&mut self, follower: &str) -> FollowRequest {
+        follower.clone_into(&mut self.follower);
+        self.reflector.request(follower)
+    }
+
+    fn receive(&mut self, response: FollowResponse) {
+        if response.speed > 0.0 {
+            self.speed = response.speed;
+        }
+        if self.link == Link::Down {
+            self.link = Link::Fresh;
+        }
+        self.reflector.receive(response);
+    }
+
+    fn disconnected(&mut self, is_expired: bool) {
+        self.link = Link::Down;
+        if is_expired {
+            self.reflector.relist();
+            // This may be another store, whose revisions say nothing of the last one's.
+            self.horizon = Horizon::Unknown(Time::default());
+        }
+    }
+
+    fn step(&mut self, now: Time) -> Step {
+        let clock = Clock { now, speed: self.speed };
+        let Some(reached) = self.reflector.revision().filter(|_| self.link != Link::Down && self.in_flight.is_none())
+        else {
+            return Step::Wait(None);
+        };
+        match self.horizon {
+            Horizon::Unknown(time) if time > now => return Step::Wait(Some(time)),
+            Horizon::Unknown(_) => return self.send(Vec::new(), Vec::new()),
+            Horizon::Known(wanted) if reached < wanted => return Step::Wait(None),
+            Horizon::Known(_) => {}
+        }
+        self.controller.begin_round();
+        if self.observe(clock) && self.update_sources() {
+            return Step::Refollow;
+        }
+        if std::mem::replace(&mut self.link, Link::Up) == Link::Fresh {
+            self.controller.connected(clock, &mut self.queue);
+        }
+        self.starting.get_or_insert(self.queue.ready_count());
+        let (sent, mut requests) = self.plan_round(clock);
+        self.add_events(&mut requests);
+        if !requests.is_empty() {
+            return self.send(sent, requests);
+        }
+        self.has_started |= self.starting == Some(0);
+        Step::Wait(if self.queue.ready_count() > 0 { Some(now) } else { self.queue.next_timer() })
+    }
+
+    fn answered(&mut self, response: Option<BatchResponse>, now: Time) {
+        let plans = self.in_flight.take().unwrap_or_default();
+        let Some(response) = response else {
+            self.lost_replies = self.lost_replies.saturating_add(1);
+            self.horizon = Horizon::Unknown(now + RESEND.after(self.lost_replies));
+            return self.queue.extend(plans.into_iter().map(|sent| sent.key));
+        };
+        self.lost_replies = 0;
+        let is_probe = response.results.is_empty();
+        if is_probe || (matches!(self.horizon, Horizon::Known(_)) && !plans.is_empty()) {
+            self.horizon = Horizon::Known(response.revision);
+        }
+        let mut results = response.results.into_iter();
+        for sent in plans {
+            let count = sent.writes.len();
+            self.settle(sent, results.by_ref().take(count), Clock { now, speed: self.speed });
+        }
+        self.has_started |= self.starting == Some(0);
+    }
+
+    fn has_started(&self) -> bool {
+        self.has_started
+    }
+}

@@ -1,0 +1,65 @@
+//! A controller with its reflector, queue and recorder: one state machine without I/O.
+
+mod machine;
+mod retries;
+#[cfg(test)]
+mod tests;
+
+use muster_model::Time;
+use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse};
+
+use crate::Controller;
+
+/// Any controller, ready for [`run`](crate::run) or for anything else that can play the store.
+pub struct Driver(Box<dyn Drive>);
+
+impl Driver {
+    pub fn new<C: Controller>(controller: C) -> Self {
+        Self(Box::new(machine::Machine::new(controller)))
+    }
+}
+
+impl std::ops::Deref for Driver {
+    type Target = dyn Drive;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.0
+    }
+}
+
+impl std::ops::DerefMut for Driver {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut *self.0
+    }
+}
+
+/// What the driver needs done next.
+#[derive(Debug)]
+pub enum Step {
+    /// Drop the stream, and open another with [`Drive::follow`].
+    Refollow,
+    /// Send this, and give the reply to [`Drive::answered`].
+    Send(BatchRequest),
+    /// Nothing, until the store speaks or this time comes.
+    Wait(Option<Time>),
+}
+
+pub trait Drive: Send {
+    fn name(&self) -> &'static str;
+
+    /// The request for a new stream. `follower` must be unique among the store's clients.
+    fn follow(&mut self, follower: &str) -> FollowRequest;
+
+    fn receive(&mut self, response: FollowResponse);
+
+    /// The stream ended. It `is_expired` if the store cannot resume it.
+    fn disconnected(&mut self, is_expired: bool);
+
+    fn step(&mut self, now: Time) -> Step;
+
+    /// `None` means that the reply was lost, and so any of the writes may have been made.
+    fn answered(&mut self, response: Option<BatchResponse>, now: Time);
+
+    /// Whether everything that was there at the start has been planned once.
+    fn has_started(&self) -> bool;
+}

@@ -1,0 +1,124 @@
+use muster_model::{GroupName, Meta, Name, Revision, Status, Time};
+use muster_proto::{BatchResponse, Delta, FollowResponse, ObjectResponse, WriteResult, write_result::Outcome};
+
+use super::*;
+use crate::{Change, Clock, Kind, Plan, Queue, Source, Write};
+
+/// Asks for one Pod whenever it is planned.
+struct Greedy;
+
+impl Controller for Greedy {
+    type Key = Name;
+    const NAME: &'static str = "greedy";
+    const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
+
+    fn sources(&self) -> Vec<Source> {
+        vec![Source::of(&Kind::REPLICA_SET)]
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Name>) {
+        queue.add(change.uid.clone());
+    }
+
+    fn plan(&mut self, _: &Name, _: Clock) -> Plan {
+        Write::create(&Kind::POD, &"shop".into(), &Meta::default().labels).into()
+    }
+}
+
+const NOW: i64 = 1000;
+const QUOTAS: u32 = 0;
+const SETS: u32 = 1;
+
+fn now() -> Time {
+    Time::from_seconds(NOW)
+}
+
+fn hear(driver: &mut Driver, revision: Revision, changed: Option<(u32, &str)>) {
+    let delta = |(source, namespace): (u32, &str)| Delta {
+        source,
+        uid: "one".into(),
+        revision,
+        json: format!(r#"{{"metadata":{{"namespace":"{namespace}"}}}}"#).into(),
+    };
+    driver.receive(FollowResponse { deltas: changed.map(delta).into_iter().collect(), revision, speed: 1.0 });
+}
+
+fn answer(driver: &mut Driver, revision: Revision, outcomes: impl IntoIterator<Item = Outcome>) {
+    let results = outcomes.into_iter().map(|outcome| WriteResult { outcome: Some(outcome) }).collect();
+    driver.answered(Some(BatchResponse { results, revision }), now());
+}
+
+fn writes(driver: &mut Driver) -> Option<usize> {
+    match driver.step(now()) {
+        Step::Send(batch) => Some(batch.writes.len()),
+        _ => None,
+    }
+}
+
+fn with_a_batch_in_flight() -> Driver {
+    let mut driver = Driver::new(Greedy);
+    driver.follow("test");
+    assert_eq!(writes(&mut driver), None, "nothing is planned before the snapshot");
+    hear(&mut driver, 5, Some((SETS, "shop")));
+    assert_eq!(writes(&mut driver), Some(1));
+    driver
+}
+
+#[test]
+fn nothing_is_planned_until_the_stream_has_passed_the_last_batch() {
+    let mut driver = with_a_batch_in_flight();
+    hear(&mut driver, 6, Some((SETS, "shop")));
+    assert_eq!(writes(&mut driver), None);
+    answer(&mut driver, 8, [Outcome::Done(ObjectResponse::default())]);
+    assert!(driver.has_started());
+    hear(&mut driver, 7, None);
+    assert_eq!(writes(&mut driver), None);
+    hear(&mut driver, 8, None);
+    assert_eq!(writes(&mut driver), Some(1));
+}
+
+#[test]
+fn after_a_lost_reply_it_finds_out_where_the_store_is_before_planning() {
+    let mut driver = with_a_batch_in_flight();
+    driver.answered(None, now());
+    assert!(matches!(driver.step(now().plus_seconds(1)), Step::Send(batch) if batch.writes.is_empty()));
+    answer(&mut driver, 6, []);
+    assert_eq!(writes(&mut driver), None);
+    hear(&mut driver, 6, None);
+    assert_eq!(writes(&mut driver), Some(1));
+}
+
+#[test]
+fn nothing_is_planned_while_the_stream_is_down() {
+    let mut driver = with_a_batch_in_flight();
+    answer(&mut driver, 6, [Outcome::Done(ObjectResponse::default())]);
+    hear(&mut driver, 6, Some((SETS, "shop")));
+    driver.disconnected(false);
+    assert_eq!(writes(&mut driver), None);
+    assert_eq!(driver.follow("test").after_revision, 6);
+    hear(&mut driver, 6, None);
+    assert_eq!(writes(&mut driver), Some(1));
+}
+
+#[test]
+fn a_lost_race_is_retried_at_once_but_not_for_ever() {
+    let mut driver = with_a_batch_in_flight();
+    let conflict = Status::conflict(GroupName { group: "", name: "pods" }, "a", "raced");
+    let retries = (0..10).take_while(|_| {
+        answer(&mut driver, 5, [Outcome::Failed(conflict.clone().into())]);
+        writes(&mut driver).is_some()
+    });
+    assert_eq!(retries.count(), 3);
+}
+
+#[test]
+fn a_forbidden_write_backs_off_until_admission_changes_in_its_namespace() {
+    let mut driver = with_a_batch_in_flight();
+    let forbidden = Status::forbidden(GroupName { group: "", name: "pods" }, "a", "exceeded quota");
+    answer(&mut driver, 5, [Outcome::Failed(forbidden.into())]);
+    assert!(matches!(driver.step(now()), Step::Wait(Some(time)) if time > now()));
+    hear(&mut driver, 6, Some((QUOTAS, "elsewhere")));
+    assert_eq!(writes(&mut driver), None);
+    hear(&mut driver, 7, Some((QUOTAS, "shop")));
+    assert_eq!(writes(&mut driver), Some(1));
+}

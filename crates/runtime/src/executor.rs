@@ -1,0 +1,119 @@
+//! The I/O around a [`Driver`]. It decides nothing.
+
+use std::{future::pending, pin::Pin, time::Duration};
+
+use muster_model::Time;
+use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse};
+use tokio::{sync::watch, time::sleep};
+use tokio_util::sync::CancellationToken;
+use tonic::{Code, Status, Streaming};
+
+use crate::{Backoff, Client, Driver, Step};
+
+const RECONNECT: Backoff = Backoff { first: Duration::from_millis(5), longest: Duration::from_secs(1) };
+/// Services start in any order, so the first few failures to connect are no news.
+const QUIET_FAILURES: u32 = 10;
+const BATCH_TIMEOUT: Duration = Duration::from_secs(60);
+/// Timers stand still while a machine sleeps, so a long wait looks at the wall clock this often.
+const LONGEST_SLEEP: Duration = Duration::from_secs(30);
+
+type Pending<T> = Pin<Box<dyn Future<Output = T> + Send>>;
+
+enum Stream {
+    Opening(Pending<Result<Streaming<FollowResponse>, Status>>),
+    Open(Box<Streaming<FollowResponse>>),
+}
+
+impl Stream {
+    fn open(client: &Client, request: FollowRequest, delay: Duration) -> Self {
+        let mut store = client.store();
+        Self::Opening(Box::pin(async move {
+            if !delay.is_zero() {
+                sleep(delay).await;
+            }
+            Ok(store.follow(request).await?.into_inner())
+        }))
+    }
+
+    /// Safe to cancel.
+    async fn next(&mut self) -> Result<FollowResponse, Status> {
+        loop {
+            match self {
+                Self::Opening(opening) => *self = Self::Open(Box::new(opening.await?)),
+                Self::Open(stream) => {
+                    return stream.message().await?.ok_or_else(|| Status::unavailable("the store ended the stream"));
+                }
+            }
+        }
+    }
+}
+
+/// Runs a controller until `stop`, through any outage of the store. `synced` turns true once it has started.
+pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, synced: watch::Sender<bool>) {
+    let controller = driver.name();
+    let follower = format!("{controller}-{:016x}", fastrand::u64(..));
+    let mut stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO);
+    let mut batch: Option<Pending<Option<BatchResponse>>> = None;
+    let mut failures = 0;
+    loop {
+        let mut wake_at = None;
+        match driver.step(Time::wall_clock()) {
+            Step::Refollow => stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO),
+            Step::Send(request) => batch = Some(send(&client, request, controller)),
+            Step::Wait(until) => wake_at = until,
+        }
+        if driver.has_started() && !*synced.borrow() {
+            synced.send_replace(true);
+        }
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => return,
+            response = reply(&mut batch) => driver.answered(response, Time::wall_clock()),
+            message = stream.next() => match message {
+                Ok(response) => {
+                    failures = 0;
+                    driver.receive(response);
+                }
+                Err(error) => {
+                    failures += 1;
+                    if failures == QUIET_FAILURES {
+                        tracing::warn!(controller, error = error.message(), "cannot follow the store; still trying");
+                    }
+                    driver.disconnected(error.code() == Code::OutOfRange);
+                    stream = Stream::open(&client, driver.follow(&follower), RECONNECT.after(failures));
+                }
+            },
+            () = sleep_until(wake_at) => {}
+        }
+    }
+}
+
+fn send(client: &Client, request: BatchRequest, controller: &'static str) -> Pending<Option<BatchResponse>> {
+    let mut store = client.store();
+    Box::pin(async move {
+        let reply = tokio::time::timeout(BATCH_TIMEOUT, store.batch(request)).await;
+        match reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("no reply in time"))) {
+            Ok(response) => return Some(response.into_inner()),
+            Err(error) if matches!(error.code(), Code::Unavailable | Code::Cancelled | Code::Unknown) => {
+                tracing::debug!(controller, error = error.message(), "the store is out of reach");
+            }
+            Err(error) => tracing::warn!(controller, error = error.message(), "a batch of writes failed"),
+        }
+        None
+    })
+}
+
+async fn reply<T>(call: &mut Option<Pending<T>>) -> T {
+    let Some(future) = call else { return pending().await };
+    let output = future.await;
+    *call = None;
+    output
+}
+
+async fn sleep_until(time: Option<Time>) {
+    match time.map(|time| time.since(Time::wall_clock())) {
+        None => pending().await,
+        Some(Duration::ZERO) => tokio::task::yield_now().await,
+        Some(wait) => sleep(wait.min(LONGEST_SLEEP)).await,
+    }
+}

@@ -1,0 +1,94 @@
+//! What a planner decides.
+
+use muster_model::Time;
+
+use crate::{Event, Write};
+
+/// Writes are made in order. A crash can cut them short anywhere, so each must leave a state that is safe.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Plan {
+    pub writes: Vec<Write>,
+    /// Events that depend on no write.
+    pub events: Vec<Event>,
+    /// When to plan again if nothing changes before then.
+    pub wake_at: Option<Time>,
+    /// Why the object is not yet as its spec asks.
+    pub waiting: Option<Waiting>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Waiting {
+    /// The store refuses a write, as it does past a quota.
+    Refused {
+        message: String,
+    },
+    /// Pods failed, and the next try is held back.
+    Backoff {
+        until: Time,
+    },
+    PodsNotReady {
+        ready: i64,
+        wanted: i64,
+    },
+    PodsTerminating {
+        count: i64,
+    },
+    Paused,
+}
+
+impl Plan {
+    /// Adds a plan, a write or an event, or an `Option` or `Vec` of them. The first reason for waiting stays.
+    pub fn and(mut self, more: impl Into<Plan>) -> Self {
+        let more = more.into();
+        match self.writes.is_empty() {
+            true => self.writes = more.writes,
+            false => self.writes.extend(more.writes),
+        }
+        self.events.extend(more.events);
+        self.waiting = self.waiting.or(more.waiting);
+        self.wake_at(more.wake_at)
+    }
+
+    /// Of several times the earliest stays.
+    pub fn wake_at(mut self, time: impl Into<Option<Time>>) -> Self {
+        self.wake_at = self.wake_at.into_iter().chain(time.into()).min();
+        self
+    }
+}
+
+impl From<Write> for Plan {
+    fn from(write: Write) -> Self {
+        Self { writes: vec![write], ..Self::default() }
+    }
+}
+
+impl From<Event> for Plan {
+    fn from(event: Event) -> Self {
+        Self { events: vec![event], ..Self::default() }
+    }
+}
+
+impl From<Waiting> for Plan {
+    fn from(waiting: Waiting) -> Self {
+        Self { waiting: Some(waiting), ..Self::default() }
+    }
+}
+
+impl<T: Into<Plan>> From<Option<T>> for Plan {
+    fn from(part: Option<T>) -> Self {
+        part.map(Into::into).unwrap_or_default()
+    }
+}
+
+impl<T: Into<Plan>> From<Vec<T>> for Plan {
+    fn from(parts: Vec<T>) -> Self {
+        parts.into_iter().collect()
+    }
+}
+
+impl<T: Into<Plan>> FromIterator<T> for Plan {
+    fn from_iter<I: IntoIterator<Item = T>>(parts: I) -> Self {
+        parts.into_iter().fold(Self::default(), Self::and)
+    }
+}

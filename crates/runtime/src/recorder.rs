@@ -1,0 +1,260 @@
+//! Turns events into Event objects as Kubernetes' recorder does: repeats are counted, and floods are thinned.
+
+use std::{borrow::Cow, collections::VecDeque, time::Duration};
+
+use muster_model::{Name, Time, Uid, names::MAX_SUBDOMAIN_LENGTH};
+use muster_proto::{Encoding, UpdateRequest, write::Request};
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+
+use crate::Event;
+
+/// Events that wait for room in a batch. Past this many of a type, the oldest are dropped.
+const MAX_BACKLOG: usize = 1000;
+/// An object gets this many events of a type, and then one for each `REFILL`.
+const BURST: u32 = 25;
+const REFILL: Duration = Duration::from_secs(300);
+/// This many messages with one reason are combined into one Event, until `SIMILAR_WINDOW` passes without any.
+const SIMILAR: usize = 10;
+const SIMILAR_WINDOW: Duration = Duration::from_secs(600);
+/// How many objects are remembered: at least this, and at most twice it.
+const REMEMBERED: usize = 2048;
+const MAX_MESSAGE_BYTES: usize = 8 << 10;
+
+pub(crate) struct Recorder {
+    component: &'static str,
+    warnings: VecDeque<(Event, Time)>,
+    normal: VecDeque<(Event, Time)>,
+    recent: FxHashMap<(Uid, bool), History>,
+    older: FxHashMap<(Uid, bool), History>,
+    last_serial: i64,
+}
+
+/// The events of one type about one object.
+struct History {
+    /// When its allowance is whole again.
+    refilled_at: Time,
+    series: Vec<Series>,
+}
+
+/// One Event object.
+struct Series {
+    reason: Name,
+    field_path: Name,
+    /// `None` for the one that combines similar messages.
+    message: Option<Cow<'static, str>>,
+    serial: i64,
+    count: u32,
+    first: Time,
+    last: Time,
+}
+
+impl Recorder {
+    pub fn new(component: &'static str) -> Self {
+        let (warnings, normal, recent, older) = Default::default();
+        Self { component, warnings, normal, recent, older, last_serial: 0 }
+    }
+
+    pub fn record(&mut self, mut event: Event, now: Time) {
+        if event.message.len() > MAX_MESSAGE_BYTES {
+            event.message =
+                format!("{}...", &event.message[..event.message.floor_char_boundary(MAX_MESSAGE_BYTES)]).into();
+        }
+        let backlog = if event.is_warning { &mut self.warnings } else { &mut self.normal };
+        if backlog.len() == MAX_BACKLOG {
+            backlog.pop_front();
+        }
+        backlog.push_back((event, now));
+    }
+
+    pub fn next_warning(&mut self) -> Option<muster_proto::Write> {
+        self.next_from(|recorder| recorder.warnings.pop_front())
+    }
+
+    /// The next write, in the order in which things happened.
+    pub fn next(&mut self) -> Option<muster_proto::Write> {
+        self.next_from(|recorder| match (recorder.warnings.front(), recorder.normal.front()) {
+            (Some((_, warned)), Some((_, told))) if told <= warned => recorder.normal.pop_front(),
+            _ => recorder.warnings.pop_front().or_else(|| recorder.normal.pop_front()),
+        })
+    }
+
+    fn next_from(&mut self, take: fn(&mut Self) -> Option<(Event, Time)>) -> Option<muster_proto::Write> {
+        loop {
+            let (event, time) = take(self)?;
+            if let Some(json) = self.correlate(&event, time) {
+                // An update also creates, so a repeat brings back an Event that has expired.
+                let update = UpdateRequest { json: json.into(), encoding: Encoding::None.into(), ..Default::default() };
+                return Some(muster_proto::Write { request: Some(Request::Update(update)), after_previous: false });
+            }
+        }
+    }
+
+    /// The Event object to write, unless the object has had too many.
+    fn correlate(&mut self, event: &Event, now: Time) -> Option<Vec<u8>> {
+        if self.recent.len() >= REMEMBERED {
+            self.older = std::mem::take(&mut self.recent);
+        }
+        let key = (event.uid.clone(), event.is_warning);
+        let history = self.recent.entry(key).or_insert_with_key(|key| {
+            self.older.remove(key).unwrap_or(History { refilled_at: now, series: Vec::new() })
+        });
+        self.last_serial = now.micros().saturating_mul(1000).max(self.last_serial.saturating_add(1));
+        let is_allowed = history.refilled_at.since(now) <= REFILL * (BURST - 1);
+        if is_allowed {
+            history.refilled_at = history.refilled_at.max(now) + REFILL;
+        }
+        let series = history.count(event, self.last_serial, now);
+        is_allowed.then(|| encode(event, series, event.component.unwrap_or(self.component)))
+    }
+}
+
+impl History {
+    fn count(&mut self, event: &Event, serial: i64, now: Time) -> &Series {
+        let is_similar = |series: &&Series| series.reason == event.reason && now.since(series.last) < SIMILAR_WINDOW;
+        let is_same = |series: &Series| {
+            series.reason == event.reason
+                && series.field_path == event.field_path
+                && series.message.as_ref() == Some(&event.message)
+        };
+        let is_combined =
+            !self.series.iter().any(is_same) && self.series.iter().filter(is_similar).count() >= SIMILAR - 1;
+        let found = self.series.iter().position(|series| match is_combined {
+            true => series.reason == event.reason && series.message.is_none(),
+            false => is_same(series),
+        });
+        let position = found.unwrap_or_else(|| {
+            if self.series.len() == 2 * BURST as usize {
+                self.series.remove(0);
+            }
+            self.series.push(Series {
+                reason: event.reason.clone(),
+                field_path: event.field_path.clone(),
+                message: (!is_combined).then(|| event.message.clone()),
+                serial,
+                count: 0,
+                first: now,
+                last: now,
+            });
+            self.series.len() - 1
+        });
+        let series = &mut self.series[position];
+        (series.count, series.last) = (series.count.saturating_add(1), now);
+        series
+    }
+}
+
+fn encode(event: &Event, series: &Series, component: &str) -> Vec<u8> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Object<'a> {
+        kind: &'a str,
+        api_version: &'a str,
+        metadata: Metadata<'a>,
+        involved_object: Reference<'a>,
+        reason: &'a str,
+        message: &'a str,
+        source: Reporter<'a>,
+        first_timestamp: Time,
+        last_timestamp: Time,
+        count: u32,
+        r#type: &'a str,
+        reporting_component: &'a str,
+        reporting_instance: &'a str,
+    }
+    #[derive(Serialize)]
+    struct Metadata<'a> {
+        name: String,
+        namespace: &'a str,
+    }
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Reference<'a> {
+        kind: &'a str,
+        namespace: &'a str,
+        name: &'a str,
+        uid: &'a str,
+        api_version: &'a str,
+        resource_version: String,
+        field_path: &'a str,
+    }
+    #[derive(Serialize)]
+    struct Reporter<'a> {
+        component: &'a str,
+        host: &'a str,
+    }
+
+    let stem = &event.name[..event.name.floor_char_boundary(MAX_SUBDOMAIN_LENGTH - ".0123456789abcdef".len())];
+    let message = match series.message {
+        Some(_) => Cow::Borrowed(&*event.message),
+        None => format!("(combined from similar events): {}", event.message).into(),
+    };
+    let object = Object {
+        kind: "Event",
+        api_version: "v1",
+        metadata: Metadata {
+            name: format!("{}.{:x}", stem.trim_end_matches(['-', '.']), series.serial),
+            namespace: if event.namespace.is_empty() { "default" } else { &event.namespace },
+        },
+        involved_object: Reference {
+            kind: &event.kind.name,
+            namespace: &event.namespace,
+            name: &event.name,
+            uid: &event.uid,
+            api_version: &event.kind.api_version,
+            resource_version: event.revision.to_string(),
+            field_path: &event.field_path,
+        },
+        reason: &event.reason,
+        message: &message,
+        source: Reporter { component, host: &event.host },
+        first_timestamp: series.first,
+        last_timestamp: series.last,
+        count: series.count,
+        r#type: if event.is_warning { "Warning" } else { "Normal" },
+        reporting_component: component,
+        reporting_instance: &event.host,
+    };
+    serde_json::to_vec(&object).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_model::Meta;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::Kind;
+
+    fn record(recorder: &mut Recorder, message: &str, second: i64) -> Option<Value> {
+        let about = Meta { name: "web".into(), uid: "1".into(), ..Meta::default() };
+        recorder.record(Event::normal(&Kind::POD, &about, "Did", message.to_owned()), Time::from_seconds(second));
+        let Request::Update(update) = recorder.next()?.request? else { return None };
+        serde_json::from_slice(&update.json).ok()
+    }
+
+    #[test]
+    fn a_repeat_raises_the_count_of_the_same_event() {
+        let mut recorder = Recorder::new("tester");
+        let (first, second) = (record(&mut recorder, "it", 1).unwrap(), record(&mut recorder, "it", 9).unwrap());
+        assert_eq!(first["metadata"], second["metadata"]);
+        assert_eq!((&second["count"], &second["firstTimestamp"]), (&2.into(), &first["firstTimestamp"]));
+    }
+
+    #[test]
+    fn the_tenth_similar_message_and_those_after_it_are_combined() {
+        let mut recorder = Recorder::new("tester");
+        let events: Vec<_> = (1..=12).map(|number| record(&mut recorder, &format!("#{number}"), 1).unwrap()).collect();
+        assert_eq!(events[8]["message"], "#9");
+        assert_eq!(events[11]["message"], "(combined from similar events): #12");
+        assert_eq!((&events[11]["count"], &events[11]["metadata"]), (&3.into(), &events[9]["metadata"]));
+    }
+
+    #[test]
+    fn a_flood_is_cut_to_a_burst_and_then_a_trickle() {
+        let mut recorder = Recorder::new("tester");
+        assert_eq!((0..100).filter_map(|_| record(&mut recorder, "it", 1)).count(), 25);
+        assert_eq!(record(&mut recorder, "it", 301).unwrap()["count"], 101);
+        assert_eq!(record(&mut recorder, "it", 302), None);
+    }
+}

@@ -1,0 +1,182 @@
+//! Follows the store: a snapshot, then changes, and after a gap a new snapshot that is diffed against the last.
+
+use muster_model::{Revision, Uid};
+use muster_proto::{Delta, FollowRequest, FollowResponse};
+use rustc_hash::FxHashMap;
+
+use crate::{Change, Source, fifo::DeltaFifo};
+
+type Held = FxHashMap<(usize, Uid), Revision>;
+
+#[derive(Default)]
+pub(crate) struct Reflector {
+    sources: Vec<Source>,
+    /// For each source of the request, its position in `sources`.
+    followed: Vec<usize>,
+    state: State,
+    /// The revision of each object that has gone into the FIFO.
+    held: Held,
+    fifo: DeltaFifo,
+}
+
+enum State {
+    /// The snapshot so far. It reaches the FIFO only when it is whole.
+    Listing {
+        seen: Held,
+        changed: Vec<Change>,
+    },
+    Following(Revision),
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::Listing { seen: Held::default(), changed: Vec::new() }
+    }
+}
+
+impl Reflector {
+    /// Returns whether they differ from the last, in which case the stream must be opened again.
+    pub fn set_sources(&mut self, sources: Vec<Source>) -> bool {
+        if sources == self.sources {
+            return false;
+        }
+        self.followed = (0..sources.len()).filter(|&position| sources[position].0.is_some()).collect();
+        self.sources = sources;
+        self.relist();
+        true
+    }
+
+    pub fn relist(&mut self) {
+        self.state = State::default();
+    }
+
+    /// The request for a new stream.
+    pub fn request(&mut self, follower: &str) -> FollowRequest {
+        if self.revision().is_none() {
+            self.relist();
+        }
+        FollowRequest {
+            sources: self.sources.iter().filter_map(|source| source.0.clone()).collect(),
+            after_revision: self.revision().unwrap_or(0),
+            follower: follower.to_owned(),
+        }
+    }
+
+    /// The revision that the FIFO has reached, or `None` while a snapshot is wanted.
+    pub fn revision(&self) -> Option<Revision> {
+        match self.state {
+            State::Listing { .. } => None,
+            State::Following(revision) => Some(revision),
+        }
+    }
+
+    pub fn receive(&mut self, response: FollowResponse) {
+        response.deltas.into_iter().for_each(|delta| self.note(delta));
+        if response.revision == 0 {
+            return;
+        }
+        if let State::Listing { seen, changed } =
+            std::mem::replace(&mut self.state, State::Following(response.revision))
+        {
+            let mut gone: Vec<_> =
+                self.held.drain().map(|(key, _)| key).filter(|key| !seen.contains_key(key)).collect();
+            gone.sort_unstable();
+            let removals = gone.into_iter().map(|(source, uid)| Change { source, uid, json: None });
+            removals.chain(changed).for_each(|change| self.fifo.push(change));
+            self.held = seen;
+        }
+    }
+
+    pub fn take_changes(&mut self) -> Vec<Change> {
+        self.fifo.take()
+    }
+
+    fn note(&mut self, delta: Delta) {
+        let Some(&source) = self.followed.get(delta.source as usize) else { return };
+        let change = Change { source, uid: delta.uid.into(), json: Some(delta.json).filter(|json| !json.is_empty()) };
+        let key = (source, change.uid.clone());
+        match &mut self.state {
+            State::Listing { seen, changed } => {
+                if self.held.get(&key) != Some(&delta.revision) {
+                    changed.push(change);
+                }
+                seen.insert(key, delta.revision);
+            }
+            State::Following(_) => {
+                match change.json {
+                    Some(_) => self.held.insert(key, delta.revision),
+                    None => self.held.remove(&key),
+                };
+                self.fifo.push(change);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn frame(revision: Revision, objects: &[(&str, Revision)]) -> FollowResponse {
+        let delta = |&(uid, revision): &(&str, Revision)| Delta {
+            source: 0,
+            uid: uid.to_owned(),
+            revision,
+            json: format!("{uid}@{revision}").into(),
+        };
+        FollowResponse { deltas: objects.iter().map(delta).collect(), revision, speed: 1.0 }
+    }
+
+    fn taken(reflector: &mut Reflector) -> Vec<String> {
+        let show = |change: Change| match change.json {
+            Some(json) => String::from_utf8(json.into()).unwrap(),
+            None => format!("{} left", change.uid),
+        };
+        reflector.take_changes().into_iter().map(show).collect()
+    }
+
+    fn following(objects: &[(&str, Revision)]) -> Reflector {
+        let mut reflector = Reflector::default();
+        reflector.set_sources(vec![Source::resource("pods")]);
+        reflector.receive(frame(10, objects));
+        reflector.take_changes();
+        reflector
+    }
+
+    #[test]
+    fn only_the_newest_state_of_an_object_waits() {
+        let mut reflector = following(&[]);
+        reflector.receive(frame(13, &[("a", 11), ("b", 12), ("a", 13)]));
+        assert_eq!(taken(&mut reflector), ["a@13", "b@12"]);
+        assert_eq!(reflector.request("").after_revision, 13);
+    }
+
+    #[test]
+    fn a_relist_delivers_what_was_missed_and_nothing_else() {
+        let mut reflector = following(&[("kept", 1), ("changed", 2), ("deleted", 3)]);
+        reflector.relist();
+        reflector.receive(frame(0, &[("kept", 1), ("changed", 20)]));
+        assert!(taken(&mut reflector).is_empty(), "half a snapshot must not show");
+        reflector.receive(frame(30, &[("new", 21)]));
+        assert_eq!(taken(&mut reflector), ["deleted left", "changed@20", "new@21"]);
+    }
+
+    #[test]
+    fn a_broken_snapshot_starts_again() {
+        let mut reflector = following(&[]);
+        reflector.relist();
+        reflector.receive(frame(0, &[("short-lived", 11)]));
+        assert_eq!(reflector.request("").after_revision, 0);
+        reflector.receive(frame(30, &[]));
+        assert!(taken(&mut reflector).is_empty());
+    }
+
+    #[test]
+    fn a_source_that_is_no_longer_needed_empties() {
+        let mut reflector = following(&[("a", 1)]);
+        assert!(reflector.set_sources(vec![Source::resource("pods").only_if(false)]));
+        assert!(reflector.request("").sources.is_empty());
+        reflector.receive(frame(30, &[]));
+        assert_eq!(taken(&mut reflector), ["a left"]);
+    }
+}
