@@ -2,12 +2,25 @@
 //!
 //! Every object passed in has been through [`muster_model::schema::conform`], so each value has its field's type.
 
+mod check;
+mod cluster;
+mod conversion;
+mod fill;
+mod kind;
+mod metadata;
+mod network;
+mod pod;
+mod registry;
 mod rules;
+mod selector;
+mod syntax;
+mod table;
+mod workloads;
 
+pub use conversion::{Conversion, conversion};
+pub use metadata::validate_metadata;
+pub use registry::rules;
 pub use rules::{Column, Rules};
-
-/// The rules of a served resource, or `None` if Muster does not serve it.
-pub fn rules(group: &str, version: &str, plural: &str) -> Option<&'static dyn Rules> {
-    let _ = (group, version, plural);
-    None
-}
+pub use table::{
+    AGE, NAME, NAME_AND_AGE, NAME_AND_CREATED_AT, age, human_duration, name_and_age, name_and_created_at, since,
+};

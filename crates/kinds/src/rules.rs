@@ -61,11 +61,7 @@ pub trait Rules: Send + Sync {
 
     /// The value of one of the selectable fields.
     fn selectable_value(&self, object: &Value, field: &str) -> Name {
-        match field.split('.').fold(object, |value, name| &value[name]) {
-            Value::Null => Name::default(),
-            Value::String(text) => text.into(),
-            other => other.to_string().into(),
-        }
+        crate::kind::text_at(object, field)
     }
 
     /// All table columns, from the name on.

@@ -1,0 +1,53 @@
+//! The kinds that a cluster is made of and configured with.
+
+pub mod config;
+pub mod event;
+pub mod namespace;
+pub mod node;
+
+use muster_model::Json;
+use serde_json::Value;
+
+use crate::{
+    Column,
+    check::Field,
+    fill::{remove, visit},
+    kind::Kind,
+    table::{AGE, NAME, age, row},
+};
+
+pub static SERVICE_ACCOUNT: Kind = Kind {
+    prepare_create: keep_only_secret_names,
+    prepare_update: |account, _| keep_only_secret_names(account),
+    returns_deleted_object: true,
+    columns: &[NAME, Column::text("Secrets", "How many Secrets the account lists."), AGE],
+    cells: |account, now| row![account, account["secrets"].items().len(), age(account, now)],
+    ..Kind::PLAIN
+};
+
+fn keep_only_secret_names(account: &mut Value) {
+    visit(account, "secrets", &mut |secret| secret.fields_mut().retain(|name, _| name == "name"));
+}
+
+pub static LEASE: Kind = Kind {
+    strict_finalizers: false,
+    prepare_create: drop_coordinated_election,
+    prepare_update: |lease, _| drop_coordinated_election(lease),
+    validate: |lease, _| validate_lease(lease.at("spec")),
+    creates_on_update: true,
+    allows_unconditional_update: false,
+    columns: &[NAME, Column::text("Holder", "Who holds the lease."), AGE],
+    cells: |lease, now| row![lease, lease["spec"]["holderIdentity"].str(), age(lease, now)],
+    ..Kind::PLAIN
+};
+
+/// These fields are behind a feature gate that is off by default.
+fn drop_coordinated_election(lease: &mut Value) {
+    remove(lease, "spec.strategy");
+    remove(lease, "spec.preferredHolder");
+}
+
+fn validate_lease(spec: Field) {
+    spec.at("leaseDurationSeconds").allow_at_least(1, "must be greater than 0");
+    spec.at("leaseTransitions").not_negative();
+}

@@ -1,0 +1,6 @@
+//! Services, their endpoints, and the kinds of `networking.k8s.io`.
+
+pub mod service;
+mod service_validation;
+
+pub const PROTOCOLS: &[&str] = &["SCTP", "TCP", "UDP"];
