@@ -1,1 +1,14 @@
+//! The ReplicaSet controller: keeps a number of Pods in being.
 
+mod controller;
+mod memory;
+mod plan;
+mod ranking;
+mod status;
+mod view;
+
+use muster_runtime::Driver;
+
+pub fn drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::Replicas::<view::AppsReplicaSet>::default())]
+}

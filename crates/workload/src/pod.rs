@@ -1,0 +1,119 @@
+//! A Pod as its owner sees it.
+
+use muster_model::{Meta, Name, Time, time::seconds};
+use muster_runtime::Clock;
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Stored")]
+pub struct Pod {
+    pub metadata: Meta,
+    /// Empty until it is scheduled.
+    pub node: Name,
+    pub phase: Phase,
+    /// `None` while it is not ready.
+    pub ready_since: Option<Time>,
+    /// The most restarts of any one container.
+    pub restarts: i32,
+    /// Why it failed, if its node said.
+    pub failure: Option<Box<str>>,
+}
+muster_runtime::view!(Pod);
+
+/// In the order in which a scale-down takes them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub enum Phase {
+    #[default]
+    Pending,
+    Running = 2,
+    Succeeded,
+    Failed,
+    #[serde(other)]
+    Unknown = 1,
+}
+
+impl Pod {
+    pub fn is_finished(&self) -> bool {
+        matches!(self.phase, Phase::Succeeded | Phase::Failed)
+    }
+
+    /// Neither finished nor on its way out.
+    pub fn is_active(&self) -> bool {
+        !self.is_finished() && !self.metadata.is_deleting()
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.ready_since.is_some()
+    }
+
+    /// When it has been ready for `minReadySeconds`, if it stays so.
+    pub fn available_at(&self, min_ready_seconds: i32, clock: Clock) -> Option<Time> {
+        let since = self.ready_since?;
+        Some(if min_ready_seconds > 0 {
+            clock.deadline(since, seconds(min_ready_seconds))
+        } else {
+            since.min(clock.now)
+        })
+    }
+
+    pub fn is_available(&self, min_ready_seconds: i32, clock: Clock) -> bool {
+        self.available_at(min_ready_seconds, clock).is_some_and(|time| clock.has_reached(time))
+    }
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    metadata: Meta,
+    #[serde(default)]
+    spec: Spec,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Phase,
+    reason: String,
+    message: String,
+    conditions: Vec<Condition>,
+    container_statuses: Vec<ContainerStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition {
+    r#type: Name,
+    status: Name,
+    /// Parsed only for the one condition that is read.
+    last_transition_time: Option<Name>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ContainerStatus {
+    restart_count: i32,
+}
+
+impl From<Stored> for Pod {
+    fn from(Stored { metadata, spec, status }: Stored) -> Self {
+        let ready =
+            status.conditions.iter().find(|condition| condition.r#type == "Ready" && condition.status == "True");
+        let since = |ready: &Condition| ready.last_transition_time.as_ref()?.parse().ok();
+        let why: Vec<_> = [status.reason, status.message].into_iter().filter(|part| !part.is_empty()).collect();
+        Self {
+            node: spec.node_name,
+            phase: status.phase,
+            ready_since: ready.map(|ready| since(ready).unwrap_or(metadata.creation_timestamp)),
+            restarts: status.container_statuses.iter().map(|container| container.restart_count).max().unwrap_or(0),
+            failure: (status.phase == Phase::Failed && !why.is_empty()).then(|| why.join(": ").into()),
+            metadata,
+        }
+    }
+}

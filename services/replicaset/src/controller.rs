@@ -1,0 +1,100 @@
+//! Wires the caches to the planner.
+
+use std::collections::BTreeMap;
+
+use muster_model::Uid;
+use muster_runtime::{
+    Action, Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Update,
+};
+use muster_workload::{Family, Phase, Pod};
+
+use crate::{
+    memory::{Memory, Refusal},
+    plan::plan,
+    view::{Flavour, ReplicaSet},
+};
+
+const SETS: usize = 0;
+
+pub struct Replicas<F> {
+    family: Family<ReplicaSet<F>, Pod>,
+    by_controller: Index<Uid, ReplicaSet<F>>,
+    memories: BTreeMap<Uid, Memory>,
+}
+
+impl<F: Flavour> Default for Replicas<F> {
+    fn default() -> Self {
+        Self { family: Family::default(), by_controller: Index::default(), memories: BTreeMap::new() }
+    }
+}
+
+impl<F: Flavour> Replicas<F> {
+    fn note_pod(&mut self, update: &Update<Pod>, clock: Clock) {
+        let Some(pod) = &update.new else { return };
+        let Some(set) = pod.metadata.controller().and_then(|owner| self.family.owners.get(&owner.uid)) else { return };
+        let was = |state: fn(&Pod) -> bool| update.old.as_deref().is_some_and(state);
+        if pod.phase == Phase::Failed && !pod.metadata.is_deleting() && !was(Pod::is_finished) && !was(Pod::is_ready) {
+            let why =
+                format!("pod {} failed: {}", pod.metadata.name, pod.failure.as_deref().unwrap_or("no reason given"));
+            self.memories.entry(set.metadata.uid.clone()).or_default().note_failed_pod(why, clock);
+        } else if pod.is_ready()
+            && !was(Pod::is_ready)
+            && let Some(memory) = self.memories.get_mut(&set.metadata.uid)
+        {
+            memory.streak = None;
+        }
+    }
+}
+
+impl<F: Flavour> Controller for Replicas<F> {
+    type Key = Uid;
+    const NAME: &'static str = F::CONTROLLER;
+    const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
+
+    fn sources(&self) -> Vec<Source> {
+        vec![
+            Source::of(&F::KIND),
+            Source::of(&Kind::POD).claimable_by(&F::KIND).only_if(!self.family.owners.is_empty()),
+        ]
+    }
+
+    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        if change.source == SETS {
+            let update = self.family.observe_owner(change, queue);
+            self.by_controller.update(&update, |set| Some(set.metadata.controller()?.uid.clone()));
+            if update.changes(|set| &set.spec.template) {
+                self.memories.remove(&change.uid);
+            }
+        } else {
+            let update = self.family.observe_dependent(change, queue);
+            self.note_pod(&update, clock);
+        }
+    }
+
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        let Some(set) = self.family.owners.get(uid) else { return Plan::default() };
+        let sibling_sets = set.metadata.controller().into_iter().flat_map(|owner| self.by_controller.get(&owner.uid));
+        let siblings =
+            sibling_sets.filter(|other| other.metadata.uid != *uid).flat_map(|other| self.family.controlled_by(other));
+        plan(set, self.family.candidates(set), siblings, self.memories.get(uid).unwrap_or(&Memory::default()), clock)
+    }
+
+    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], _: Clock, queue: &mut Queue<Uid>) {
+        let refusal =
+            outcomes.iter().filter(|outcome| outcome.write.resource == Kind::POD.resource).find_map(|outcome| {
+                let reason =
+                    if matches!(outcome.write.action, Action::Delete { .. }) { "FailedDelete" } else { "FailedCreate" };
+                Some(Refusal { reason, message: outcome.refusal()?.message.clone() })
+            });
+        match (refusal, self.memories.get_mut(uid)) {
+            (None, None) => {}
+            (None, Some(memory)) => memory.refusal = None,
+            (refusal, _) => {
+                // The first refusal is reported at once; later tries wait for the runtime's back-off.
+                if std::mem::replace(&mut self.memories.entry(uid.clone()).or_default().refusal, refusal).is_none() {
+                    queue.add(uid.clone());
+                }
+            }
+        }
+    }
+}

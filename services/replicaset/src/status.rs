@@ -1,0 +1,43 @@
+use muster_model::Time;
+use muster_runtime::{Clock, Condition};
+use muster_workload::Pod;
+
+use crate::{
+    memory::Memory,
+    view::{ReplicaSet, Status},
+};
+
+const REPLICA_FAILURE: &str = "ReplicaFailure";
+
+pub fn status_of<F>(set: &ReplicaSet<F>, active: &[&Pod], memory: &Memory, clock: Clock) -> Status {
+    let count = |is_counted: &dyn Fn(&Pod) -> bool| active.iter().filter(|pod| is_counted(pod)).count();
+    let ready_replicas = count(&Pod::is_ready);
+    let refusal = memory.refusal.as_ref().filter(|_| active.len() != set.spec.replicas);
+    let streak = memory.lasting_streak().filter(|_| ready_replicas < set.spec.replicas);
+    let failure =
+        refusal.map(|refusal| (refusal.reason, &refusal.message)).or(streak.map(|streak| ("PodsFailing", &streak.why)));
+
+    let mut conditions = set.status.conditions.clone();
+    match failure {
+        None => conditions.remove(REPLICA_FAILURE),
+        // Each message names another Pod, so the first stays: rewriting it would wake the controller again.
+        Some((reason, _)) if conditions.get(REPLICA_FAILURE).is_some_and(|told| told.reason == reason) => {}
+        Some((reason, message)) => {
+            conditions.set(Condition::new(REPLICA_FAILURE, true, clock.now).because(reason, message))
+        }
+    }
+    Status {
+        replicas: active.len(),
+        fully_labeled_replicas: count(&|pod| pod.metadata.labels.include(&set.spec.template.labels)),
+        ready_replicas,
+        available_replicas: count(&|pod| pod.is_available(set.spec.min_ready_seconds, clock)),
+        observed_generation: set.metadata.generation,
+        conditions,
+    }
+}
+
+/// When the next of the ready Pods turns available.
+pub fn next_available<F>(set: &ReplicaSet<F>, active: &[&Pod], clock: Clock) -> Option<Time> {
+    let times = active.iter().filter_map(|pod| pod.available_at(set.spec.min_ready_seconds, clock));
+    times.filter(|time| !clock.has_reached(*time)).min()
+}
