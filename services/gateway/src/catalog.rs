@@ -1,0 +1,132 @@
+//! The resources that are served: the store's, and the few that the gateway answers itself.
+
+use std::sync::Arc;
+
+use muster_model::{Status, schema};
+use muster_proto::{DiscoverRequest, Resource, Subresource};
+use muster_runtime::Client;
+use parking_lot::RwLock;
+
+use crate::reply::errors::from_store;
+
+pub const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
+/// The subresources that would reach into a container.
+pub const CONNECTIONS: [&str; 4] = ["attach", "exec", "portforward", "proxy"];
+
+/// In the order of discovery: built-in groups first, and within a group the preferred version first.
+#[derive(Default)]
+pub struct Catalog(Vec<Resource>);
+
+impl Catalog {
+    pub fn new(mut resources: Vec<Resource>) -> Self {
+        for known in &schema::table().resources {
+            let is_it = |served: &Resource| {
+                served.plural == known.plural && served.group == known.group && served.version == known.version
+            };
+            match resources.iter().position(is_it) {
+                Some(at) => add_own_subresources(&mut resources[at], known),
+                None if REVIEW_GROUPS.contains(&known.group) || known.plural == "bindings" => {
+                    resources.push(own(known))
+                }
+                None => {}
+            }
+        }
+        let groups = &schema::table().groups;
+        resources.sort_by_cached_key(|resource| {
+            let rank = groups.iter().position(|group| group.name == resource.group);
+            (rank.unwrap_or(groups.len()), resource.group.clone())
+        });
+        Self(resources)
+    }
+
+    pub fn find(&self, (group, version): (&str, &str), plural: &str) -> Option<&Resource> {
+        self.0
+            .iter()
+            .find(|resource| resource.plural == plural && resource.group == group && resource.version == version)
+    }
+
+    /// Each group with its versions.
+    pub fn groups(&self) -> impl Iterator<Item = (&str, Vec<&str>)> {
+        self.0.chunk_by(|one, next| one.group == next.group).map(|resources| {
+            let mut versions = Vec::new();
+            for resource in resources {
+                if !versions.contains(&resource.version.as_str()) {
+                    versions.push(resource.version.as_str());
+                }
+            }
+            (resources[0].group.as_str(), versions)
+        })
+    }
+
+    /// The resources of one group version, by name.
+    pub fn resources(&self, group: &str, version: &str) -> Vec<&Resource> {
+        let mut found: Vec<_> = self.0.iter().filter(|it| it.group == group && it.version == version).collect();
+        found.sort_by_key(|resource| &resource.plural);
+        found
+    }
+}
+
+fn add_own_subresources(resource: &mut Resource, known: &schema::Resource) {
+    for own in known.subresources.iter().filter(|own| own.name == "log" || CONNECTIONS.contains(&own.name)) {
+        resource.subresources.push(Subresource {
+            name: own.name.into(),
+            group: own.group.into(),
+            version: own.version.into(),
+            kind: own.kind.into(),
+            verbs: own.verbs.iter().map(ToString::to_string).collect(),
+        });
+    }
+    resource.subresources.sort_by(|one, other| one.name.cmp(&other.name));
+    resource.subresources.dedup_by(|one, other| one.name == other.name);
+}
+
+fn own(known: &schema::Resource) -> Resource {
+    Resource {
+        group: known.group.into(),
+        version: known.version.into(),
+        kind: known.kind.into(),
+        plural: known.plural.into(),
+        singular: known.singular.into(),
+        namespaced: known.namespaced,
+        verbs: known.verbs.iter().map(ToString::to_string).collect(),
+        ..Resource::default()
+    }
+}
+
+/// Such as `v1` or `apps/v1`.
+pub fn api_version(group: &str, version: &str) -> String {
+    if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") }
+}
+
+/// Such as `api/v1` or `apis/apps/v1`.
+pub fn api_path(group: &str, version: &str) -> String {
+    if group.is_empty() { format!("api/{version}") } else { format!("apis/{group}/{version}") }
+}
+
+/// The resource's type in the field table. A custom resource has none.
+pub fn built_in_type(resource: &Resource) -> Option<&'static schema::Type> {
+    schema::table().kind(&api_version(&resource.group, &resource.version), &resource.kind)
+}
+
+/// The catalog as it was last read. Routing tries that first, and reads it again before it refuses anything.
+pub struct CatalogCache {
+    client: Client,
+    last: RwLock<Arc<Catalog>>,
+}
+
+impl CatalogCache {
+    pub fn new(client: Client) -> Self {
+        Self { client, last: RwLock::default() }
+    }
+
+    pub fn last(&self) -> Arc<Catalog> {
+        self.last.read().clone()
+    }
+
+    pub async fn refresh(&self) -> Result<Arc<Catalog>, Status> {
+        let discovered = self.client.store().discover(DiscoverRequest::default()).await.map_err(from_store)?;
+        let catalog = Arc::new(Catalog::new(discovered.into_inner().resources));
+        *self.last.write() = catalog.clone();
+        Ok(catalog)
+    }
+}

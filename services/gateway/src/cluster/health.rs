@@ -1,0 +1,69 @@
+//! `/healthz`, `/livez`, `/readyz` and `/version`, which need no token.
+
+use std::{env::consts, fmt::Write, time::Duration};
+
+use http::StatusCode;
+use muster_model::schema::table;
+use muster_proto::GetRequest;
+use serde_json::json;
+use tokio::time::timeout;
+
+use crate::{
+    reply::{self, Outcome, Reply, TEXT, errors},
+    request::Call,
+    router::Gateway,
+};
+
+const STORE_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The paths are matched before any decoding, so no other spelling of a guarded path can pass for one.
+pub fn is_public(path: &str) -> bool {
+    let first = path.strip_prefix('/').and_then(|path| path.split('/').next());
+    matches!(first, Some("healthz" | "livez" | "readyz" | "version"))
+}
+
+/// A gateway is alive if it answers, and healthy and ready if the store does too.
+pub async fn probe(gateway: &Gateway, call: &Call, probe: &str, only: &[&str]) -> Outcome {
+    let mut checks = if probe == "livez" { vec!["ping"] } else { vec!["ping", "store"] };
+    checks.retain(|check| only.is_empty() || only == [*check]);
+    if checks.is_empty() {
+        return Err(errors::no_such_path());
+    }
+    checks.retain(|check| !call.query.all("exclude").any(|excluded| excluded == *check));
+
+    let (mut report, mut passed) = (String::new(), true);
+    for check in checks {
+        let is_ok = check == "ping" || store_answers(gateway).await;
+        let _ = if is_ok { writeln!(report, "[+]{check} ok") } else { writeln!(report, "[-]{check} failed") };
+        passed &= is_ok;
+    }
+    let (code, text) = match passed {
+        false => (StatusCode::INTERNAL_SERVER_ERROR, format!("{report}{probe} check failed\n")),
+        true if call.query.get("verbose").is_some() => (StatusCode::OK, format!("{report}{probe} check passed\n")),
+        true => (StatusCode::OK, "ok".into()),
+    };
+    Ok(reply::new(code, TEXT, reply::whole(text)))
+}
+
+async fn store_answers(gateway: &Gateway) -> bool {
+    let request = GetRequest { resource: "namespaces".into(), name: "default".into(), ..GetRequest::default() };
+    matches!(timeout(STORE_PATIENCE, gateway.client.store().get(request)).await, Ok(Ok(_)))
+}
+
+/// The Kubernetes release that Muster follows, since charts and clients choose what to send by it.
+pub fn version() -> Reply {
+    let release = table().kubernetes;
+    let mut numbers = release.trim_start_matches('v').split('.');
+    let (major, minor) = (numbers.next(), numbers.next());
+    let architecture = match consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        other => other,
+    };
+    let version = json!({
+        "major": major, "minor": minor, "emulationMajor": major, "emulationMinor": minor, "gitVersion": release,
+        "gitCommit": concat!("muster-", env!("CARGO_PKG_VERSION")), "gitTreeState": "", "buildDate": "",
+        "goVersion": "", "compiler": "rustc", "platform": format!("{}/{architecture}", consts::OS),
+    });
+    reply::object(StatusCode::OK, &version)
+}

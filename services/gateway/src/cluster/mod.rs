@@ -1,0 +1,4 @@
+//! What the gateway says about the cluster as a whole.
+
+pub mod discovery;
+pub mod health;

@@ -1,0 +1,192 @@
+//! Create, update, patch and delete.
+
+use bytes::Bytes;
+use http::StatusCode;
+use muster_model::{
+    Reason, Status,
+    field::{Errors, Path},
+};
+use muster_proto::{
+    BatchRequest, CreateRequest, DeleteCollectionRequest, DeleteRequest, Effect, Encoding, PatchRequest, PatchType,
+    UpdateRequest, Write, WriteOptions, write::Request, write_result::Outcome as Written,
+};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::{
+    Target,
+    envelope::{self, META_VERSION},
+};
+use crate::{
+    catalog::built_in_type,
+    reply::{self, JSON, Outcome, errors::from_store},
+    request::{
+        Call, Format, View,
+        options::{self, DeleteOptions, ListOptions},
+    },
+    router::Gateway,
+};
+
+const PATCH_TYPES: [(&str, PatchType); 3] = [
+    ("application/json-patch+json", PatchType::Json),
+    ("application/merge-patch+json", PatchType::Merge),
+    ("application/strategic-merge-patch+json", PatchType::Strategic),
+];
+
+/// The media types of the patches that a resource takes. A custom resource has no merge keys to go by.
+pub fn patch_types(is_built_in: bool) -> impl Iterator<Item = (&'static str, PatchType)> {
+    PATCH_TYPES.into_iter().filter(move |&(_, of)| is_built_in || of != PatchType::Strategic)
+}
+
+pub async fn create(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
+    let mut request = CreateRequest {
+        json: object_json(gateway, call, target, body).await?,
+        resource: target.store_resource(),
+        namespace: target.namespace.into(),
+        name: target.name.into(),
+        subresource: target.subresource.into(),
+        options: Some(checked_options(call, "CreateOptions", Errors::default())?),
+        encoding: Encoding::Bytes.into(),
+        ..CreateRequest::default()
+    };
+    // `bindings` is the older way to a Pod's `binding`, with the Pod's name in the body.
+    if request.resource == "bindings.v1." {
+        let binding: serde_json::Value = serde_json::from_slice(&request.json).unwrap_or_default();
+        request.name = binding["metadata"]["name"].as_str().unwrap_or_default().into();
+        (request.resource, request.subresource) = ("pods.v1.".into(), "binding".into());
+    }
+    commit(gateway, call, Request::Create(request), |_| StatusCode::CREATED).await
+}
+
+pub async fn update(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
+    let request = UpdateRequest {
+        json: object_json(gateway, call, target, body).await?,
+        resource: target.store_resource(),
+        namespace: target.namespace.into(),
+        name: target.name.into(),
+        subresource: target.subresource.into(),
+        options: Some(checked_options(call, "UpdateOptions", Errors::default())?),
+        encoding: Encoding::Bytes.into(),
+        ..UpdateRequest::default()
+    };
+    commit(gateway, call, Request::Update(request), created_or_ok).await
+}
+
+pub async fn patch(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
+    let patch_type = patch_type(call, target)?;
+    let mut errors = Errors::default();
+    if call.query.get("force").is_some() {
+        errors.forbidden(Path::new("force"), "may not be specified for non-apply patch");
+    }
+    let request = PatchRequest {
+        resource: target.store_resource(),
+        namespace: target.namespace.into(),
+        name: target.name.into(),
+        subresource: target.subresource.into(),
+        r#type: patch_type.into(),
+        options: Some(checked_options(call, "PatchOptions", errors)?),
+        json: body.clone(),
+        encoding: Encoding::Bytes.into(),
+        ..PatchRequest::default()
+    };
+    commit(gateway, call, Request::Patch(request), created_or_ok).await
+}
+
+fn patch_type(call: &Call, target: &Target) -> Result<PatchType, Status> {
+    let (media_type, taken) = (call.media_type(), || patch_types(built_in_type(target.resource).is_some()));
+    taken().find(|(name, _)| *name == media_type).map(|(_, patch_type)| patch_type).ok_or_else(|| {
+        let names = taken().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
+        let message =
+            format!("the body of the request was in an unknown format - accepted media types include: {names}");
+        Status::new(Reason::UnsupportedMediaType, message)
+    })
+}
+
+pub async fn delete(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
+    let options = delete_options(gateway, call, body).await?;
+    // Only this old way of asking for a cascade is told that the deletion is still under way.
+    let code = |effect| match (effect, options.orphan_dependents) {
+        (Effect::Updated | Effect::Unchanged, Some(false)) => StatusCode::ACCEPTED,
+        _ => StatusCode::OK,
+    };
+    commit(gateway, call, Request::Delete(delete_request(&options, target)?), code).await
+}
+
+pub async fn delete_collection(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
+    let options = ListOptions::read(&call.query, false)?;
+    if options.limit > 0 || !options.r#continue.is_empty() {
+        return Err(Status::bad_request("Muster does not delete a collection in pages: leave out limit and continue"));
+    }
+    let request = DeleteCollectionRequest {
+        each: Some(delete_request(&delete_options(gateway, call, body).await?, target)?),
+        label_selector: options.label_selector,
+        field_selector: options.field_selector,
+    };
+    let deleted = gateway.client.store().delete_collection(request).await.map_err(from_store)?.into_inner();
+    Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(View::Plain, &deleted))))
+}
+
+/// As in Kubernetes, a body takes the place of the query.
+async fn delete_options(gateway: &Gateway, call: &Call, body: &Bytes) -> Result<DeleteOptions, Status> {
+    if body.is_empty() {
+        return DeleteOptions::from_query(&call.query);
+    }
+    DeleteOptions::from_json(&gateway.bodies.to_json(body, Format::of(&call.media_type())?, "DeleteOptions").await?)
+}
+
+fn delete_request(options: &DeleteOptions, target: &Target) -> Result<DeleteRequest, Status> {
+    Ok(DeleteRequest {
+        resource: target.store_resource(),
+        namespace: target.namespace.into(),
+        name: target.name.into(),
+        encoding: Encoding::Bytes.into(),
+        ..options.to_request()?
+    })
+}
+
+pub async fn object_json(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Result<Bytes, Status> {
+    gateway.bodies.to_json(body, Format::of(&call.media_type())?, target.kind).await
+}
+
+fn checked_options(call: &Call, kind: &str, mut errors: Errors) -> Result<WriteOptions, Status> {
+    let options = options::write_options(call, &mut errors);
+    options::check(kind, &errors).map(|()| options)
+}
+
+fn created_or_ok(effect: Effect) -> StatusCode {
+    if effect == Effect::Created { StatusCode::CREATED } else { StatusCode::OK }
+}
+
+/// Makes one write. It goes as a batch, whose reply has room for the whole of a failure and its warnings.
+async fn commit(gateway: &Gateway, call: &Call, request: Request, code: impl Fn(Effect) -> StatusCode) -> Outcome {
+    let view = call.accept.choose(|view| view == View::Metadata)?;
+    let writes = vec![Write { request: Some(request), ..Write::default() }];
+    let batch = gateway.client.store().batch(BatchRequest { writes, ..BatchRequest::default() }).await;
+    match batch.map_err(from_store)?.into_inner().results.pop().and_then(|result| result.outcome) {
+        Some(Written::Done(done)) => {
+            let metadata = (view == View::Metadata).then(|| metadata_of(&done.json)).flatten();
+            let reply = reply::json(code(done.effect()), metadata.as_deref().unwrap_or(&done.json));
+            Ok(reply::warn(reply, &done.warnings))
+        }
+        Some(Written::Failed(mut failure)) => {
+            let warnings = std::mem::take(&mut failure.warnings);
+            Ok(reply::warn(reply::failure(&failure.into()), &warnings))
+        }
+        None => Err(Status::internal("the store gave no result for the write")),
+    }
+}
+
+/// The object as a PartialObjectMetadata, unless it is a Status.
+fn metadata_of(json: &[u8]) -> Option<Vec<u8>> {
+    #[derive(Deserialize)]
+    struct Object<'a> {
+        kind: &'a str,
+        #[serde(borrow)]
+        metadata: &'a RawValue,
+    }
+
+    let object = serde_json::from_slice::<Object>(json).ok().filter(|object| object.kind != "Status")?;
+    let mut partial = Vec::new();
+    envelope::bare_object("PartialObjectMetadata", META_VERSION, object.metadata.get(), &mut partial);
+    Some(partial)
+}
