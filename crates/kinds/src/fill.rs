@@ -59,10 +59,13 @@ pub fn fill_entries(value: &mut Value, name: &str, from: &Value) {
 /// Rounds the resource lists at `path` up to thousandths.
 pub fn round_quantities(value: &mut Value, path: &str) {
     visit(value, path, &mut |list| {
-        // Only these canonical forms can be finer than a thousandth.
-        let is_fine = |text: &str| text.ends_with(['u', 'n']) || text.contains("e-");
+        // Only these forms can be finer than a thousandth.
+        let is_fine = |text: &str| text.contains(['u', 'n', '.', '-']);
         for amount in list.fields_mut().values_mut().filter(|amount| is_fine(amount.str())) {
-            *amount = Quantity::of(amount).rounded_to_millis().into();
+            let exact = Quantity::of(amount);
+            if exact.rounded_to_millis() != exact {
+                *amount = exact.rounded_to_millis().into();
+            }
         }
     });
 }

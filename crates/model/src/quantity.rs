@@ -79,6 +79,49 @@ impl Quantity {
     }
 }
 
+/// Whether Kubernetes stores a valid quantity as it was written. It takes `1.125` and `+1` for canonical, though
+/// `1.25` becomes `1250m`.
+pub fn keeps_spelling(text: &str) -> bool {
+    let (whole, fraction, suffix) = parts(text);
+    let whole = whole.trim_start_matches('0');
+    let digits = [whole, fraction].concat();
+    match unit(suffix) {
+        Ok((Format::Binary, _, twos)) => {
+            let is_short = whole.len() as i64 + twos * 3 / 10 <= 14;
+            fraction.is_empty() && is_short && whole.parse::<u64>().is_ok_and(|amount| amount % 8 != 0)
+        }
+        Ok((_, tens, _)) if !whole.is_empty() && digits.len() <= 18 => {
+            let scale = tens - fraction.len() as i64;
+            scale >= -9 && scale % 3 == 0 && !digits.ends_with("000")
+        }
+        _ => false,
+    }
+}
+
+fn leading_digits(text: &str) -> (&str, &str) {
+    text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
+}
+
+/// The digits before the point, those after it, and the suffix.
+fn parts(text: &str) -> (&str, &str, &str) {
+    let (whole, rest) = leading_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
+    let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), leading_digits);
+    (whole, fraction, suffix)
+}
+
+/// A suffix's format, and the powers of ten and of two that it stands for.
+fn unit(suffix: &str) -> Result<(Format, i64, i64), ParseError> {
+    let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i64);
+    Ok(match (position(&DECIMAL_SUFFIXES), position(&BINARY_SUFFIXES)) {
+        (Some(at), _) => (Format::Decimal, at * 3 - 9, 0),
+        (_, Some(at)) => (Format::Binary, 0, at * 10),
+        _ => {
+            let exponent = suffix.strip_prefix(['e', 'E']).and_then(|digits| digits.parse::<i32>().ok());
+            (Format::Exponent, exponent.ok_or(ParseError::Suffix)?.into(), 0)
+        }
+    })
+}
+
 fn divide_up(amount: i128, unit: i128) -> i128 {
     amount / unit + (amount % unit).signum()
 }
@@ -91,24 +134,12 @@ impl FromStr for Quantity {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        fn leading_digits(text: &str) -> (&str, &str) {
-            text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
-        }
-        let (whole, rest) = leading_digits(text.strip_prefix(['+', '-']).unwrap_or(text));
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), leading_digits);
+        let (whole, fraction, suffix) = parts(text);
         let power = suffix.trim_start_matches(|letter| "eEinumkKMGTP".contains(letter));
         if text.is_empty() || !leading_digits(power.strip_prefix(['+', '-']).unwrap_or(power)).1.is_empty() {
             return Err(ParseError::Format);
         }
-        let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i64);
-        let (format, tens, twos) = match (position(&DECIMAL_SUFFIXES), position(&BINARY_SUFFIXES)) {
-            (Some(at), _) => (Format::Decimal, at * 3 - 9, 0),
-            (_, Some(at)) => (Format::Binary, 0, at * 10),
-            _ => {
-                let exponent = suffix.strip_prefix(['e', 'E']).and_then(|digits| digits.parse::<i32>().ok());
-                (Format::Exponent, exponent.ok_or(ParseError::Suffix)?.into(), 0)
-            }
-        };
+        let (format, tens, twos) = unit(suffix)?;
         let digits = whole.bytes().chain(fraction.bytes()).map(|digit| digit - b'0');
         let mut nanos = scale(digits, twos, tens + 9 - fraction.len() as i64);
         if format == Format::Binary {
@@ -235,6 +266,16 @@ mod tests {
                      100Ei=9223372036854775807";
         for (written, canonical) in cases.split_whitespace().filter_map(|case| case.split_once('=')) {
             assert_eq!(written.parse::<Quantity>().unwrap().to_string(), canonical, "{written}");
+        }
+    }
+
+    #[test]
+    fn what_looks_canonical_keeps_its_spelling() {
+        for text in "+1 01 1. 1E3 1e+3 1500e0 1.500 100.001 0001k 12.345k 1e30 1023Ki".split(' ') {
+            assert!(keeps_spelling(text), "{text}");
+        }
+        for text in "1.5 1.000 .5 0.125 1000m 1.5e3 1024Ki 1.1Gi 0 -0 0.1n 10000000000000000000".split(' ') {
+            assert!(!keeps_spelling(text), "{text}");
         }
     }
 

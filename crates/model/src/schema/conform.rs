@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Value};
 
 use super::{Field, Shape, Type, ValueType, Wrapper, Zero};
-use crate::{Quantity, Time, field::Path};
+use crate::{Quantity, Time, field::Path, quantity};
 
 /// The paths of fields that the type does not have.
 pub type Unknown = Vec<String>;
@@ -139,9 +139,9 @@ impl Walk {
                 Ok(())
             }
             (Wrapper::Quantity, _) => {
-                let parsed = value.as_str().map_or_else(|| value.to_string().parse(), |text| text.trim().parse());
-                let quantity: Quantity = parsed.map_err(|why| mismatch(why, place))?;
-                *value = quantity.into();
+                let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+                let quantity: Quantity = text.parse().map_err(|why| mismatch(why, place))?;
+                *value = if quantity::keeps_spelling(&text) { text.into() } else { quantity.into() };
                 Ok(())
             }
             (Wrapper::IntOrString | Wrapper::Duration, Value::String(_))
