@@ -1,10 +1,27 @@
-//! Reads manifests as people save them.
+//! Reads manifests as people save them, and works out what applying them means.
+//!
+//! [`read`] gives files, [`parse`] their objects, [`prepare`] the objects to apply in their order, and
+//! [`Prepared::change`] the write for each. All that is wrong goes into one [`Report`].
 
+mod check;
+mod documents;
+mod dump;
+mod files;
+mod kinds;
+mod manifest;
+mod prepare;
+mod report;
 mod text;
+mod three_way;
 mod yaml;
 
+pub use files::{File, MAX_FILE_BYTES, read};
+pub use kinds::Kind;
+pub use manifest::{Manifest, parse};
+pub use prepare::{Change, Prepared, prepare};
+pub use report::Report;
 use serde_json::Value;
-pub use yaml::{MAX_ALIAS_BYTES, Node};
+pub use yaml::MAX_ALIAS_BYTES;
 
 /// Text that is not YAML or JSON, or is past a limit.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -28,5 +45,5 @@ pub fn yaml_to_json(bytes: &[u8]) -> Result<Value, Error> {
     {
         return Ok(parsed.value);
     }
-    Ok(yaml::compose(&text, 1, &mut 0)?.map(|node| node.to_value()).unwrap_or_default())
+    Ok(yaml::Composer::new(&text, 1).next_document()?.map(|node| node.to_value()).unwrap_or_default())
 }

@@ -3,6 +3,7 @@
 pub mod field;
 mod int_or_string;
 mod json;
+pub mod last_applied;
 mod meta;
 pub mod names;
 pub mod patch;

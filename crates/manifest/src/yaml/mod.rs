@@ -2,10 +2,13 @@
 
 mod scalar;
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
 
+use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput};
 use muster_model::schema::MAX_DEPTH;
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput};
 use serde_json::Value;
 
 use crate::Error;
@@ -95,26 +98,42 @@ fn measure<'a>(children: impl Iterator<Item = (usize, &'a Node)>) -> (usize, usi
     children.fold((0, 1), |(bytes, depth), (key, child)| (bytes + key + child.bytes, depth.max(child.depth + 1)))
 }
 
-/// The first document of `text`, which starts at `first_line` of its file. Adds what its aliases stand for to
-/// `alias_bytes`.
-pub fn compose(text: &str, first_line: usize, alias_bytes: &mut usize) -> Result<Option<Rc<Node>>, Error> {
-    Composer { parser: Parser::new_from_str(text), first_line, anchors: BTreeMap::new(), alias_bytes }.node(0)
-}
-
-struct Composer<'a> {
+/// Turns text into documents.
+pub struct Composer<'a> {
     parser: Parser<'a, StrInput<'a>>,
     first_line: usize,
     anchors: BTreeMap<usize, Rc<Node>>,
-    alias_bytes: &'a mut usize,
+    /// What the aliases so far stand for.
+    pub alias_bytes: usize,
+    pub repeated: Vec<Repeated>,
+}
+
+/// A key that its map already had.
+pub struct Repeated {
+    pub key: String,
+    pub line: usize,
+    pub is_top_level: bool,
 }
 
 impl<'a> Composer<'a> {
+    /// `text` starts at `first_line` of its file.
+    pub fn new(text: &'a str, first_line: usize) -> Self {
+        let mut options = Options::default();
+        options.set_emit_comments(false);
+        let parser = Parser::new_from_str_with_options(text, options);
+        Self { parser, first_line, anchors: BTreeMap::new(), alias_bytes: 0, repeated: Vec::new() }
+    }
+
+    pub fn next_document(&mut self) -> Result<Option<Rc<Node>>, Error> {
+        self.node(0)
+    }
+
     fn event(&mut self) -> Result<(Event<'a>, usize), Error> {
         let lines_before = self.first_line - 1;
         loop {
             match self.parser.next_event() {
                 None => return Ok((Event::StreamEnd, self.first_line)),
-                Some(Ok((Event::StreamStart | Event::DocumentStart(_), _))) => {}
+                Some(Ok((Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd, _))) => {}
                 Some(Ok((event, span))) => return Ok((event, lines_before + span.start.line())),
                 Some(Err(error)) => return Err(Error::new(lines_before + error.marker().line(), error.info())),
             }
@@ -132,11 +151,11 @@ impl<'a> Composer<'a> {
                 (anchor, Content::Scalar(value))
             }
             Event::SequenceStart(..) | Event::MappingStart(..) if level == MAX_DEPTH => return Err(too_deep(line)),
-            Event::SequenceStart(anchor, _) => {
+            Event::SequenceStart(_, anchor, _) => {
                 let items = std::iter::from_fn(|| self.node(level + 1).transpose());
                 (anchor, Content::List(items.collect::<Result<_, _>>()?))
             }
-            Event::MappingStart(anchor, _) => (anchor, Content::Map(self.entries(level + 1)?)),
+            Event::MappingStart(_, anchor, _) => (anchor, Content::Map(self.entries(level + 1)?)),
             _ => return Ok(None),
         };
         let node = Rc::new(Node::new(line, content));
@@ -148,8 +167,8 @@ impl<'a> Composer<'a> {
 
     fn alias(&mut self, anchor: usize, level: usize, line: usize) -> Result<Rc<Node>, Error> {
         let node = self.anchors.get(&anchor).ok_or_else(|| Error::new(line, "an anchor's value contains itself"))?;
-        *self.alias_bytes += node.bytes;
-        if *self.alias_bytes > MAX_ALIAS_BYTES {
+        self.alias_bytes += node.bytes;
+        if self.alias_bytes > MAX_ALIAS_BYTES {
             return Err(Error::new(line, format!("aliases expand past the limit of {} MiB", MAX_ALIAS_BYTES >> 20)));
         }
         if level + node.depth > MAX_DEPTH {
@@ -160,14 +179,18 @@ impl<'a> Composer<'a> {
 
     /// A later key replaces an earlier one, even when a merge brings it: so it is in kubectl, though not in YAML.
     fn entries(&mut self, level: usize) -> Result<BTreeMap<String, Entry>, Error> {
-        let mut entries = BTreeMap::new();
+        let (mut entries, mut written) = (BTreeMap::new(), BTreeSet::new());
         while let Some(key) = self.node(level)? {
             let value = self.node(level)?.ok_or_else(|| Error::new(key.line, "a key has no value"))?;
             let merged = match (&key.content, &value.content) {
                 (Content::MergeKey, Content::List(maps)) => maps.as_slice(),
                 (Content::MergeKey, _) => std::slice::from_ref(&value),
                 _ => {
-                    entries.insert(key.to_key()?, Entry { line: key.line, value });
+                    let (line, key) = (key.line, key.to_key()?);
+                    if !written.insert(key.clone()) {
+                        self.repeated.push(Repeated { key: key.clone(), line, is_top_level: level == 1 });
+                    }
+                    entries.insert(key, Entry { line, value });
                     continue;
                 }
             };

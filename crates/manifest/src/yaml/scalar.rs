@@ -1,16 +1,16 @@
 //! What a scalar means to kubectl.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use granit_parser::{ScalarStyle, Tag};
 use muster_model::quote;
-use saphyr_parser::{ScalarStyle, Tag};
 use serde_json::Value;
 
 pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, String> {
     let Some(tag) = tag else {
         return if style == ScalarStyle::Plain { plain(text) } else { Ok(text.into()) };
     };
-    let fits: fn(&Value) -> bool = match tag.suffix.as_str() {
-        _ if !tag.is_yaml_core_schema() => return Ok(text.into()),
+    let name = tag.suffix_in_namespace("tag:yaml.org,2002:").unwrap_or_default();
+    let fits: fn(&Value) -> bool = match &*name {
         "binary" => return binary(text),
         "null" => Value::is_null,
         "bool" => Value::is_boolean,
@@ -18,7 +18,7 @@ pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Valu
         "float" => Value::is_number,
         _ => return Ok(text.into()),
     };
-    Some(plain(text)?).filter(fits).ok_or_else(|| format!("{} is not a !!{}", quote(text), tag.suffix))
+    Some(plain(text)?).filter(fits).ok_or_else(|| format!("{} is not a !!{name}", quote(text)))
 }
 
 fn binary(text: &str) -> Result<Value, String> {
@@ -34,6 +34,7 @@ fn plain(text: &str) -> Result<Value, String> {
         _ if matches!(text, ".nan" | ".NaN" | ".NAN") || matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => {
             return Err(format!("JSON has no number {text}; put it in quotes if it is text"));
         }
+        _ if text.starts_with("._") => text.into(),
         _ if text.starts_with(|first: char| first.is_ascii_digit() || matches!(first, '+' | '-' | '.')) => {
             let digits = text.replace('_', "");
             integer(&digits).or_else(|| float(&digits)).unwrap_or_else(|| text.into())

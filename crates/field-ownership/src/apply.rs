@@ -1,0 +1,101 @@
+//! Server-side apply.
+
+use muster_model::{Json, Reason, Status, last_applied};
+use serde_json::Value;
+
+use crate::{
+    check::check,
+    compare::Difference,
+    conflict,
+    managers::{Manager, Managers, Operation, Owned},
+    merge::merge,
+    set::FieldSet,
+    walk::{fields_of, remove},
+    write::Write,
+};
+
+/// The manager that inherits from client-side apply, and keeps its annotation current.
+const KUBECTL: &str = "kubectl";
+const BEFORE_FIRST_APPLY: &str = "before-first-apply";
+
+impl Write<'_> {
+    /// The object once `config` is applied to `live`, or to nothing. It is not yet conformed or defaulted.
+    pub fn apply(&self, live: Option<&Value>, config: Value, force: bool) -> Result<Value, Status> {
+        self.check(&config)?;
+        let live = live.unwrap_or(self.blank);
+        let mut managers = self.managers_of(live, self.maker.or(Some(BEFORE_FIRST_APPLY)));
+        let applier =
+            Manager { name: self.manager.into(), operation: Operation::Apply, subresource: self.subresource.into() };
+        let before = managers.0.remove(&applier).unwrap_or_default();
+        let claimed = self.ownable(fields_of(&config, self.schema));
+
+        let mut object = live.clone();
+        merge(&mut object, &config, self.schema);
+        self.prune(&mut object, &before.fields, &claimed, &managers);
+
+        let Difference { changed, removed } = self.difference(live, &object);
+        if !force {
+            conflict::check(&managers, &applier, &changed.clone().without(&self.inherited(live)))?;
+        }
+        managers.take_from_all(&removed.union(&changed));
+        let time = if object == *live { before.time } else { Some(self.now.whole_seconds()) };
+        managers.0.insert(applier, Owned { api_version: self.api_version.into(), time, fields: claimed });
+        managers.store_in(&mut object);
+        if self.manager == KUBECTL && !last_applied::of(&object).is_empty() {
+            renew_last_applied(&mut object, config);
+        }
+        Ok(object)
+    }
+
+    fn check(&self, config: &Value) -> Result<(), Status> {
+        let (api_version, kind, metadata) = (config["apiVersion"].str(), config["kind"].str(), &config["metadata"]);
+        let slash = if api_version.contains('/') { "" } else { "/" };
+        if (api_version, kind) != (self.api_version, self.kind) {
+            return Err(Status::bad_request(format!("invalid object type: {slash}{api_version}, Kind={kind}")));
+        }
+        if metadata["managedFields"].is_set() {
+            return Err(Status::bad_request("metadata.managedFields must be nil"));
+        }
+        check(config, self.schema).map_err(|why| {
+            let (namespace, name) = (metadata["namespace"].str(), metadata["name"].str());
+            let object = format!("{namespace}/{name}; {slash}{api_version}, Kind={kind}");
+            Status::new(Reason::Unknown, format!("failed to create typed patch object ({object}): {why}"))
+        })
+    }
+
+    /// Removes what the applier claimed `before` and nobody does now. A struct whose last owned field goes takes
+    /// its defaults with it.
+    fn prune(&self, object: &mut Value, before: &FieldSet, claimed: &FieldSet, others: &Managers) {
+        if before.clone().without(claimed).is_empty() {
+            return;
+        }
+        let with_parents = |fields: FieldSet| fields.with_declared_parents(self.schema);
+        let present = fields_of(object, self.schema);
+        let unrecorded = present.beneath(&FieldSet::of_paths(self.controlled)).without(before);
+        let owned = others.0.values().fold(unrecorded.union(claimed), |all, other| all.union(&other.fields));
+        let (present, before) = (with_parents(present), with_parents(before.clone()));
+
+        let mut rest = object.clone();
+        let never_owned = FieldSet::of_paths(&["metadata"]);
+        remove(&mut rest, &before.clone().without(&with_parents(owned)).without(&never_owned), self.schema);
+        let gone = present.without(&with_parents(fields_of(&rest, self.schema)));
+        remove(object, &gone.intersection(&before), self.schema);
+    }
+
+    /// The fields that client-side apply wrote and nobody has changed since, which kubectl takes without force.
+    fn inherited(&self, live: &Value) -> FieldSet {
+        let last = Some(last_applied::of(live)).filter(|_| self.manager == KUBECTL);
+        let last = last.and_then(|text| muster_model::schema::parse(text.as_bytes()).ok()).map(|parsed| parsed.value);
+        let Some(last) = last.filter(|last| last["apiVersion"] == self.api_version) else { return FieldSet::default() };
+        let Difference { changed, removed } = Difference::between(&last, live, self.schema);
+        fields_of(&last, self.schema).without(&changed).without(&removed)
+    }
+}
+
+fn renew_last_applied(object: &mut Value, mut config: Value) {
+    last_applied::remove(&mut config);
+    last_applied::set(object, last_applied::text(&config));
+    if !last_applied::fits(object) {
+        last_applied::remove(object);
+    }
+}

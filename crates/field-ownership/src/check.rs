@@ -1,0 +1,119 @@
+//! Whether an applied configuration has its schema's shape.
+
+use std::collections::BTreeSet;
+
+use muster_model::quote;
+use serde_json::Value;
+
+use crate::{
+    schema::{Form, Schema, item_of},
+    step::Step,
+};
+
+/// Later errors are dropped, so that a small request cannot draw a huge reply.
+const MAX_BYTES: usize = 256 << 10;
+
+/// Kubernetes' words for all that is wrong.
+pub fn check(config: &Value, schema: &dyn Schema) -> Result<(), String> {
+    let mut check = Check::default();
+    check.value(config, schema);
+    match check.errors.as_slice() {
+        [] => Ok(()),
+        [only] => Err(only.clone()),
+        several => Err(format!("errors:\n  {}", several.join("\n  "))),
+    }
+}
+
+#[derive(Default)]
+struct Check {
+    path: String,
+    errors: Vec<String>,
+    bytes: usize,
+}
+
+impl Check {
+    fn fail(&mut self, why: &str) {
+        if self.bytes < MAX_BYTES {
+            self.bytes += self.path.len() + why.len();
+            self.errors.push(format!("{}: {why}", self.path));
+        }
+    }
+
+    fn at(&mut self, step: &str, check: impl FnOnce(&mut Self)) {
+        let length = self.path.len();
+        self.path.push_str(step);
+        check(self);
+        self.path.truncate(length);
+    }
+
+    fn value(&mut self, value: &Value, schema: &dyn Schema) {
+        match (schema.form(), value) {
+            (Form::Any, _) | (_, Value::Null) => {}
+            (Form::String | Form::Scalar, Value::String(_))
+            | (Form::Number | Form::Scalar, Value::Number(_))
+            | (Form::Boolean | Form::Scalar, Value::Bool(_)) => {}
+            (Form::Map | Form::AtomicMap, Value::Object(fields)) => {
+                for (name, field) in fields {
+                    self.at(&[".", name].concat(), |check| match schema.declared(name).or_else(|| schema.element()) {
+                        Some(schema) => check.value(field, schema),
+                        None => check.fail("field not declared in schema"),
+                    });
+                }
+            }
+            (Form::AtomicList, Value::Array(items)) => {
+                for (index, item) in items.iter().enumerate() {
+                    self.at(&format!("[{index}]"), |check| check.value(item, item_of(schema)));
+                }
+            }
+            (Form::KeyedList | Form::Set, Value::Array(items)) => self.items(items, schema),
+            (form, found) => self.fail(&mismatch(form, found)),
+        }
+    }
+
+    fn items(&mut self, items: &[Value], list: &dyn Schema) {
+        let (step_of, mut seen) = (Step::for_items(list), BTreeSet::new());
+        for (index, item) in items.iter().enumerate() {
+            let step = step_of(item);
+            if let Some(why) = why_not_identified(item, &step, list) {
+                return self.fail(&format!("element {index}: associative list {why}"));
+            }
+            let shown = step.shown();
+            if !seen.insert(step) {
+                self.fail(&format!("duplicate entries for key {shown}"));
+            }
+            self.at(&shown, |check| check.value(item, item_of(list)));
+        }
+    }
+}
+
+fn why_not_identified(item: &Value, step: &Step, list: &dyn Schema) -> Option<String> {
+    Some(match (list.form(), item) {
+        (Form::Set, Value::Null) => "without keys has an element that's an explicit null".into(),
+        (Form::Set, Value::Object(_)) => "without keys has an element that's a map type".into(),
+        (Form::Set, _) => return None,
+        (_, Value::Null) => "with keys may not have a null element".into(),
+        (_, Value::Object(_)) if !step.is_keyless() => return None,
+        (_, Value::Object(_)) => {
+            let keys = list.keys().into_iter().map(quote).collect::<Vec<_>>().join(" ");
+            format!(
+                "with keys has an element that omits all key fields [{keys}] \
+                 (and doesn't have default values for any key fields)"
+            )
+        }
+        _ => "with keys may not have non-map elements".into(),
+    })
+}
+
+/// Kubernetes prints the value in Go's syntax; this prints it as JSON.
+fn mismatch(form: Form, found: &Value) -> String {
+    let expected = match form {
+        Form::String => "string",
+        Form::Number if found.is_string() => return "expected numeric (int or float), got string".into(),
+        Form::Number => "numeric (int or float)",
+        Form::Boolean => "boolean",
+        Form::Scalar | Form::Any => "any scalar",
+        Form::Map | Form::AtomicMap => "map",
+        Form::KeyedList | Form::Set | Form::AtomicList => "list",
+    };
+    format!("expected {expected}, got {found}")
+}

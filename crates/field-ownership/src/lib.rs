@@ -1,0 +1,20 @@
+//! Who owns which field of an object: server-side apply, and the `managedFields` that every client's write keeps up.
+//!
+//! Objects are plain JSON, and a [`Schema`] says how their lists and maps merge. No I/O.
+
+mod apply;
+mod check;
+mod compare;
+mod conflict;
+mod managers;
+mod merge;
+pub mod scale;
+mod schema;
+mod set;
+mod step;
+mod walk;
+mod write;
+
+pub use managers::keep_times_if_unchanged;
+pub use schema::{Form, Schema, Untyped};
+pub use write::{Write, asks_to_clear};

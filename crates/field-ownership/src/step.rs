@@ -1,0 +1,85 @@
+//! One step of a path to a field, as `fieldsV1` spells it: `f:image`, `k:{"name":"web"}` or `v:"a/b"`.
+
+use std::cmp::Ordering;
+
+use muster_model::{Json, quote, schema::encode_untyped};
+use serde_json::{Map, Value};
+
+use crate::schema::{Form, Schema, item_of};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Step(String);
+
+impl Step {
+    pub fn field(name: &str) -> Self {
+        Self(["f:", name].concat())
+    }
+
+    fn with_json(prefix: &str, value: &Value) -> Self {
+        let mut text = prefix.as_bytes().to_vec();
+        encode_untyped(value, &mut text);
+        Self(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// Makes steps for the items of a keyed list or a set.
+    pub fn for_items(list: &dyn Schema) -> impl Fn(&Value) -> Self {
+        let default = |key| item_of(list).declared(key).and_then(Schema::default_value);
+        let keys: Vec<_> = list.keys().into_iter().map(|key| (key, default(key))).collect();
+        move |item| match list.form() {
+            Form::KeyedList => {
+                let given = keys.iter().filter_map(|(key, default)| {
+                    item.get(key).or(default.as_ref()).map(|value| ((*key).to_owned(), value.clone()))
+                });
+                Self::with_json("k:", &given.collect::<Map<_, _>>().into())
+            }
+            _ => Self::with_json("v:", item),
+        }
+    }
+
+    /// A client may spell a step's JSON in its own way.
+    pub fn parse(text: &str) -> Option<Self> {
+        match text.split_at_checked(2)? {
+            ("f:", _) => Some(Self(text.to_owned())),
+            (prefix @ ("k:" | "v:" | "i:"), json) => Some(Self::with_json(prefix, &serde_json::from_str(json).ok()?)),
+            _ => None,
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn field_name(&self) -> Option<&str> {
+        self.0.strip_prefix("f:")
+    }
+
+    /// Whether this is a keyed item that has none of its keys.
+    pub fn is_keyless(&self) -> bool {
+        self.0 == "k:{}"
+    }
+
+    fn value(&self) -> Value {
+        self.0.get(2..).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+    }
+
+    /// As messages show it: `.image`, `[name="web"]` or `[="a/b"]`.
+    pub fn shown(&self) -> String {
+        let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), quote);
+        match self.0.split_at_checked(2) {
+            Some(("f:", name)) => format!(".{name}"),
+            Some(("k:", _)) => {
+                let keys: Vec<_> =
+                    self.value().entries().map(|(key, value)| format!("{key}={}", shown(value))).collect();
+                format!("[{}]", keys.join(","))
+            }
+            Some(("v:", _)) => format!("[={}]", shown(&self.value())),
+            _ => format!("[{}]", self.value()),
+        }
+    }
+
+    /// The order of messages, in which port 80 comes before port 443.
+    pub fn cmp_in_message(&self, other: &Self) -> Ordering {
+        let first_number = |step: &Self| step.value().entries().next().and_then(|(_, value)| value.as_i64());
+        (first_number(self), self).cmp(&(first_number(other), other))
+    }
+}
