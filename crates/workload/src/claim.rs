@@ -1,12 +1,14 @@
 //! Adoption and release.
 
-use muster_model::selector::Selector;
+use muster_model::{Json, selector::Selector};
 use muster_runtime::{Kind, Plan, View, Write};
 use serde_json::json;
 
 /// An object that controls those that its selector matches.
 pub trait Owner: View {
     const KIND: Kind;
+    /// What it puts on the objects that it adopts.
+    const FINALIZER: Option<&'static str> = None;
 
     fn selector(&self) -> &Selector;
 }
@@ -29,18 +31,18 @@ pub fn claim<'a, O: Owner, D: View>(
         let target = candidate.meta();
         let is_selected = owner.selector().matches(&target.labels);
         // Both writes hold only if the object's labels and owners are still as they were seen.
-        let set_references = |references| {
-            Write::strategic(kind, target, &json!({"metadata": {"ownerReferences": [references]}}))
-                .if_unchanged(target)
-                .if_alive(&O::KIND, meta)
+        let patch = |metadata| {
+            Write::strategic(kind, target, &json!({"metadata": metadata})).if_unchanged(target).if_alive(&O::KIND, meta)
         };
         match target.controller() {
             Some(controller) if controller.uid != meta.uid => {}
             Some(_) if is_selected => owned.push(candidate),
             _ if meta.is_deleting() => {}
-            Some(_) => changes.push(set_references(json!({"$patch": "delete", "uid": meta.uid}))),
+            Some(_) => changes.push(patch(json!({"ownerReferences": [{"$patch": "delete", "uid": meta.uid}]}))),
             None if is_selected && !target.is_deleting() => {
-                changes.push(set_references(json!(O::KIND.controller_ref(meta))));
+                let mut metadata = json!({"ownerReferences": [O::KIND.controller_ref(meta)]});
+                metadata.set("finalizers", O::FINALIZER.map(|finalizer| vec![finalizer]));
+                changes.push(patch(metadata));
             }
             None => {}
         }

@@ -57,6 +57,10 @@ impl<O: Owner, D: View> Family<O, D> {
 
     /// What to give to [`claim`](crate::claim).
     pub fn candidates<'a>(&'a self, owner: &'a O) -> impl Iterator<Item = &'a D> {
-        self.controlled_by(owner).chain(self.strays.select(&owner.meta().namespace, owner.selector()))
+        self.controlled_by(owner).chain(self.adoptable_by(owner))
+    }
+
+    pub fn adoptable_by<'a>(&'a self, owner: &'a O) -> impl Iterator<Item = &'a D> {
+        self.strays.select(&owner.meta().namespace, owner.selector())
     }
 }

@@ -3,11 +3,19 @@
 mod claim;
 mod family;
 mod hash;
+mod history;
+mod lineage;
 mod pod;
+mod streak;
 mod template;
+mod writes;
 
 pub use claim::{Claims, Owner, claim};
 pub use family::Family;
 pub use hash::template_hash;
-pub use pod::{Phase, Pod};
+pub use history::{History, REVISION_LABEL, Revision, Versioned};
+pub use lineage::{Lineage, Streaks};
+pub use pod::{Phase, Pod, next_available};
+pub use streak::{Streak, hold_until};
 pub use template::Template;
+pub use writes::{BURST, create_owned, create_pod, delete_owned, delete_pod, in_turn, next_batch, remove_finalizer};

@@ -1,6 +1,7 @@
 //! A Pod as its owner sees it.
 
 use muster_model::{Meta, Name, Time, time::seconds};
+use muster_placement::NodeAffinity;
 use muster_runtime::Clock;
 use serde::Deserialize;
 
@@ -10,6 +11,8 @@ pub struct Pod {
     pub metadata: Meta,
     /// Empty until it is scheduled.
     pub node: Name,
+    /// The one node that its affinity names, as that of a DaemonSet's Pod does.
+    pub pinned_to: Name,
     pub phase: Phase,
     /// `None` while it is not ready.
     pub ready_since: Option<Time>,
@@ -61,6 +64,12 @@ impl Pod {
     }
 }
 
+/// When the next of the ready Pods turns available.
+pub fn next_available(pods: &[&Pod], min_ready_seconds: i32, clock: Clock) -> Option<Time> {
+    let times = pods.iter().filter_map(|pod| pod.available_at(min_ready_seconds, clock));
+    times.filter(|time| !clock.has_reached(*time)).min()
+}
+
 #[derive(Deserialize)]
 struct Stored {
     metadata: Meta,
@@ -74,6 +83,22 @@ struct Stored {
 #[serde(default, rename_all = "camelCase")]
 struct Spec {
     node_name: Name,
+    affinity: Option<Affinity>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Affinity {
+    node_affinity: NodeAffinity,
+}
+
+impl Affinity {
+    fn only_node(&self) -> Option<Name> {
+        match self.node_affinity.required.as_ref()?.named_nodes()?[..] {
+            [node] => Some(node.clone()),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -109,6 +134,7 @@ impl From<Stored> for Pod {
         let why: Vec<_> = [status.reason, status.message].into_iter().filter(|part| !part.is_empty()).collect();
         Self {
             node: spec.node_name,
+            pinned_to: spec.affinity.and_then(|affinity| affinity.only_node()).unwrap_or_default(),
             phase: status.phase,
             ready_since: ready.map(|ready| since(ready).unwrap_or(metadata.creation_timestamp)),
             restarts: status.container_statuses.iter().map(|container| container.restart_count).max().unwrap_or(0),

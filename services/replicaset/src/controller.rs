@@ -6,7 +6,7 @@ use muster_model::Uid;
 use muster_runtime::{
     Action, Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Update,
 };
-use muster_workload::{Family, Phase, Pod};
+use muster_workload::{Family, Pod, Streak};
 
 use crate::{
     memory::{Memory, Refusal},
@@ -32,17 +32,8 @@ impl<F: Flavour> Replicas<F> {
     fn note_pod(&mut self, update: &Update<Pod>, clock: Clock) {
         let Some(pod) = &update.new else { return };
         let Some(set) = pod.metadata.controller().and_then(|owner| self.family.owners.get(&owner.uid)) else { return };
-        let was = |state: fn(&Pod) -> bool| update.old.as_deref().is_some_and(state);
-        if pod.phase == Phase::Failed && !pod.metadata.is_deleting() && !was(Pod::is_finished) && !was(Pod::is_ready) {
-            let why =
-                format!("pod {} failed: {}", pod.metadata.name, pod.failure.as_deref().unwrap_or("no reason given"));
-            self.memories.entry(set.metadata.uid.clone()).or_default().note_failed_pod(why, clock);
-        } else if pod.is_ready()
-            && !was(Pod::is_ready)
-            && let Some(memory) = self.memories.get_mut(&set.metadata.uid)
-        {
-            memory.streak = None;
-        }
+        let memory = self.memories.entry(set.metadata.uid.clone()).or_default();
+        memory.streak = Streak::after(memory.streak.take(), update, clock);
     }
 }
 

@@ -12,3 +12,8 @@ use muster_runtime::Driver;
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Replicas::<view::AppsReplicaSet>::default())]
 }
+
+/// The service `replication-controller`: the same planner behind another view.
+pub fn replication_controller_drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::Replicas::<view::ReplicationController>::default())]
+}

@@ -1,4 +1,3 @@
-use muster_model::Time;
 use muster_runtime::{Clock, Condition};
 use muster_workload::Pod;
 
@@ -13,7 +12,7 @@ pub fn status_of<F>(set: &ReplicaSet<F>, active: &[&Pod], memory: &Memory, clock
     let count = |is_counted: &dyn Fn(&Pod) -> bool| active.iter().filter(|pod| is_counted(pod)).count();
     let ready_replicas = count(&Pod::is_ready);
     let refusal = memory.refusal.as_ref().filter(|_| active.len() != set.spec.replicas);
-    let streak = memory.lasting_streak().filter(|_| ready_replicas < set.spec.replicas);
+    let streak = memory.streak.as_ref().filter(|streak| streak.is_lasting() && ready_replicas < set.spec.replicas);
     let failure =
         refusal.map(|refusal| (refusal.reason, &refusal.message)).or(streak.map(|streak| ("PodsFailing", &streak.why)));
 
@@ -34,10 +33,4 @@ pub fn status_of<F>(set: &ReplicaSet<F>, active: &[&Pod], memory: &Memory, clock
         observed_generation: set.metadata.generation,
         conditions,
     }
-}
-
-/// When the next of the ready Pods turns available.
-pub fn next_available<F>(set: &ReplicaSet<F>, active: &[&Pod], clock: Clock) -> Option<Time> {
-    let times = active.iter().filter_map(|pod| pod.available_at(set.spec.min_ready_seconds, clock));
-    times.filter(|time| !clock.has_reached(*time)).min()
 }

@@ -1,6 +1,6 @@
 use std::marker::PhantomData;
 
-use muster_model::{Meta, selector::Selector};
+use muster_model::{Labels, Meta, selector::Selector};
 use muster_runtime::{Conditions, Kind, View};
 use muster_workload::{Owner, Template};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -21,6 +21,18 @@ impl Flavour for AppsReplicaSet {
 
     fn read_selector<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Selector, D::Error> {
         Selector::deserialize(deserializer)
+    }
+}
+
+/// Differs only in its selector, which is a plain map.
+pub struct ReplicationController;
+
+impl Flavour for ReplicationController {
+    const KIND: Kind = Kind::new("v1", "ReplicationController", "replicationcontrollers");
+    const CONTROLLER: &'static str = "replication-controller";
+
+    fn read_selector<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Selector, D::Error> {
+        Labels::deserialize(deserializer).map(|labels| Selector::from(&labels))
     }
 }
 

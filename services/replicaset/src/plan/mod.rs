@@ -5,18 +5,18 @@ mod tests;
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use muster_runtime::{Clock, Event, Kind, Plan, Waiting, Write};
-use muster_workload::{Claims, Phase, Pod, claim};
+use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
+use muster_workload::{
+    BURST, Claims, Phase, Pod, claim, create_pod, delete_owned, delete_pod, in_turn, next_available, next_batch,
+};
 
 use crate::{
     memory::Memory,
     ranking::least_useful,
-    status::{next_available, status_of},
+    status::status_of,
     view::{Flavour, ReplicaSet},
 };
 
-/// The most Pods that one plan creates or deletes.
-const BURST: usize = 500;
 /// Failed Pods stay for inspection, up to this many or one for each replica.
 const FAILED_PODS_KEPT: usize = 10;
 
@@ -39,7 +39,8 @@ pub fn plan<'a, F: Flavour>(
         Greater => {
             let related = active.iter().copied().chain(siblings.filter(|pod| pod.is_active()));
             let surplus = (active.len() - set.spec.replicas).min(BURST);
-            delete_pods(set, least_useful(&set.metadata, &active, related, surplus, clock.now))
+            let pods = least_useful(&set.metadata, &active, related, surplus, clock.now);
+            pods.into_iter().map(|pod| delete_pod(set, &pod.metadata)).collect()
         }
         Equal => Plan::default(),
     };
@@ -54,51 +55,27 @@ pub fn plan<'a, F: Flavour>(
         .and(prune_failed(set, inactive))
         .and((status != set.status && !is_fleeting).then(|| Write::status(&F::KIND, &set.metadata, &status)))
         .and((ready < wanted).then_some(Waiting::PodsNotReady { ready, wanted }))
-        .wake_at(next_available(set, &active, clock))
+        .wake_at(next_available(&active, set.spec.min_ready_seconds, clock))
 }
 
 fn is_claimable(pod: &Pod) -> bool {
     pod.is_active() || pod.metadata.controller().is_some()
 }
 
-/// Each batch doubles the set, so that Pods that cannot be made are found out while they are few.
 fn create_pods<F: Flavour>(set: &ReplicaSet<F>, active: usize, memory: &Memory, clock: Clock) -> Plan {
-    if let Some(streak) = memory.lasting_streak().filter(|streak| !clock.has_reached(streak.retry_at)) {
-        return Plan::from(Waiting::Backoff { until: streak.retry_at }).wake_at(streak.retry_at);
+    if let Some(wait) = memory.streak.as_ref().and_then(|streak| streak.hold(clock)) {
+        return wait;
     }
-    let meta = &set.metadata;
-    let create = Write::create(&Kind::POD, &meta.namespace, &set.spec.template.new_pod(&F::KIND, meta))
-        .if_alive(&F::KIND, meta)
-        .after_previous()
-        .reporting(Event::normal(&F::KIND, meta, "SuccessfulCreate", "Created pod: {name}"))
-        .or_report(Event::warning(&F::KIND, meta, "FailedCreate", "Error creating: {error}"));
+    let create = create_pod(set, &set.spec.template.new_pod(&F::KIND, &set.metadata));
     match &memory.refusal {
         Some(refusal) => Plan::from(create).and(Waiting::Refused { message: refusal.message.clone() }),
-        None => {
-            let mut creates = vec![create; (set.spec.replicas - active).min(active + 1).min(BURST)];
-            creates[0].after_previous = false;
-            creates.into()
-        }
+        None => in_turn(vec![create; (set.spec.replicas - active).min(next_batch(active))]).into(),
     }
-}
-
-fn delete_pods<F: Flavour>(set: &ReplicaSet<F>, pods: Vec<&Pod>) -> Plan {
-    let delete = |pod| {
-        delete_own(set, pod)
-            .reporting(Event::normal(&F::KIND, &set.metadata, "SuccessfulDelete", "Deleted pod: {name}"))
-            .or_report(Event::warning(&F::KIND, &set.metadata, "FailedDelete", "Error deleting: {error}"))
-    };
-    pods.into_iter().map(delete).collect()
 }
 
 fn prune_failed<F: Flavour>(set: &ReplicaSet<F>, mut pods: Vec<&Pod>) -> Plan {
     pods.retain(|pod| pod.phase == Phase::Failed && !pod.metadata.is_deleting() && !set.metadata.is_deleting());
     let excess = pods.len().saturating_sub(set.spec.replicas.max(FAILED_PODS_KEPT)).min(BURST);
     pods.sort_by_key(|pod| pod.metadata.revision);
-    pods.into_iter().take(excess).map(|pod| delete_own(set, pod)).collect()
-}
-
-/// The conditions spare a Pod that is being orphaned meanwhile.
-fn delete_own<F: Flavour>(set: &ReplicaSet<F>, pod: &Pod) -> Write {
-    Write::delete(&Kind::POD, &pod.metadata).if_controlled_by(&set.metadata).if_alive(&F::KIND, &set.metadata)
+    pods.into_iter().take(excess).map(|pod| delete_owned(set, &Kind::POD, &pod.metadata)).collect()
 }

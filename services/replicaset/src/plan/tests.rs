@@ -1,5 +1,6 @@
 use muster_model::{Labels, Meta, Time};
 use muster_runtime::Action;
+use muster_workload::Streak;
 use serde_json::{Value, json};
 
 use super::*;
@@ -180,9 +181,9 @@ fn a_refusal_is_reported_and_probed_with_one_pod() {
 #[test]
 fn pods_that_keep_failing_are_held_back_explained_and_capped() {
     let mut memory = Memory::default();
-    memory.note_failed_pod("SysctlForbidden".into(), Clock::at(at(-1)));
+    memory.streak = Some(Streak::extended(memory.streak, "SysctlForbidden".into(), Clock::at(at(-1))));
     assert_eq!(creates(&planned(&set(2), &[], &memory)), 1, "one failure is replaced at once");
-    memory.note_failed_pod("SysctlForbidden".into(), Clock::at(at(0)));
+    memory.streak = Some(Streak::extended(memory.streak, "SysctlForbidden".into(), Clock::at(at(0))));
     let failed: Vec<_> = (0..12).map(|number| pod(&format!("pod-{number}"), |pod| pod.phase = Phase::Failed)).collect();
     let plan = planned(&set(2), &failed, &memory);
     assert_eq!((creates(&plan), deleted(&plan)), (0, vec!["pod-0", "pod-1"]));
