@@ -90,10 +90,6 @@ impl<'v, 'p> Field<'v, 'p> {
         Self { path: Path::new(path), ..*self }
     }
 
-    pub fn path(&self) -> Path<'p> {
-        self.path
-    }
-
     pub fn str(&self) -> &'v str {
         self.value.str()
     }

@@ -14,6 +14,7 @@ pub struct Conversion {
 pub fn conversion(group: &str, version: &str, plural: &str) -> Option<&'static Conversion> {
     match (group, version, plural) {
         ("events.k8s.io", "v1", "events") => Some(&crate::cluster::event::CONVERSION),
+        ("autoscaling", "v1", "horizontalpodautoscalers") => Some(&crate::policy::autoscaler_v1::CONVERSION),
         _ => None,
     }
 }

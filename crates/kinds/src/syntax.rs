@@ -39,6 +39,15 @@ pub fn dns_1035_label(text: &str) -> Vec<String> {
     [length(text, 63), pattern(is_right, rule, "[a-z]([-a-z0-9]*[a-z0-9])?", &["my-name", "abc-123"])].concat()
 }
 
+/// A DNS subdomain whose labels may have underscores.
+pub fn search_domain(text: &str) -> Vec<String> {
+    let is_label = |label: &str| names::is_dns_label(&label.strip_prefix('_').unwrap_or(label).replace('_', "-"));
+    let rule = "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '_', '-' or '.', \
+                and must start and end with an alphanumeric character";
+    let regex = r"_?[a-z0-9]([-_a-z0-9]*[a-z0-9])?(\._?[a-z0-9]([-_a-z0-9]*[a-z0-9])?)*";
+    [length(text, 253), pattern(text.split('.').all(is_label), rule, regex, &["example.com"])].concat()
+}
+
 /// A key of a ConfigMap or a Secret.
 pub fn data_key(text: &str) -> Vec<String> {
     let rule = "a valid config key must consist of alphanumeric characters, '-', '_' or '.'";

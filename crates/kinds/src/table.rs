@@ -110,7 +110,13 @@ pub fn joined<T: AsRef<str>>(parts: impl IntoIterator<Item = T>, separator: &str
     parts.iter().map(T::as_ref).collect::<Vec<_>>().join(separator)
 }
 
-pub fn texts(list: &Value) -> impl Iterator<Item = &str> {
+/// The first three of `total` parts, and how many more there are.
+pub fn first_few<T: AsRef<str>>(parts: impl Iterator<Item = T>, total: usize) -> String {
+    let shown = joined(parts.take(3), ",");
+    if total > 3 { format!("{shown} + {} more...", total - 3) } else { shown }
+}
+
+pub fn texts(list: &Value) -> impl Iterator<Item = &str> + Clone {
     list.items().iter().map(Json::str)
 }
 

@@ -1,5 +1,6 @@
 //! What all of Muster agrees on: objects, the field table, selectors, quantities and patches. No I/O.
 
+pub mod cron;
 pub mod field;
 mod int_or_string;
 mod json;

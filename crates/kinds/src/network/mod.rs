@@ -1,5 +1,6 @@
 //! Services, their endpoints, and the kinds of `networking.k8s.io`.
 
+pub mod endpoints;
 pub mod service;
 mod service_validation;
 

@@ -1,8 +1,14 @@
 //! Pods, and the Pod templates inside other kinds.
 
+mod container;
 pub mod defaults;
+mod env;
+pub mod placement;
 mod prepare;
+mod probes;
 pub mod resources;
+mod security;
+pub mod sources;
 mod spec;
 mod table;
 mod update;
@@ -55,7 +61,7 @@ fn validate(pod: Field, old: Option<&Value>) {
     if old.is_some_and(|old| old["spec"] == *spec) {
         return;
     }
-    spec::validate(spec, true);
+    spec::validate(spec);
     for list in [spec.at("containers"), spec.at("initContainers")] {
         for container in list.each() {
             let image = container.at("image");
@@ -81,7 +87,7 @@ pub fn validate_template(template: Field) {
     metadata::labels(meta.at("labels"));
     metadata::annotations(meta.at("annotations"));
     spec::validate_annotations(meta.at("annotations"), &spec);
-    spec::validate(spec, false);
+    spec::validate(spec);
     spec.at("ephemeralContainers").forbid("ephemeral containers not allowed in pod template");
 }
 

@@ -97,14 +97,17 @@ fn about_placement(spec: &Value, warn: &mut impl FnMut(String)) {
     }
 }
 
+pub fn fractional_bytes(amount: &Value) -> Option<String> {
+    let is_fraction = amount.str().ends_with('m') && !Quantity::of(amount).is_whole();
+    is_fraction.then(|| format!("fractional byte value {amount} is invalid, must be an integer"))
+}
+
 fn about_container(container: &Value, warn: &mut impl FnMut(String)) {
     for name in ["memory", "ephemeral-storage"] {
         for list in ["limits", "requests"] {
             let amount = &container["resources"][list][name];
-            if amount.str().ends_with('m') && !Quantity::of(amount).is_whole() {
-                warn(format!(
-                    "resources.{list}[{name}]: fractional byte value {amount} is invalid, must be an integer"
-                ));
+            if let Some(why) = fractional_bytes(amount) {
+                warn(format!("resources.{list}[{name}]: {why}"));
             }
         }
     }

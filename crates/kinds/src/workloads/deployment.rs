@@ -42,12 +42,7 @@ fn defaults(deployment: &mut Value) {
     spec.set_default("replicas", 1);
     spec.set_default("revisionHistoryLimit", 10);
     spec.set_default("progressDeadlineSeconds", 600);
-    let strategy = spec.field("strategy");
-    strategy.set_default("type", "RollingUpdate");
-    if strategy["type"] == "RollingUpdate" {
-        strategy.field("rollingUpdate").set_default("maxUnavailable", "25%");
-        strategy.field("rollingUpdate").set_default("maxSurge", "25%");
-    }
+    super::default_rolling_update(spec.field("strategy"), "25%".into(), "25%".into());
     super::default_template(deployment);
 }
 
@@ -99,13 +94,12 @@ fn validate_status(status: Field, _deployment: &Value, old: &Value) {
         "unavailableReplicas",
         "collisionCount",
     ];
-    let bounds = [
-        ("updatedReplicas", "replicas"),
-        ("readyReplicas", "replicas"),
-        ("availableReplicas", "replicas"),
-        ("availableReplicas", "readyReplicas"),
-    ];
-    super::validate_counts(status, &counts, &bounds);
+    super::validate_counts(
+        status,
+        &counts,
+        &["updatedReplicas", "readyReplicas", "availableReplicas"],
+        "readyReplicas",
+    );
     super::validate_collisions(status, old);
 }
 

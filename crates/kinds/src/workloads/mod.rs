@@ -1,7 +1,12 @@
 //! The kinds that make Pods from a template, and what they share.
 
+pub mod cron_job;
+pub mod daemon_set;
 pub mod deployment;
+pub mod job;
+mod job_validation;
 pub mod replica_set;
+pub mod stateful_set;
 
 use muster_model::{Json, names};
 use serde_json::Value;
@@ -12,6 +17,8 @@ use crate::{
     pod, selector,
     table::{joined, plucked},
 };
+
+const MISMATCH: &str = "`selector` does not match template `labels`";
 
 const CONTAINERS: Column = Column::text("Containers", "The containers of the Pod template.").wide();
 const IMAGES: Column = Column::text("Images", "The images of those containers.").wide();
@@ -37,6 +44,22 @@ fn default_template(object: &mut Value) {
     crate::fill::visit(object, "spec.template.spec", &mut pod::defaults::default_spec);
 }
 
+/// An object without labels takes those of its template.
+fn default_labels(object: &mut Value) {
+    if object["metadata"]["labels"].is_null() {
+        let labels = dig(object, "spec.template.metadata.labels").clone();
+        object.field("metadata").set("labels", labels);
+    }
+}
+
+fn default_rolling_update(strategy: &mut Value, unavailable: Value, surge: Value) {
+    strategy.set_default("type", "RollingUpdate");
+    if strategy["type"] == "RollingUpdate" {
+        strategy.field("rollingUpdate").set_default("maxUnavailable", unavailable);
+        strategy.field("rollingUpdate").set_default("maxSurge", surge);
+    }
+}
+
 /// Checks a selector that must be there and select something. `noun` is what the message calls the kind.
 fn validate_selector(selector: Field, noun: &str) {
     if selector.need() {
@@ -51,7 +74,7 @@ fn validate_template_labels(spec: Field) {
     let (written, labels) = (&spec["selector"], spec.at("template.metadata.labels"));
     let is_mismatch = selector::parse(written).is_some_and(|parsed| !selector::matches(&parsed, &labels));
     if written.is_null() || is_mismatch {
-        labels.invalid_as(labels.value, "`selector` does not match template `labels`");
+        labels.invalid_as(labels.value, MISMATCH);
     }
 }
 
@@ -74,13 +97,14 @@ fn validate_runs_forever(pod: Field, kind: &str) {
     pod.at("activeDeadlineSeconds").forbid(&format!("activeDeadlineSeconds in {kind} is not Supported"));
 }
 
-/// Checks the counts of a status: none is negative, and the first of each pair is at most the second.
-fn validate_counts(status: Field, counts: &[&str], bounds: &[(&str, &str)]) {
+/// Checks the counts of a status: none is negative, no part exceeds `replicas`, and no more are available than ready.
+/// `ready` is what the message calls the ready count.
+fn validate_counts(status: Field, counts: &[&str], parts: &[&str], ready: &str) {
     counts.iter().for_each(|name| status.at(name).not_negative());
-    for (name, bound) in bounds {
+    let bounds = parts.iter().map(|part| (*part, "replicas", "status.replicas"));
+    for (name, bound, shown) in bounds.chain([("availableReplicas", "readyReplicas", ready)]) {
         if status[name].int() > status[bound].int() {
-            let prefix = if *bound == "replicas" { "status." } else { "" };
-            status.at(name).invalid_as(status[name].int(), &format!("cannot be greater than {prefix}{bound}"));
+            status.at(name).invalid_as(status[name].int(), &format!("cannot be greater than {shown}"));
         }
     }
 }

@@ -1,15 +1,16 @@
-//! ReplicaSets.
+//! ReplicaSets, the ReplicationControllers that came before them, and PodTemplates.
 
 use muster_model::{Json, Time};
 use serde_json::{Value, json};
 
 use super::{CONTAINERS, CURRENT, DESIRED, IMAGES, READY, SELECTOR, containers, images};
 use crate::{
+    Column,
     check::Field,
     fill::{fill, remove},
     kind::{Kind, count_at},
-    selector,
-    table::{AGE, NAME, age, row},
+    pod, selector,
+    table::{AGE, NAME, age, labels, row},
 };
 
 pub static REPLICA_SET: Kind = Kind {
@@ -28,6 +29,54 @@ pub static REPLICA_SET: Kind = Kind {
     ..Kind::PLAIN
 };
 
+pub static REPLICATION_CONTROLLER: Kind = Kind {
+    defaults: default_controller,
+    validate: |controller, _| validate_controller(controller.at("spec")),
+    cells: |controller, now| cells(controller, now, labels(&controller["spec"]["selector"])),
+    ..REPLICA_SET
+};
+
+pub static POD_TEMPLATE: Kind = Kind {
+    defaults: |holder| crate::fill::visit(holder, "template.spec", &mut pod::defaults::default_spec),
+    validate: |holder, _| pod::validate_template(holder.at("template")),
+    warnings: |holder, _| pod::warnings::of_template(&holder["template"], "template."),
+    generation: &["template"],
+    returns_deleted_object: true,
+    columns: &[
+        NAME,
+        Column { wide: false, ..CONTAINERS },
+        Column { wide: false, ..IMAGES },
+        Column::text("Pod Labels", "The labels of the template."),
+    ],
+    cells: |holder, _| {
+        let template = &holder["template"];
+        row![holder, containers(template), images(template), labels(&template["metadata"]["labels"])]
+    },
+    ..Kind::PLAIN
+};
+
+fn default_controller(controller: &mut Value) {
+    defaults(controller);
+    super::default_labels(controller);
+    let spec = controller.field("spec");
+    spec.set_default("selector", spec["template"]["metadata"]["labels"].clone());
+}
+
+fn validate_controller(spec: Field) {
+    spec.at("minReadySeconds").not_negative();
+    spec.at("selector").need();
+    spec.at("replicas").not_negative();
+    if !spec.at("template").need() {
+        return;
+    }
+    let labels = spec.at("template.metadata.labels");
+    if spec["selector"].entries().any(|(key, value)| labels[key] != *value) {
+        labels.invalid_as(labels.value, super::MISMATCH);
+    }
+    pod::validate_template(spec.at("template"));
+    super::validate_runs_forever(spec.at("template.spec"), "ReplicationController");
+}
+
 fn defaults(set: &mut Value) {
     fill(set, "spec.replicas", 1);
     super::default_template(set);
@@ -45,13 +94,12 @@ fn validate(set: Field, old: Option<&Value>) {
 
 fn validate_status(status: Field, _set: &Value, _old: &Value) {
     let counts = ["replicas", "fullyLabeledReplicas", "readyReplicas", "availableReplicas", "observedGeneration"];
-    let bounds = [
-        ("fullyLabeledReplicas", "replicas"),
-        ("readyReplicas", "replicas"),
-        ("availableReplicas", "replicas"),
-        ("availableReplicas", "readyReplicas"),
-    ];
-    super::validate_counts(status, &counts, &bounds);
+    super::validate_counts(
+        status,
+        &counts,
+        &["fullyLabeledReplicas", "readyReplicas", "availableReplicas"],
+        "readyReplicas",
+    );
 }
 
 fn cells(set: &Value, now: Time, selector: String) -> Vec<Value> {

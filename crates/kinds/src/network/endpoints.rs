@@ -1,0 +1,147 @@
+//! Endpoints and EndpointSlices.
+
+use std::collections::BTreeSet;
+
+use muster_model::{Json, Time, names};
+use serde_json::Value;
+
+use super::PROTOCOLS;
+use crate::{
+    Column,
+    check::Field,
+    fill::{fill, remove},
+    kind::Kind,
+    syntax,
+    table::{AGE, NAME, age, first_few, or, row, scalar_or, texts},
+};
+
+const ENDPOINTS_COLUMN: Column = Column::text("Endpoints", "The first few addresses.");
+
+pub static ENDPOINTS: Kind = Kind {
+    defaults: |endpoints| fill(endpoints, "subsets.ports.protocol", "TCP"),
+    validate: |endpoints, _| endpoints.at("subsets").each().for_each(validate_subset),
+    creates_on_update: true,
+    columns: &[NAME, ENDPOINTS_COLUMN, AGE],
+    cells: |endpoints, now| row![endpoints, ready_addresses(endpoints["subsets"].items()), age(endpoints, now)],
+    ..Kind::PLAIN
+};
+
+pub static ENDPOINT_SLICE: Kind = Kind {
+    defaults: |slice| {
+        fill(slice, "ports.name", "");
+        fill(slice, "ports.protocol", "TCP");
+        remove(slice, "endpoints.deprecatedTopology");
+    },
+    validate: validate_slice,
+    generation: &["endpoints", "ports", "metadata.labels"],
+    columns: &[
+        NAME,
+        Column::text("AddressType", "IPv4, IPv6 or FQDN."),
+        Column::text("Ports", "The first few ports."),
+        ENDPOINTS_COLUMN,
+        AGE,
+    ],
+    cells: slice_cells,
+    ..Kind::PLAIN
+};
+
+fn validate_subset(subset: Field) {
+    if subset["addresses"].is_null() && subset["notReadyAddresses"].is_null() {
+        subset.required("must specify `addresses` or `notReadyAddresses`");
+    }
+    for list in [subset.at("addresses"), subset.at("notReadyAddresses")] {
+        for address in list.each() {
+            address.at("hostname").allow_syntax(names::dns_label);
+            address.at("nodeName").allow_syntax(names::dns_subdomain);
+            address.at("ip").syntax(syntax::routable_ip);
+        }
+    }
+    let ports = subset.at("ports");
+    for port in ports.each() {
+        if ports.len() > 1 {
+            port.at("name").need();
+        }
+        port.at("name").allow_syntax(names::dns_label);
+        port.at("port").port();
+        port.at("protocol").need_one_of(PROTOCOLS);
+        port.at("appProtocol").allow_syntax(names::qualified_name);
+    }
+}
+
+fn ready_addresses(subsets: &[Value]) -> String {
+    if subsets.is_empty() {
+        return "<none>".into();
+    }
+    let ports = |subset: &Value| subset["ports"].items().len().max(1);
+    let total = subsets.iter().map(|subset| ports(subset) * subset["addresses"].items().len()).sum();
+    let all = subsets.iter().flat_map(|subset| {
+        (0..ports(subset)).flat_map(move |index| {
+            subset["addresses"].items().iter().map(move |address| {
+                match (address["ip"].str(), &subset["ports"][index]["port"]) {
+                    (ip, Value::Null) => ip.to_owned(),
+                    (ip, port) if ip.contains(':') => format!("[{ip}]:{port}"),
+                    (ip, port) => format!("{ip}:{port}"),
+                }
+            })
+        })
+    });
+    first_few(all, total)
+}
+
+fn validate_slice(slice: Field, old: Option<&Value>) {
+    let family = slice.at("addressType");
+    family.need_one_of(&["FQDN", "IPv4", "IPv6"]);
+    let (endpoints, ports) = (slice.at("endpoints"), slice.at("ports"));
+    if endpoints.max_items(1000) {
+        endpoints.each().for_each(|endpoint| validate_endpoint(endpoint, family.str()));
+    }
+    ports.max_items(20_000);
+    let mut seen = BTreeSet::new();
+    for port in ports.each() {
+        if !port.at("name").is_blank() {
+            port.at("name").syntax(names::dns_label);
+        }
+        port.at("name").unique(&mut seen);
+        port.at("protocol").one_of(PROTOCOLS);
+        port.at("appProtocol").allow_syntax(names::qualified_name);
+    }
+    if let Some(old) = old {
+        family.immutable(&old["addressType"]);
+    }
+}
+
+fn validate_endpoint(endpoint: Field, family: &str) {
+    let addresses = endpoint.at("addresses");
+    addresses.need_because("must contain at least 1 address");
+    addresses.max_items(100);
+    for address in addresses.each() {
+        match (family, syntax::parse_ip(address.str())) {
+            ("FQDN", _) => syntax::domain(address, 2),
+            ("IPv4" | "IPv6", Some(ip)) if ip.is_ipv4() != (family == "IPv4") => {
+                address.invalid(&format!("must be an {family} address"));
+            }
+            ("IPv4" | "IPv6", _) => address.syntax(syntax::routable_ip),
+            _ => {}
+        }
+    }
+    endpoint.at("nodeName").allow_syntax(names::dns_subdomain);
+    endpoint.at("hostname").allow_syntax(names::dns_label);
+    for hints in [endpoint.at("hints.forZones"), endpoint.at("hints.forNodes")] {
+        let mut seen = BTreeSet::new();
+        hints.max_items(8);
+        hints.each().for_each(|hint| hint.at("name").unique(&mut seen));
+    }
+}
+
+fn slice_cells(slice: &Value, now: Time) -> Vec<Value> {
+    let ports = slice["ports"].items();
+    let port_names = ports.iter().map(|port| scalar_or(&port["port"], port["name"].as_str().unwrap_or("*")));
+    let addresses = slice["endpoints"].items().iter().flat_map(|endpoint| texts(&endpoint["addresses"]));
+    row![
+        slice,
+        slice["addressType"].str(),
+        or(&first_few(port_names, ports.len()), "<unset>"),
+        or(&first_few(addresses.clone(), addresses.count()), "<unset>"),
+        age(slice, now),
+    ]
+}
