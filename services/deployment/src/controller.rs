@@ -1,0 +1,104 @@
+//! Wires the caches to the planner.
+
+use std::collections::BTreeMap;
+
+use muster_model::{Name, Uid};
+use muster_runtime::{Action, Cache, Change, Clock, Controller, Index, Kind, Outcome, Plan, Queue, Source};
+use muster_workload::{Family, claim};
+
+use crate::{
+    plan::{Surroundings, plan},
+    sets::Sets,
+    view::{Deployment, Pod, ReplicaSet},
+};
+
+const DEPLOYMENTS: usize = 0;
+const SETS: usize = 1;
+
+#[derive(Default)]
+pub struct Deployments {
+    family: Family<Deployment, ReplicaSet>,
+    /// The Recreate Deployments that wait for old Pods, with their namespaces. Pods are followed only for them.
+    waiting: BTreeMap<Uid, Name>,
+    pods: Cache<Pod>,
+    pods_by_set: Index<(Name, Uid), Pod>,
+    /// Why the store last refused a Deployment's new set.
+    refusals: BTreeMap<Uid, String>,
+}
+
+impl Deployments {
+    fn note_whether_waiting(&mut self, uid: &Uid) {
+        let is_waiting = |deployment: &&Deployment| {
+            let owned = || claim(*deployment, &Kind::REPLICA_SET, self.family.controlled_by(deployment)).owned;
+            !deployment.is_rolling() && Sets::of(deployment, owned()).waits_for_old_pods(deployment)
+        };
+        match self.family.owners.get(uid).filter(is_waiting) {
+            Some(deployment) => self.waiting.insert(uid.clone(), deployment.metadata.namespace.clone()),
+            None => self.waiting.remove(uid),
+        };
+    }
+}
+
+impl Controller for Deployments {
+    type Key = Uid;
+    const NAME: &'static str = "deployment-controller";
+    const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
+
+    fn sources(&self) -> Vec<Source> {
+        let first = self.waiting.values().next();
+        let only_namespace = first.filter(|first| self.waiting.values().all(|namespace| namespace == *first));
+        let pods = Source::of(&Kind::POD)
+            .in_namespace(only_namespace.map_or("", Name::as_str))
+            .with_fields("status.phase!=Succeeded,status.phase!=Failed");
+        vec![Source::of(&Kind::DEPLOYMENT), Source::of(&Kind::REPLICA_SET), pods.only_if(first.is_some())]
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match change.source {
+            DEPLOYMENTS => {
+                if self.family.observe_owner(change, queue).changes(|deployment| &deployment.pattern) {
+                    self.refusals.remove(&change.uid);
+                }
+                self.note_whether_waiting(&change.uid);
+            }
+            SETS => {
+                let update = self.family.observe_dependent(change, queue);
+                for owner in update.both().filter_map(|set| set.metadata.controller()) {
+                    self.note_whether_waiting(&owner.uid);
+                }
+            }
+            _ => {
+                let update = self.pods.apply(change);
+                let set_of = |pod: &Pod| Some((pod.metadata.namespace.clone(), pod.metadata.controller()?.uid.clone()));
+                self.pods_by_set.update(&update, set_of);
+                let emptied = update.old.as_deref().and_then(set_of).filter(|set| self.pods_by_set.count(set) == 0);
+                let set = emptied.and_then(|(_, uid)| self.family.dependents.get(&uid));
+                queue.extend(set.and_then(|set| Some(set.metadata.controller()?.uid.clone())));
+            }
+        }
+    }
+
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        let Some(deployment) = self.family.owners.get(uid) else { return Plan::default() };
+        let namespace = &deployment.metadata.namespace;
+        let around = Surroundings {
+            is_taken: &|name| self.family.dependents.named(namespace, name).is_some(),
+            unfinished_pods: &|set| self.pods_by_set.count(&(namespace.clone(), set.metadata.uid.clone())),
+            refusal: self.refusals.get(uid).map(String::as_str),
+        };
+        plan(deployment, self.family.candidates(deployment), &around, clock)
+    }
+
+    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], _: Clock, queue: &mut Queue<Uid>) {
+        let create = outcomes.iter().find(|outcome| matches!(outcome.write.action, Action::Create(_)));
+        match create.and_then(Outcome::refusal) {
+            // The first refusal is reported at once; later tries wait for the runtime's back-off.
+            Some(refusal) => {
+                if self.refusals.insert(uid.clone(), refusal.message.clone()).is_none() {
+                    queue.add(uid.clone());
+                }
+            }
+            None => drop(self.refusals.remove(uid)),
+        }
+    }
+}
