@@ -2,6 +2,7 @@
 //!
 //! Every object passed in has been through [`muster_model::schema::conform`], so each value has its field's type.
 
+mod access;
 mod check;
 mod cluster;
 mod conversion;

@@ -1,6 +1,6 @@
 //! Which resources Muster serves.
 
-use crate::{Rules, cluster, network, pod, policy, storage, workloads};
+use crate::{Rules, access, cluster, network, pod, policy, storage, workloads};
 
 /// The rules of a served resource, or `None` if Muster does not serve it.
 /// A resource with a [`conversion`](crate::conversion) has the rules of its stored form.
@@ -21,6 +21,17 @@ pub fn rules(group: &str, version: &str, plural: &str) -> Option<&'static dyn Ru
         ("", "v1", "secrets") => &cluster::config::SECRET,
         ("", "v1", "serviceaccounts") => &cluster::SERVICE_ACCOUNT,
         ("", "v1", "services") => &network::service::SERVICE,
+        ("admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations") => {
+            &access::admission::MUTATING_WEBHOOKS
+        }
+        ("admissionregistration.k8s.io", "v1", "validatingadmissionpolicies") => &access::admission::POLICY,
+        ("admissionregistration.k8s.io", "v1", "validatingadmissionpolicybindings") => {
+            &access::admission::POLICY_BINDING
+        }
+        ("admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations") => {
+            &access::admission::VALIDATING_WEBHOOKS
+        }
+        ("apiregistration.k8s.io", "v1", "apiservices") => &access::api_service::API_SERVICE,
         ("apps", "v1", "controllerrevisions") => &workloads::stateful_set::CONTROLLER_REVISION,
         ("apps", "v1", "daemonsets") => &workloads::daemon_set::DAEMON_SET,
         ("apps", "v1", "deployments") => &workloads::deployment::DEPLOYMENT,
@@ -29,11 +40,32 @@ pub fn rules(group: &str, version: &str, plural: &str) -> Option<&'static dyn Ru
         ("autoscaling", "v1" | "v2", "horizontalpodautoscalers") => &policy::autoscaler::AUTOSCALER,
         ("batch", "v1", "cronjobs") => &workloads::cron_job::CRON_JOB,
         ("batch", "v1", "jobs") => &workloads::job::JOB,
+        ("certificates.k8s.io", "v1", "certificatesigningrequests") => &access::certificate::SIGNING_REQUEST,
         ("coordination.k8s.io", "v1", "leases") => &cluster::LEASE,
         ("discovery.k8s.io", "v1", "endpointslices") => &network::endpoints::ENDPOINT_SLICE,
+        ("flowcontrol.apiserver.k8s.io", "v1", "flowschemas") => &access::flow_control::FLOW_SCHEMA,
+        ("flowcontrol.apiserver.k8s.io", "v1", "prioritylevelconfigurations") => &access::flow_control::PRIORITY_LEVEL,
+        ("networking.k8s.io", "v1", "ingressclasses") => &network::ingress::INGRESS_CLASS,
+        ("networking.k8s.io", "v1", "ingresses") => &network::ingress::INGRESS,
+        ("networking.k8s.io", "v1", "ipaddresses") => &network::addresses::IP_ADDRESS,
+        ("networking.k8s.io", "v1", "networkpolicies") => &network::policy::NETWORK_POLICY,
+        ("networking.k8s.io", "v1", "servicecidrs") => &network::addresses::SERVICE_CIDR,
+        ("node.k8s.io", "v1", "runtimeclasses") => &cluster::RUNTIME_CLASS,
         ("policy", "v1", "poddisruptionbudgets") => &policy::DISRUPTION_BUDGET,
+        ("rbac.authorization.k8s.io", "v1", "clusterrolebindings") => &access::rbac::CLUSTER_ROLE_BINDING,
+        ("rbac.authorization.k8s.io", "v1", "clusterroles") => &access::rbac::CLUSTER_ROLE,
+        ("rbac.authorization.k8s.io", "v1", "rolebindings") => &access::rbac::ROLE_BINDING,
+        ("rbac.authorization.k8s.io", "v1", "roles") => &access::rbac::ROLE,
+        ("resource.k8s.io", "v1", "deviceclasses") => &cluster::devices::DEVICE_CLASS,
+        ("resource.k8s.io", "v1", "resourceclaims") => &cluster::devices::CLAIM,
+        ("resource.k8s.io", "v1", "resourceclaimtemplates") => &cluster::devices::CLAIM_TEMPLATE,
+        ("resource.k8s.io", "v1", "resourceslices") => &cluster::devices::SLICE,
         ("scheduling.k8s.io", "v1", "priorityclasses") => &policy::PRIORITY_CLASS,
+        ("storage.k8s.io", "v1", "csidrivers") => &storage::csi::DRIVER,
+        ("storage.k8s.io", "v1", "csinodes") => &storage::csi::NODE,
+        ("storage.k8s.io", "v1", "csistoragecapacities") => &storage::csi::CAPACITY,
         ("storage.k8s.io", "v1", "storageclasses") => &storage::class::STORAGE_CLASS,
+        ("storage.k8s.io", "v1", "volumeattachments") => &storage::csi::ATTACHMENT,
         ("storage.k8s.io", "v1", "volumeattributesclasses") => &storage::class::ATTRIBUTES_CLASS,
         _ => return None,
     })

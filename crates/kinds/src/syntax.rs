@@ -39,6 +39,18 @@ pub fn dns_1035_label(text: &str) -> Vec<String> {
     [length(text, 63), pattern(is_right, rule, "[a-z]([-a-z0-9]*[a-z0-9])?", &["my-name", "abc-123"])].concat()
 }
 
+/// A DNS subdomain, or one after `*.`.
+pub fn host(text: &str) -> Vec<String> {
+    if !text.contains('*') {
+        return names::dns_subdomain(text);
+    }
+    let is_right = text.strip_prefix("*.").is_some_and(|domain| domain.split('.').all(names::is_dns_label));
+    let rule = "a wildcard DNS-1123 subdomain must start with '*.', followed by a valid DNS subdomain, which must consist \
+                of lower case alphanumeric characters, '-' or '.' and end with an alphanumeric character";
+    let regex = r"\*\.[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*";
+    [length(text, 253), pattern(is_right, rule, regex, &["*.example.com"])].concat()
+}
+
 /// A DNS subdomain whose labels may have underscores.
 pub fn search_domain(text: &str) -> Vec<String> {
     let is_label = |label: &str| names::is_dns_label(&label.strip_prefix('_').unwrap_or(label).replace('_', "-"));
@@ -150,11 +162,27 @@ pub fn routable_ip(text: &str) -> Vec<String> {
     .concat()
 }
 
-/// An address and the length of its prefix.
-pub fn parse_cidr(text: &str) -> Option<(IpAddr, u32)> {
+#[derive(Clone, Copy)]
+pub struct Cidr {
+    pub address: IpAddr,
+    pub bits: u32,
+}
+
+impl Cidr {
+    pub fn contains(self, address: IpAddr) -> bool {
+        let shared_bits = match (self.address, address) {
+            (IpAddr::V4(own), IpAddr::V4(other)) => (own.to_bits() ^ other.to_bits()).leading_zeros(),
+            (IpAddr::V6(own), IpAddr::V6(other)) => (own.to_bits() ^ other.to_bits()).leading_zeros(),
+            _ => return false,
+        };
+        shared_bits >= self.bits
+    }
+}
+
+pub fn parse_cidr(text: &str) -> Option<Cidr> {
     let (address, bits) = text.split_once('/').filter(|(_, bits)| !bits.starts_with('+'))?;
     let (address, bits) = (parse_ip(address)?, bits.parse().ok()?);
-    (bits <= if address.is_ipv4() { 32 } else { 128 }).then_some((address, bits))
+    (bits <= if address.is_ipv4() { 32 } else { 128 }).then_some(Cidr { address, bits })
 }
 
 pub fn cidr(text: &str) -> Vec<String> {

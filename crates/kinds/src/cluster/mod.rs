@@ -1,11 +1,12 @@
 //! The kinds that a cluster is made of and configured with.
 
 pub mod config;
+pub mod devices;
 pub mod event;
 pub mod namespace;
 pub mod node;
 
-use muster_model::Json;
+use muster_model::{Json, names};
 use serde_json::Value;
 
 use crate::{
@@ -13,6 +14,8 @@ use crate::{
     check::Field,
     fill::{remove, visit},
     kind::Kind,
+    metadata,
+    pod::{placement, resources},
     table::{AGE, NAME, age, row},
 };
 
@@ -27,6 +30,26 @@ pub static SERVICE_ACCOUNT: Kind = Kind {
 
 fn keep_only_secret_names(account: &mut Value) {
     visit(account, "secrets", &mut |secret| secret.fields_mut().retain(|name, _| name == "name"));
+}
+
+pub static RUNTIME_CLASS: Kind = Kind {
+    strict_finalizers: false,
+    validate: validate_runtime_class,
+    creates_on_update: true,
+    allows_unconditional_update: false,
+    columns: &[NAME, Column::text("Handler", "The runtime that runs its Pods."), AGE],
+    cells: |class, now| row![class, class["handler"].str(), age(class, now)],
+    ..Kind::PLAIN
+};
+
+fn validate_runtime_class(class: Field, old: Option<&Value>) {
+    class.at("handler").syntax(names::dns_label);
+    resources::validate_overhead(class.at("overhead").holding(&class["overhead"]["podFixed"]));
+    metadata::labels(class.at("scheduling.nodeSelector"));
+    placement::validate_tolerations(class.at("scheduling.tolerations"));
+    if let Some(old) = old {
+        class.at("handler").immutable(&old["handler"]);
+    }
 }
 
 pub static LEASE: Kind = Kind {

@@ -57,7 +57,7 @@ fn validate(node: Field, old: Option<&Value>) {
     let ranges = node.at("spec.podCIDRs");
     ranges.each().for_each(|range| range.syntax(syntax::cidr));
     let families: BTreeSet<_> =
-        ranges.each().filter_map(|range| Some(syntax::parse_cidr(range.str())?.0.is_ipv4())).collect();
+        ranges.each().filter_map(|range| Some(syntax::parse_cidr(range.str())?.address.is_ipv4())).collect();
     if ranges.len() > families.len().max(1) {
         ranges.invalid("may specify no more than one CIDR for each IP family");
     }

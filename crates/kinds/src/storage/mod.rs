@@ -2,6 +2,7 @@
 
 pub mod claim;
 pub mod class;
+pub mod csi;
 pub mod volume;
 
 use muster_model::{Json, Quantity};

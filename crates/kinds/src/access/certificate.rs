@@ -1,0 +1,92 @@
+//! CertificateSigningRequests.
+
+use std::collections::BTreeSet;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use muster_model::{Json, Time};
+use serde_json::Value;
+
+use crate::{
+    Column,
+    check::Field,
+    fill::copy,
+    kind::{Kind, clear_status},
+    syntax,
+    table::{AGE, NAME, age, condition, human_duration, joined, or_none, row},
+};
+
+const USAGES: &[&str] = &[
+    "any",
+    "cert sign",
+    "client auth",
+    "code signing",
+    "content commitment",
+    "crl sign",
+    "data encipherment",
+    "decipher only",
+    "digital signature",
+    "email protection",
+    "encipher only",
+    "ipsec end system",
+    "ipsec tunnel",
+    "ipsec user",
+    "key agreement",
+    "key encipherment",
+    "microsoft sgc",
+    "netscape sgc",
+    "ocsp signing",
+    "s/mime",
+    "server auth",
+    "signing",
+    "timestamping",
+];
+
+pub static SIGNING_REQUEST: Kind = Kind {
+    name: syntax::path_segment,
+    prepare_create: clear_status,
+    prepare_update: |request, old| copy(request, "spec", old),
+    validate: |request, _| validate(request.at("spec")),
+    selectable_fields: &["spec.signerName"],
+    columns: &[
+        NAME,
+        AGE,
+        Column::text("SignerName", "Who is asked to sign."),
+        Column::text("Requestor", "Who asks."),
+        Column::text("RequestedDuration", "How long the certificate should last."),
+        Column::text("Condition", "What has become of the request."),
+    ],
+    cells,
+    ..Kind::PLAIN
+};
+
+fn validate(spec: Field) {
+    let pem = BASE64_STANDARD.decode(spec["request"].str()).unwrap_or_default();
+    if !String::from_utf8_lossy(&pem).contains("-----BEGIN CERTIFICATE REQUEST-----") {
+        spec.at("request").invalid("PEM block type must be CERTIFICATE REQUEST");
+    }
+    let (usages, mut seen) = (spec.at("usages"), BTreeSet::new());
+    usages.need();
+    for usage in usages.each() {
+        usage.one_of(USAGES);
+        usage.unique(&mut seen);
+    }
+    let signer = spec.at("signerName");
+    if signer.need() && signer.str().matches('/').count() != 1 {
+        signer.invalid("must be a fully qualified domain and path of the form 'example.com/signer-name'");
+    }
+    spec.at("expirationSeconds").allow_at_least(600, "may not specify a duration less than 600 seconds (10 minutes)");
+}
+
+fn cells(request: &Value, now: Time) -> Vec<Value> {
+    let (spec, has) = (&request["spec"], |kind: &&str| condition(request, kind).is_set());
+    let decision = ["Denied", "Approved"].into_iter().find(has).unwrap_or("Pending");
+    let later = [Some("Failed").filter(has), request["status"]["certificate"].is_set().then_some("Issued")];
+    row![
+        request,
+        age(request, now),
+        or_none(spec["signerName"].str()),
+        spec["username"].str(),
+        spec["expirationSeconds"].as_i64().map_or("<none>".into(), human_duration),
+        joined([decision].into_iter().chain(later.into_iter().flatten()), ","),
+    ]
+}
