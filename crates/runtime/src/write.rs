@@ -158,6 +158,13 @@ impl Write {
         self
     }
 
+    /// Only if the object has the owners that the planner saw, of which there must be some.
+    #[must_use]
+    pub fn if_same_owners(mut self, seen: &Meta) -> Self {
+        self.conditions.owner_uids = seen.owner_references.iter().map(|owner| owner.uid.to_string()).collect();
+        self
+    }
+
     /// Only if the write before it in the plan succeeds.
     #[must_use]
     pub fn after_previous(self) -> Self {

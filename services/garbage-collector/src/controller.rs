@@ -1,0 +1,111 @@
+//! Wires the graph to the three planners. They share a controller because they share a stream of every object.
+
+use std::collections::BTreeMap;
+
+use muster_model::{Name, Time, Uid};
+use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Update};
+
+use crate::{
+    collect,
+    definition::{self, DEFINITION, Definition},
+    graph::{Graph, Group, groups, owners},
+    namespace::{self, Namespace},
+    object::Object,
+};
+
+pub const OBJECTS: usize = 0;
+pub const NAMESPACES: usize = 1;
+
+#[derive(Default)]
+pub struct Collector {
+    graph: Graph,
+    namespaces: Cache<Namespace>,
+    /// When each deleted namespace was first seen so.
+    terminating: BTreeMap<Uid, Time>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Key {
+    Object(Uid),
+    Namespace(Name),
+    Definition(Uid),
+}
+
+fn key_of(object: &Object) -> Key {
+    Key::Object(object.metadata.uid.clone())
+}
+
+impl Collector {
+    fn note_object(&self, uid: &Uid, update: &Update<Object>, queue: &mut Queue<Key>) {
+        // Dependents come before their owner, which may stop waiting for them in the same round.
+        if update.changes(Object::waits_for_dependents) {
+            queue.extend(self.graph.referring_to(uid).map(key_of));
+        }
+        let has_work = |object: &&Object| object.metadata.is_deleting() || owners(object).next().is_some();
+        queue.extend(update.new.as_deref().filter(has_work).map(key_of));
+        for object in update.both() {
+            let owners = owners(object).filter_map(|owner| self.graph.get(&owner.uid));
+            queue.extend(owners.filter(|owner| owner.metadata.is_deleting()).map(key_of));
+            groups(object).for_each(|group| self.note_group(group, queue));
+        }
+    }
+
+    fn note_group(&self, group: Group, queue: &mut Queue<Key>) {
+        match group {
+            Group::PodsIn(name) | Group::OthersIn(name) => {
+                if self.namespaces.named("", &name).is_some_and(|namespace| namespace.metadata.is_deleting()) {
+                    queue.add(Key::Namespace(name));
+                }
+            }
+            Group::OfCustomKind(kind) | Group::WithOwnerOfCustomKind(kind) => {
+                let leaving = self.graph.kinds.definitions_of(&kind).filter(|found| found.metadata.is_deleting());
+                queue.extend(leaving.map(|definition| Key::Definition(definition.metadata.uid.clone())));
+            }
+        }
+    }
+}
+
+impl Controller for Collector {
+    type Key = Key;
+    const NAME: &'static str = "garbage-collector-controller";
+
+    fn sources(&self) -> Vec<Source> {
+        vec![Source::ownership_of_everything(), Source::of(&Kind::NAMESPACE), Source::of(&DEFINITION)]
+    }
+
+    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Key>) {
+        match change.source {
+            OBJECTS => {
+                let update = self.graph.observe(change);
+                self.note_object(&change.uid, &update, queue);
+            }
+            NAMESPACES => match self.namespaces.apply(change).new.filter(|found| found.metadata.is_deleting()) {
+                Some(namespace) => {
+                    self.terminating.entry(change.uid.clone()).or_insert(clock.now);
+                    queue.add(Key::Namespace(namespace.metadata.name.clone()));
+                }
+                None => drop(self.terminating.remove(&change.uid)),
+            },
+            _ => {
+                for kind in self.graph.kinds.observe(change).both().filter_map(Definition::group_kind) {
+                    for dependent in self.graph.members(&Group::WithOwnerOfCustomKind(kind)) {
+                        queue.add(key_of(dependent));
+                    }
+                }
+                queue.add(Key::Definition(change.uid.clone()));
+            }
+        }
+    }
+
+    fn plan(&mut self, key: &Key, clock: Clock) -> Plan {
+        let graph = &self.graph;
+        let plan = match key {
+            Key::Object(uid) => graph.get(uid).map(|object| collect::plan(object, graph)),
+            Key::Namespace(name) => self.namespaces.named("", name).and_then(|found| {
+                Some(namespace::plan(found, *self.terminating.get(&found.metadata.uid)?, graph, clock.now))
+            }),
+            Key::Definition(uid) => graph.kinds.definitions.get(uid).map(|found| definition::plan(found, graph)),
+        };
+        plan.into()
+    }
+}
