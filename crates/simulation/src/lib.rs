@@ -1,0 +1,13 @@
+//! What simulated Pods do, from their `muster.sim/` annotations and the stored SimulationRules. No I/O.
+//!
+//! A controller follows [`Rules::source`], gives each change to [`Rules::observe`], and asks
+//! [`Rules::behaviour_of`] a Pod.
+
+mod behaviour;
+mod matching;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+pub use behaviour::{Behaviour, Malformed};
+pub use rules::Rules;
