@@ -3,7 +3,7 @@
 use muster_model::{Meta, Name, Time, time::seconds};
 use muster_placement::NodeAffinity;
 use muster_runtime::Clock;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Stored")]
@@ -24,7 +24,7 @@ pub struct Pod {
 muster_runtime::view!(Pod);
 
 /// In the order in which a scale-down takes them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Phase {
     #[default]
     Pending,

@@ -1,1 +1,17 @@
+//! The fake kubelet, which plays any number of nodes.
+//!
+//! It is two controllers with a stream each, so that no amount of Pod work delays a heartbeat.
 
+mod addresses;
+mod config;
+mod node;
+mod pod;
+
+pub use config::Config;
+use muster_runtime::Driver;
+
+const COMPONENT: &str = "kubelet";
+
+pub fn drivers(config: Config) -> Vec<Driver> {
+    vec![Driver::new(node::Nodes::new(config.clone())), Driver::new(pod::Pods::new(config))]
+}

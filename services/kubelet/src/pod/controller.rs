@@ -1,0 +1,158 @@
+//! Wires the caches to the planner.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_model::{Name, Uid};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source};
+use muster_simulation::{Behaviour, Rules};
+use rustc_hash::FxHashMap;
+
+use super::{
+    ledger::Ledger,
+    memory::Memory,
+    needs::{Configuration, Keys},
+    plan::{Scene, plan},
+    view::Pod,
+};
+use crate::{COMPONENT, Config, config::node_name, node::Node};
+
+const NODES: usize = 0;
+const PODS: usize = 1;
+const RULES: usize = 2;
+const CONFIG_MAPS: usize = 3;
+
+pub struct Pods {
+    config: Config,
+    nodes: Cache<Node>,
+    pods: Cache<Pod>,
+    by_node: Index<Name, Pod>,
+    rules: Rules,
+    configuration: Configuration,
+    /// Whether a rule or a Pod has ever asked to wait for ConfigMaps and Secrets, which are followed only then.
+    follows_configuration: bool,
+    ledger: Ledger,
+    /// Only of Pods that wait for something.
+    memories: FxHashMap<Uid, Memory>,
+    /// By namespace, the Pods that a ConfigMap or Secret may be holding up.
+    held_up: BTreeMap<Name, BTreeSet<Uid>>,
+}
+
+impl Pods {
+    pub fn new(config: Config) -> Self {
+        Self {
+            nodes: Cache::default(),
+            pods: Cache::default(),
+            by_node: Index::default(),
+            rules: Rules::default(),
+            configuration: Configuration::default(),
+            follows_configuration: false,
+            ledger: Ledger::new(config.clone()),
+            memories: FxHashMap::default(),
+            held_up: BTreeMap::new(),
+            config,
+        }
+    }
+
+    fn is_at_work(&self, node: &Node) -> bool {
+        self.config.speaks_for(&node.metadata) && node.has_reported()
+    }
+
+    fn observe_node(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        let update = self.nodes.apply(change);
+        let Some(node) = &update.new else {
+            return update.old.iter().for_each(|gone| self.forget_if_unused(&gone.metadata.name));
+        };
+        self.ledger.note_node(node);
+        if update.changes(|node| (self.is_at_work(node), node.is_ready())) {
+            queue.extend(self.by_node.get(&node.metadata.name).map(|pod| pod.metadata.uid.clone()));
+        }
+    }
+
+    fn observe_pod(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        let update = self.pods.apply(change);
+        self.by_node.update(&update, |pod| [pod.node.clone()]);
+        self.ledger.note_pod(&update);
+        if let Some(pod) = &update.new {
+            self.follows_configuration |= Behaviour::default().annotated(&pod.metadata.annotations).waits_for_config;
+            queue.add(change.uid.clone());
+        } else if let Some(gone) = &update.old {
+            self.memories.remove(&change.uid);
+            self.forget_if_unused(&gone.node);
+            if let Some(waiting) = self.held_up.get_mut(&gone.metadata.namespace)
+                && waiting.remove(&change.uid)
+                && waiting.is_empty()
+            {
+                self.held_up.remove(&gone.metadata.namespace);
+            }
+        }
+    }
+
+    fn forget_if_unused(&mut self, node: &Name) {
+        if self.by_node.count(node) == 0 && self.nodes.named("", node).is_none() {
+            self.ledger.forget_node(node);
+        }
+    }
+
+    fn observe_configuration(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        let Configuration { config_maps, secrets } = &mut self.configuration;
+        let cache: &mut Cache<Keys> = if change.source == CONFIG_MAPS { config_maps } else { secrets };
+        if let Some(found) = cache.apply(change).new {
+            queue.extend(self.held_up.remove(&found.metadata.namespace).into_iter().flatten());
+        }
+    }
+}
+
+impl Controller for Pods {
+    type Key = Uid;
+    const NAME: &'static str = COMPONENT;
+
+    fn sources(&self) -> Vec<Source> {
+        let own_pods = match self.config.nodes.len() {
+            1 if !self.config.plays_fake_nodes => format!("spec.nodeName={}", node_name(self.config.nodes.start)),
+            _ => "spec.nodeName!=".to_owned(),
+        };
+        vec![
+            Source::of(&Kind::NODE),
+            Source::of(&Kind::POD).with_fields(&own_pods),
+            Rules::source(),
+            Source::resource("configmaps").only_if(self.follows_configuration),
+            Source::resource("secrets").only_if(self.follows_configuration),
+        ]
+    }
+
+    fn begin_round(&mut self) {
+        self.ledger.drop_grants();
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match change.source {
+            NODES => self.observe_node(change, queue),
+            PODS => self.observe_pod(change, queue),
+            RULES if self.rules.observe(change) => {
+                self.follows_configuration |= self.rules.any_gives(|behaviour| behaviour.waits_for_config);
+                queue.extend(self.pods.iter().map(|pod| pod.metadata.uid.clone()));
+            }
+            RULES => {}
+            _ => self.observe_configuration(change, queue),
+        }
+    }
+
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        let Some(pod) = self.pods.get(uid) else { return Plan::default() };
+        let Some(node) = self.nodes.named("", &pod.node).filter(|node| self.is_at_work(node)) else {
+            return Plan::default();
+        };
+        let behaviour = self.rules.behaviour_of(&pod.metadata, pod.images());
+        let mut memory = self.memories.remove(uid).unwrap_or_default();
+        let scene = Scene { pod, node, behaviour: &behaviour, configuration: &self.configuration, clock };
+        let plan = plan(scene, &mut self.ledger, &mut memory);
+        // A Pod that is held up complains, and so has a time to wake.
+        if plan.wake_at.is_some() {
+            self.memories.insert(uid.clone(), memory);
+            if behaviour.waits_for_config {
+                self.held_up.entry(pod.metadata.namespace.clone()).or_default().insert(uid.clone());
+            }
+        }
+        plan
+    }
+}

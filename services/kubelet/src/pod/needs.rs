@@ -1,0 +1,121 @@
+//! The ConfigMaps and Secrets without which a Pod cannot start.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_model::{Meta, Name};
+use muster_runtime::Cache;
+use serde::{Deserialize, de::IgnoredAny};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    ConfigMap,
+    Secret,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Need {
+    pub holder: Holder,
+    pub name: Name,
+    pub keys: Vec<Name>,
+    /// The volume that needs it. Empty for a container's environment.
+    pub volume: Name,
+}
+
+/// Any of the ways in which a Pod names one.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Reference {
+    #[serde(alias = "secretName")]
+    name: Name,
+    key: Option<Name>,
+    items: Vec<Reference>,
+    optional: bool,
+}
+
+/// An entry of `volumes`, `env` or `envFrom`, or a part of one.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Entry {
+    name: Name,
+    #[serde(alias = "configMapRef", alias = "configMapKeyRef")]
+    config_map: Option<Box<Reference>>,
+    #[serde(alias = "secretRef", alias = "secretKeyRef")]
+    secret: Option<Box<Reference>>,
+    #[serde(alias = "projected")]
+    value_from: Option<Box<Entry>>,
+    sources: Option<Vec<Entry>>,
+}
+
+impl Entry {
+    fn collect(self, volume: &Name, needs: &mut Vec<Need>) {
+        for (holder, reference) in [(Holder::ConfigMap, self.config_map), (Holder::Secret, self.secret)] {
+            if let Some(Reference { name, key, items, optional: false }) = reference.map(|boxed| *boxed) {
+                let keys = key.into_iter().chain(items.into_iter().filter_map(|item| item.key)).collect();
+                needs.push(Need { holder, name, keys, volume: volume.clone() });
+            }
+        }
+        let parts = self.value_from.map(|boxed| *boxed).into_iter().chain(self.sources.into_iter().flatten());
+        parts.for_each(|part| part.collect(volume, needs));
+    }
+}
+
+pub fn of_volumes(volumes: Vec<Entry>) -> Box<[Need]> {
+    let mut needs = Vec::new();
+    for volume in volumes {
+        let name = volume.name.clone();
+        volume.collect(&name, &mut needs);
+    }
+    needs.into()
+}
+
+pub fn of_environment(entries: impl Iterator<Item = Entry>) -> Box<[Need]> {
+    let mut needs = Vec::new();
+    entries.for_each(|entry| entry.collect(&Name::default(), &mut needs));
+    needs.into()
+}
+
+/// A ConfigMap or Secret, without its values.
+#[derive(Debug, Deserialize)]
+#[serde(from = "StoredKeys")]
+pub struct Keys {
+    pub metadata: Meta,
+    keys: BTreeSet<Name>,
+}
+muster_runtime::view!(Keys);
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredKeys {
+    metadata: Meta,
+    data: BTreeMap<Name, IgnoredAny>,
+    binary_data: BTreeMap<Name, IgnoredAny>,
+}
+
+impl From<StoredKeys> for Keys {
+    fn from(StoredKeys { metadata, data, binary_data }: StoredKeys) -> Self {
+        // An annotation from `kubectl apply` would repeat the values.
+        let metadata = Meta { annotations: Default::default(), ..metadata };
+        Self { metadata, keys: data.into_keys().chain(binary_data.into_keys()).collect() }
+    }
+}
+
+#[derive(Default)]
+pub struct Configuration {
+    pub config_maps: Cache<Keys>,
+    pub secrets: Cache<Keys>,
+}
+
+impl Configuration {
+    /// What is missing, if anything is.
+    pub fn lack(&self, namespace: &str, need: &Need) -> Option<String> {
+        let (cache, kind) = match need.holder {
+            Holder::ConfigMap => (&self.config_maps, "ConfigMap"),
+            Holder::Secret => (&self.secrets, "Secret"),
+        };
+        let Some(found) = cache.named(namespace, &need.name) else {
+            return Some(format!("{} \"{}\" not found", kind.to_lowercase(), need.name));
+        };
+        let key = need.keys.iter().find(|key| !found.keys.contains(*key))?;
+        Some(format!("couldn't find key {key} in {kind} {namespace}/{}", need.name))
+    }
+}

@@ -1,0 +1,199 @@
+//! A Pod as its node sees it.
+
+use std::time::Duration;
+
+use muster_model::{IntOrString, Labels, Meta, Name, time::seconds};
+use muster_placement::{
+    Affinity, ContainerNeeds, Demand, Footprint, NodeSelector, Port, Requirements, ResourceList, Toleration,
+};
+use serde::Deserialize;
+
+use super::{
+    needs::{self, Entry, Need},
+    status::Status,
+};
+
+#[derive(Debug, Deserialize)]
+#[serde(from = "Stored")]
+pub struct Pod {
+    pub metadata: Meta,
+    pub node: Name,
+    pub restart_policy: RestartPolicy,
+    pub has_host_network: bool,
+    pub active_deadline: Option<Duration>,
+    pub readiness_gates: Box<[Name]>,
+    /// In the order in which they start.
+    pub containers: Box<[Container]>,
+    pub volumes: Box<[Need]>,
+    pub demand: Demand,
+    /// Dropped once the node has admitted the Pod.
+    pub wishes: Option<Box<Wishes>>,
+    pub status: Status,
+}
+muster_runtime::view!(Pod);
+
+impl Pod {
+    pub fn images(&self) -> impl Iterator<Item = &str> + Clone {
+        let own = self.containers.iter().filter(|container| container.role != Role::Ephemeral);
+        own.map(|container| container.image.as_str())
+    }
+
+    pub fn is_of_a_job(&self) -> bool {
+        self.metadata.owner_references.iter().any(|owner| owner.kind == "Job")
+    }
+}
+
+/// What a Pod asks of a node, beside room.
+#[derive(Debug)]
+pub struct Wishes {
+    pub node_selector: Labels,
+    pub required_nodes: Option<NodeSelector>,
+    pub tolerations: Vec<Toleration>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum RestartPolicy {
+    #[default]
+    Always,
+    OnFailure,
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Init,
+    Sidecar,
+    App,
+    Ephemeral,
+}
+
+#[derive(Debug)]
+pub struct Container {
+    pub role: Role,
+    pub name: Name,
+    pub image: Name,
+    pub always_pulls: bool,
+    pub startup_delay_seconds: i32,
+    pub readiness_probe: Option<Box<Probe>>,
+    pub environment: Box<[Need]>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Probe {
+    pub initial_delay_seconds: i32,
+    pub http_get: Option<serde::de::IgnoredAny>,
+    #[serde(alias = "grpc")]
+    pub tcp_socket: Option<Socket>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Socket {
+    pub port: IntOrString,
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    metadata: Meta,
+    spec: Spec,
+    #[serde(default)]
+    status: Status,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    node_name: Name,
+    restart_policy: RestartPolicy,
+    host_network: bool,
+    active_deadline_seconds: Option<i64>,
+    readiness_gates: Vec<Gate>,
+    init_containers: Vec<StoredContainer>,
+    containers: Vec<StoredContainer>,
+    ephemeral_containers: Vec<StoredContainer>,
+    volumes: Vec<Entry>,
+    resources: Requirements,
+    overhead: ResourceList,
+    node_selector: Labels,
+    affinity: Affinity,
+    tolerations: Vec<Toleration>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Gate {
+    condition_type: Name,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct StoredContainer {
+    name: Name,
+    image: Name,
+    image_pull_policy: Name,
+    restart_policy: Name,
+    resources: Requirements,
+    ports: Vec<Port>,
+    env: Vec<Entry>,
+    env_from: Vec<Entry>,
+    startup_probe: Option<Probe>,
+    readiness_probe: Option<Box<Probe>>,
+}
+
+impl StoredContainer {
+    fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+
+    fn needs(&self, keeps_running: bool) -> ContainerNeeds<'_> {
+        ContainerNeeds { resources: &self.resources, ports: &self.ports, keeps_running }
+    }
+
+    fn in_role(self, role: Role) -> Container {
+        Container {
+            role: if role == Role::Init && self.is_sidecar() { Role::Sidecar } else { role },
+            name: self.name,
+            image: self.image,
+            always_pulls: self.image_pull_policy == "Always",
+            startup_delay_seconds: self.startup_probe.map_or(0, |probe| probe.initial_delay_seconds),
+            readiness_probe: self.readiness_probe,
+            environment: needs::of_environment(self.env_from.into_iter().chain(self.env)),
+        }
+    }
+}
+
+impl From<Stored> for Pod {
+    fn from(Stored { metadata, spec, mut status }: Stored) -> Self {
+        let init = spec.init_containers.iter().map(|container| container.needs(container.is_sidecar()));
+        let containers = init.chain(spec.containers.iter().map(|container| container.needs(true)));
+        let demand = Footprint { containers, pod_level: &spec.resources, overhead: &spec.overhead }.demand();
+        let lists = [
+            (spec.init_containers, Role::Init),
+            (spec.containers, Role::App),
+            (spec.ephemeral_containers, Role::Ephemeral),
+        ];
+        let wishes = Wishes {
+            node_selector: spec.node_selector,
+            required_nodes: spec.affinity.node_affinity.required,
+            tolerations: spec.tolerations,
+        };
+        status.conditions.0.shrink_to_fit();
+        Self {
+            metadata,
+            node: spec.node_name,
+            restart_policy: spec.restart_policy,
+            has_host_network: spec.host_network,
+            active_deadline: spec.active_deadline_seconds.map(seconds),
+            readiness_gates: spec.readiness_gates.into_iter().map(|gate| gate.condition_type).collect(),
+            containers: lists
+                .into_iter()
+                .flat_map(|(list, role)| list.into_iter().map(move |it| it.in_role(role)))
+                .collect(),
+            volumes: needs::of_volumes(spec.volumes),
+            demand,
+            wishes: status.start_time.is_none().then(|| Box::new(wishes)),
+            status,
+        }
+    }
+}
