@@ -1,0 +1,45 @@
+//! Small valid manifests. Each is labelled `app: NAME`.
+
+use serde_json::{Value, json};
+
+/// An object with nothing but metadata. `name` may be `NAMESPACE/NAME`.
+pub fn bare(api_version: &str, kind: &str, name: &str) -> Value {
+    let (namespace, name) = crate::calls::split(name);
+    json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": namespace, "labels": {"app": name}}})
+}
+
+pub fn config_map(name: &str) -> Value {
+    bare("v1", "ConfigMap", name)
+}
+
+pub fn namespace(name: &str) -> Value {
+    bare("v1", "Namespace", name)
+}
+
+pub fn pod(name: &str) -> Value {
+    with(bare("v1", "Pod", name), json!({"spec": template("")["spec"]}))
+}
+
+pub fn template(app: &str) -> Value {
+    json!({"metadata": {"labels": {"app": app}}, "spec": {"containers": [{"name": "main", "image": "app:1"}]}})
+}
+
+/// A Deployment, ReplicaSet or StatefulSet whose Pods are labelled `app: NAME`.
+pub fn workload(kind: &str, name: &str, replicas: i64) -> Value {
+    let app = crate::calls::split(name).1;
+    let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": app}}, "template": template(&app)});
+    with(bare("apps/v1", kind, name), json!({"spec": spec}))
+}
+
+/// The object with a JSON merge patch applied.
+pub fn with(mut object: Value, patch: Value) -> Value {
+    muster_model::patch::merge(&mut object, patch).unwrap();
+    object
+}
+
+/// The status that a kubelet gives a Pod that runs, as a patch.
+pub fn running(is_ready: bool) -> Value {
+    let status = if is_ready { "True" } else { "False" };
+    let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": muster_model::Time::wall_clock()});
+    json!({"status": {"phase": "Running", "conditions": [ready]}})
+}

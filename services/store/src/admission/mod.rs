@@ -1,0 +1,90 @@
+//! Rules that depend on other objects. Each runs inside the write's own commit, so none can race.
+
+mod event_expiry;
+mod namespaces;
+mod pod_limit;
+mod provisioning;
+mod tolerations;
+
+use muster_model::{Name, Status, Time};
+use muster_proto::{CreateRequest, Encoding, PatchRequest, PatchType, write::Request};
+use serde_json::Value;
+
+use crate::{
+    Config,
+    object::{Change, Key, Object},
+    writes::{Attempt, Cluster},
+};
+
+/// In the order in which they run.
+pub fn modules(config: &Config) -> Vec<Box<dyn Admission>> {
+    vec![
+        Box::new(namespaces::NamespaceLifecycle),
+        Box::new(provisioning::Provisioning::new(&config.ca_pem)),
+        Box::new(tolerations::DefaultTolerations),
+        Box::new(event_expiry::EventExpiry::new(&config.limits)),
+        Box::new(pod_limit::PodLimit(config.limits.pods)),
+    ]
+}
+
+/// `old` is given for an update. A write can still fail after any check, so only `observe` may keep anything.
+pub trait Admission: Send {
+    /// Changes an object that has its defaults, and perhaps no name yet. It sees writes to subresources too.
+    fn mutate(&self, _: &Attempt, _object: &mut Value, _old: Option<&Value>, _: &Cluster) -> Result<(), Status> {
+        Ok(())
+    }
+
+    /// Fills in what the store allocates or computes, once the kind has prepared the object. Not for a status write.
+    fn complete(&self, _: &Attempt, _object: &mut Value, _old: Option<&Value>, _: &Cluster) -> Result<(), Status> {
+        Ok(())
+    }
+
+    /// Has the last word on a valid object.
+    fn validate(&self, _: &Attempt, _object: &Value, _old: Option<&Value>, _: &Cluster) -> Result<(), Status> {
+        Ok(())
+    }
+
+    fn validate_delete(&self, _: &Attempt, _object: &Object, _: &Cluster) -> Result<(), Status> {
+        Ok(())
+    }
+
+    /// Sees each change, which the cluster already has. At a start each stored object comes as a creation.
+    fn observe(&mut self, _: &Change, _: &Cluster, _now: Time) {}
+
+    /// The writes that the store now owes of itself. It is asked after every write, until no module has any.
+    fn follow_ups(&mut self, _: &Cluster, _now: Time) -> Vec<FollowUp> {
+        Vec::new()
+    }
+
+    /// When time alone will bring a follow-up.
+    fn next_due(&self) -> Option<Time> {
+        None
+    }
+}
+
+pub enum FollowUp {
+    /// A write under all the usual rules.
+    Write(Box<Request>),
+    /// Takes an object away whatever holds it.
+    Remove { table: Name, key: Key },
+}
+
+impl FollowUp {
+    pub fn create(object: &Value) -> Self {
+        let (json, encoding) = (object.to_string().into(), Encoding::None.into());
+        Self::Write(Box::new(Request::Create(CreateRequest { json, encoding, ..CreateRequest::default() })))
+    }
+
+    pub fn merge(table: &str, target: &Object, subresource: &str, patch: &Value) -> Self {
+        Self::Write(Box::new(Request::Patch(PatchRequest {
+            resource: table.to_owned(),
+            namespace: target.meta.namespace.to_string(),
+            name: target.meta.name.to_string(),
+            subresource: subresource.to_owned(),
+            r#type: PatchType::Merge.into(),
+            json: patch.to_string().into(),
+            encoding: Encoding::None.into(),
+            ..PatchRequest::default()
+        })))
+    }
+}

@@ -1,0 +1,58 @@
+use std::{path::PathBuf, time::Duration};
+
+/// What etcd allows one object.
+pub const MAX_OBJECT_BYTES: usize = 3 << 19;
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The store keeps its files in `store/` here. With none it keeps nothing.
+    pub data_dir: Option<PathBuf>,
+    /// What writers must present. While it is empty, nobody can write.
+    pub token: String,
+    /// Whether reads of anything but Secrets go without the token.
+    pub open_reads: bool,
+    /// What each namespace's `kube-root-ca.crt` holds.
+    pub ca_pem: String,
+    /// Handed to the controllers, which divide their waits by it.
+    pub speed: f64,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub pods: usize,
+    /// Past this many, the oldest Events go.
+    pub events: usize,
+    pub event_lifetime: Duration,
+    /// Open Watch streams. Controllers' Follow streams have as many again, so that clients cannot crowd them out.
+    pub watches: usize,
+    pub requests_in_flight: usize,
+    /// Past states are kept up to this size, plus half the size of the present one.
+    pub history_bytes: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            data_dir: None,
+            token: String::new(),
+            open_reads: false,
+            ca_pem: String::new(),
+            speed: 1.0,
+            limits: Limits::default(),
+        }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            pods: 300_000,
+            events: 10_000,
+            event_lifetime: Duration::from_secs(3600),
+            watches: 20_000,
+            requests_in_flight: 2048,
+            history_bytes: 16 << 20,
+        }
+    }
+}

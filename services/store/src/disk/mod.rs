@@ -1,0 +1,174 @@
+//! Format 1, in sled. It is only written while the store runs: reads come from memory.
+//!
+//! | Key | Value |
+//! | --- | --- |
+//! | `revision` | A revision that none so far exceeds, as 8 bytes, big-endian |
+//! | `/TABLE/NAMESPACE/NAME`, a zero byte, a chunk number as 2 bytes, big-endian | Up to 4 KiB of the object's JSON |
+
+mod folder;
+
+use std::{collections::BTreeMap, fs::File, io, path::Path, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use folder::Folder;
+pub use folder::{FORMAT_VERSION, OpenError};
+use muster_model::{Name, Revision};
+
+use crate::object::{Change, Key, Object};
+
+const REVISION_KEY: &[u8] = b"revision";
+/// Larger values go to blob files, which sled never syncs.
+const CHUNK_BYTES: usize = 4096;
+/// The bytes of a key that follow the object's name.
+const CHUNK_SUFFIX: usize = 3;
+/// Events take revisions without touching the disk, so the disk holds a revision this far ahead.
+const REVISIONS_RESERVED: Revision = 100_000;
+const CACHE_BYTES: u64 = 32 << 20;
+
+pub struct Disk {
+    database: sled::Db,
+    file: File,
+    ceiling: Revision,
+    /// What must be in the next sync.
+    urgent: Unwritten,
+    /// Events, which are written when the store is idle.
+    deferred: Unwritten,
+    folder: Folder,
+}
+
+/// For each object, how many chunks the disk has of it, and its newest state.
+type Unwritten = BTreeMap<(Name, Key), (usize, Option<Arc<Object>>)>;
+
+fn chunk_count(object: Option<&Object>) -> usize {
+    object.map_or(0, |object| object.json.len().div_ceil(CHUNK_BYTES))
+}
+
+impl Disk {
+    pub fn open(data_dir: &Path) -> Result<Self, OpenError> {
+        let folder = Folder::claim(data_dir)?;
+        let unreadable = |error| match error {
+            sled::Error::Io(cause) => folder.failed(cause),
+            other => folder.damaged(other),
+        };
+        let database = open_sled(&folder.database()).map_err(unreadable)?;
+        let stored = database.get(REVISION_KEY).map_err(unreadable)?;
+        let ceiling = match stored.and_then(|bytes| bytes.as_ref().try_into().ok()) {
+            Some(bytes) => Revision::from_be_bytes(bytes),
+            None if folder.is_marked => return Err(folder.damaged("its database has lost its contents")),
+            None => 0,
+        };
+        let file = File::open(folder.database().join("db")).map_err(|cause| folder.failed(cause))?;
+        Ok(Self { database, file, ceiling, urgent: Unwritten::new(), deferred: Unwritten::new(), folder })
+    }
+
+    /// A revision that no earlier run went past.
+    pub fn revision(&self) -> Revision {
+        self.ceiling
+    }
+
+    /// Gives each object's table and text.
+    pub fn load(&self, mut each: impl FnMut(&str, Bytes) -> serde_json::Result<()>) -> Result<(), OpenError> {
+        let mut deliver = |path: &[u8], json: &[u8]| {
+            let path = String::from_utf8_lossy(path);
+            let table = path.split('/').nth(1).unwrap_or_default();
+            each(table, Bytes::copy_from_slice(json)).map_err(|error| self.folder.damaged(format!("{path:?}: {error}")))
+        };
+        let (mut path, mut json) = (Vec::new(), Vec::new());
+        for entry in self.database.scan_prefix("/") {
+            let (key, chunk) = entry.map_err(|error| self.folder.damaged(error))?;
+            let owner = &key[..key.len().saturating_sub(CHUNK_SUFFIX)];
+            if owner != path {
+                if !json.is_empty() {
+                    deliver(&path, &json)?;
+                }
+                json.clear();
+                owner.clone_into(&mut path);
+            }
+            json.extend_from_slice(&chunk);
+        }
+        if json.is_empty() { Ok(()) } else { deliver(&path, &json) }
+    }
+
+    pub fn stage(&mut self, changes: &[Change]) {
+        for change in changes {
+            let unwritten = if change.table == "events" { &mut self.deferred } else { &mut self.urgent };
+            let place = (change.table.clone(), change.key.clone());
+            let entry = unwritten.entry(place.clone()).or_insert((chunk_count(change.old.as_deref()), None));
+            entry.1.clone_from(&change.new);
+            if matches!(entry, (0, None)) {
+                unwritten.remove(&place);
+            }
+        }
+    }
+
+    /// Makes durable all that is staged but Events, and that no revision up to this one is ever used again.
+    pub fn sync(&mut self, revision: Revision) -> io::Result<()> {
+        let ceiling = (revision > self.ceiling).then_some(revision + REVISIONS_RESERVED);
+        if self.urgent.is_empty() && ceiling.is_none() {
+            return Ok(());
+        }
+        let urgent = std::mem::take(&mut self.urgent);
+        self.write(urgent, ceiling)?;
+        self.flush()
+    }
+
+    pub fn has_deferred(&self) -> bool {
+        !self.deferred.is_empty()
+    }
+
+    /// Hands some Events to sled, few enough not to hold up a write that comes meanwhile.
+    pub fn write_some_deferred(&mut self) -> io::Result<()> {
+        let some = std::iter::from_fn(|| self.deferred.pop_first()).take(128).collect();
+        self.write(some, None)
+    }
+
+    /// Writes everything, with the exact revision, so that watches can go on after the next start.
+    pub fn close(mut self, revision: Revision) -> io::Result<()> {
+        let mut all = std::mem::take(&mut self.deferred);
+        all.append(&mut self.urgent);
+        self.write(all, Some(revision))?;
+        self.flush()
+    }
+
+    pub fn failed(&self, cause: io::Error) -> OpenError {
+        self.folder.failed(cause)
+    }
+
+    fn write(&mut self, unwritten: Unwritten, ceiling: Option<Revision>) -> io::Result<()> {
+        let mut batch = sled::Batch::default();
+        for ((table, key), (stale_chunks, object)) in unwritten {
+            let key_of = |chunk: usize| {
+                [b"/", table.as_bytes(), b"/", key.as_bytes(), b"\0", &(chunk as u16).to_be_bytes()].concat()
+            };
+            let chunks = object.iter().flat_map(|object| object.json.chunks(CHUNK_BYTES));
+            chunks.enumerate().for_each(|(number, chunk)| batch.insert(key_of(number), chunk));
+            (chunk_count(object.as_deref())..stale_chunks).for_each(|number| batch.remove(key_of(number)));
+        }
+        if let Some(ceiling) = ceiling {
+            batch.insert(REVISION_KEY, &ceiling.to_be_bytes());
+            self.ceiling = ceiling;
+        }
+        Ok(self.database.apply_batch(batch)?)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        // sled's own flush only starts the write-back; it takes `sync_data` to survive a power cut.
+        self.database.flush()?;
+        self.file.sync_data()?;
+        if self.folder.is_marked { Ok(()) } else { self.folder.mark() }
+    }
+}
+
+fn open_sled(path: &Path) -> sled::Result<sled::Db> {
+    let open = || sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open();
+    // The folder is ours, so a lock on the file is that of a sled just closed, whose threads are still ending.
+    for _ in 0..500 {
+        match open() {
+            Err(sled::Error::Io(error)) if error.to_string().contains("could not acquire lock") => {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            result => return result,
+        }
+    }
+    open()
+}

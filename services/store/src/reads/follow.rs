@@ -1,0 +1,193 @@
+//! One Follow stream: several sources, merged in the order of the log.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use muster_model::{Reason, Revision, Status};
+use muster_proto::{Delta, FollowRequest, FollowResponse, MESSAGE_BYTES, Source};
+
+use super::{Published, filter::Filter};
+use crate::{
+    object::{Change, Object, metadata_range},
+    registry::{Registry, Resource},
+};
+
+const MAX_SOURCES: usize = 1024;
+
+pub struct Follower {
+    sources: Vec<Source>,
+    /// What `feeds` were made from.
+    registry: Arc<Registry>,
+    feeds: Vec<Feed>,
+    /// What is left of the opening snapshot, each object with the position of its feed.
+    snapshot: Option<std::vec::IntoIter<(usize, Arc<Object>)>>,
+    position: Revision,
+    /// The last revision that the reader was told.
+    told: Option<Revision>,
+}
+
+/// One table's share of one source.
+struct Feed {
+    source: u32,
+    filter: Filter,
+    controller_kinds: Vec<String>,
+    is_ownership_only: bool,
+    skips_loose_objects: bool,
+}
+
+impl Follower {
+    pub fn open(request: FollowRequest, published: &Published) -> Result<Self, Status> {
+        if request.sources.len() > MAX_SOURCES {
+            return Err(Status::bad_request(format!("a stream can follow at most {MAX_SOURCES} sources")));
+        }
+        if request.after_revision > published.revision {
+            return Err(Status::new(Reason::Expired, format!("the store has no revision {}", request.after_revision)));
+        }
+        let feeds = feeds(&request.sources, &published.registry)?;
+        let snapshot = (request.after_revision == 0).then(|| {
+            let objects = feeds.iter().enumerate().flat_map(|(position, feed)| {
+                let all = published.objects.range(&feed.filter.resource.table, feed.filter.keys());
+                all.filter(|object| feed.matches(object)).map(move |object| (position, object.clone()))
+            });
+            objects.collect::<Vec<_>>().into_iter()
+        });
+        let position = if snapshot.is_some() { published.revision } else { request.after_revision };
+        Ok(Self {
+            sources: request.sources,
+            registry: published.registry.clone(),
+            feeds,
+            snapshot,
+            position,
+            told: None,
+        })
+    }
+
+    /// The next message, or `None` if nothing has changed and the reader knows that it has passed `awaited`.
+    /// The caller fills in the speed.
+    pub fn next(&mut self, published: &Published, awaited: Revision) -> Result<Option<FollowResponse>, Status> {
+        let deltas = match self.snapshot.take() {
+            Some(snapshot) => self.take_snapshot(snapshot),
+            None => self.take_changes(published)?,
+        };
+        if deltas.is_empty() && self.told.is_some_and(|told| told >= awaited.min(self.position)) {
+            return Ok(None);
+        }
+        self.told = self.snapshot.is_none().then_some(self.position);
+        Ok(Some(FollowResponse { deltas, revision: self.told.unwrap_or(0), speed: 0.0 }))
+    }
+
+    fn take_snapshot(&mut self, mut snapshot: std::vec::IntoIter<(usize, Arc<Object>)>) -> Vec<Delta> {
+        let (mut deltas, mut bytes) = (Vec::new(), 0);
+        while let Some((feed, object)) = (bytes < MESSAGE_BYTES).then(|| snapshot.next()).flatten() {
+            let delta = self.feeds[feed].state_of(&object);
+            bytes += size_of_delta(&delta);
+            deltas.push(delta);
+        }
+        self.snapshot = Some(snapshot).filter(|rest| rest.len() > 0);
+        deltas
+    }
+
+    fn take_changes(&mut self, published: &Published) -> Result<Vec<Delta>, Status> {
+        let (mut deltas, mut end) = (Vec::new(), published.revision);
+        if !Arc::ptr_eq(&self.registry, &published.registry) {
+            self.refeed(&published.registry)?;
+        }
+        // Each feed gives up to a message's worth, and whatever lies past the first to stop waits for the next.
+        for feed in &self.feeds {
+            let mut bytes = 0;
+            for change in published.history.since(&feed.filter.resource.table, self.position)? {
+                if bytes >= MESSAGE_BYTES || change.revision > end {
+                    end = end.min(change.revision - 1);
+                    break;
+                }
+                deltas.extend(feed.delta_for(change).inspect(|delta| bytes += size_of_delta(delta)));
+            }
+        }
+        deltas.sort_by_key(|delta| delta.revision);
+        let mut bytes = 0;
+        let overflowing = deltas.iter().find(|delta| {
+            bytes += size_of_delta(delta);
+            bytes >= MESSAGE_BYTES
+        });
+        end = overflowing.map_or(end, |delta| end.min(delta.revision));
+        deltas.retain(|delta| delta.revision <= end);
+        self.position = end;
+        Ok(deltas)
+    }
+
+    /// Takes up new kinds. If one has gone, its last changes can no longer be rendered, so the reader must relist.
+    fn refeed(&mut self, registry: &Arc<Registry>) -> Result<(), Status> {
+        let feeds = feeds(&self.sources, registry)?;
+        let place = |feed: &Feed| (feed.source, feed.filter.resource.table.clone());
+        let kept: std::collections::BTreeSet<_> = feeds.iter().map(place).collect();
+        if let Some(lost) = self.feeds.iter().find(|feed| !kept.contains(&place(feed))) {
+            return Err(Status::new(Reason::Expired, format!("{} is no longer served", lost.filter.resource.name())));
+        }
+        (self.feeds, self.registry) = (feeds, registry.clone());
+        Ok(())
+    }
+}
+
+fn size_of_delta(delta: &Delta) -> usize {
+    delta.json.len() + 64
+}
+
+fn feeds(sources: &[Source], registry: &Registry) -> Result<Vec<Feed>, Status> {
+    let mut feeds = Vec::new();
+    for (source, position) in sources.iter().zip(0..) {
+        let is_everything = source.resource == "*";
+        let resources: Vec<&Arc<Resource>> = match is_everything {
+            true => registry.one_for_each_table().collect(),
+            false => registry.named(&source.resource).into_iter().collect(),
+        };
+        for resource in resources {
+            feeds.push(Feed {
+                source: position,
+                filter: Filter::new(resource, &source.namespace, &source.label_selector, &source.field_selector)?,
+                controller_kinds: source.controller_kinds.clone(),
+                is_ownership_only: source.ownership_only,
+                skips_loose_objects: is_everything && resource.table == "events",
+            });
+        }
+    }
+    Ok(feeds)
+}
+
+impl Feed {
+    fn matches(&self, object: &Object) -> bool {
+        let meta = &object.meta;
+        let controller = || meta.controller().map_or("", |controller| controller.kind.as_str());
+        !(self.skips_loose_objects && meta.owner_references.is_empty() && meta.finalizers.is_empty())
+            && (self.controller_kinds.is_empty() || self.controller_kinds.iter().any(|kind| kind == controller()))
+            && self.filter.matches(object)
+    }
+
+    fn delta_for(&self, change: &Change) -> Option<Delta> {
+        let [old, new] = [&change.old, &change.new].map(|state| state.as_deref().filter(|object| self.matches(object)));
+        match (old, new) {
+            (None, None) => None,
+            (Some(old), Some(new)) if self.is_ownership_only && has_same_ownership(old, new) => None,
+            (_, Some(new)) => Some(self.state_of(new)),
+            (Some(old), None) => Some(Delta {
+                source: self.source,
+                uid: old.meta.uid.to_string(),
+                revision: change.revision,
+                json: Bytes::new(),
+            }),
+        }
+    }
+
+    fn state_of(&self, object: &Object) -> Delta {
+        let json = match self.is_ownership_only {
+            true => [&object.json[..metadata_range(&object.json).end], b"}"].concat().into(),
+            false => self.filter.resource.present(object),
+        };
+        Delta { source: self.source, uid: object.meta.uid.to_string(), revision: object.meta.revision, json }
+    }
+}
+
+fn has_same_ownership(Object { meta: old, .. }: &Object, Object { meta: new, .. }: &Object) -> bool {
+    old.is_deleting() == new.is_deleting()
+        && old.finalizers == new.finalizers
+        && old.owner_references == new.owner_references
+}

@@ -1,0 +1,60 @@
+//! The forms in which a read can give an object.
+
+use bytes::Bytes;
+use muster_model::Time;
+use muster_proto::{Column, Encoding, Form, to_struct};
+use serde_json::Value;
+
+use crate::{
+    object::{Object, metadata_range, parse_stored},
+    registry::{Resource, SCALE_COLUMNS, scale_cells},
+};
+
+/// An object's text, as the two fields of a reply.
+pub fn carry(json: Bytes, encoding: Encoding) -> (Option<prost_types::Struct>, Bytes) {
+    match encoding {
+        Encoding::Struct => (Some(to_struct(parse_stored(&json))), Bytes::new()),
+        Encoding::Bytes => (None, json),
+        Encoding::None => (None, Bytes::new()),
+    }
+}
+
+pub fn render(resource: &Resource, object: &Object, form: Form, now: Time) -> Bytes {
+    shape(resource.present(object), form, || resource.rules().cells(&resource.read(object), now))
+}
+
+pub fn render_scale(scale: &Value, form: Form) -> (Bytes, Vec<Column>) {
+    (shape(scale.to_string().into(), form, || scale_cells(scale)), describe(SCALE_COLUMNS, form))
+}
+
+pub fn columns(resource: &Resource, form: Form) -> Vec<Column> {
+    describe(resource.rules().columns(), form)
+}
+
+fn shape(json: Bytes, form: Form, cells: impl FnOnce() -> Vec<Value>) -> Bytes {
+    let metadata = || {
+        let head = br#"{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/v1","metadata":"#;
+        [head, &json[metadata_range(&json)], b"}"].concat()
+    };
+    let row = |object: &[u8]| {
+        [br#"{"cells":"#, Value::from(cells()).to_string().as_bytes(), br#","object":"#, object, b"}"].concat()
+    };
+    match form {
+        Form::Object => json,
+        Form::Metadata => metadata().into(),
+        Form::Row => row(&metadata()).into(),
+        Form::RowWithObject => row(&json).into(),
+        Form::RowOnly => row(b"null").into(),
+    }
+}
+
+fn describe(columns: &[muster_kinds::Column], form: Form) -> Vec<Column> {
+    let describe = |column: &muster_kinds::Column| Column {
+        name: column.name.into(),
+        r#type: column.kind.into(),
+        format: column.format.into(),
+        description: column.description.into(),
+        priority: column.wide.into(),
+    };
+    if matches!(form, Form::Object | Form::Metadata) { Vec::new() } else { columns.iter().map(describe).collect() }
+}

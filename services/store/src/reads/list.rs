@@ -1,0 +1,163 @@
+//! Lists. An earlier snapshot is the present with the later changes undone.
+
+use std::{
+    collections::BTreeMap,
+    ops::{Bound::Excluded, RangeBounds},
+    sync::Arc,
+};
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use muster_model::{
+    GroupName, Reason, Revision, Status, Time,
+    field::{Errors, Path},
+};
+use muster_proto::{Encoding, Form, Item, ListRequest, ListResponse};
+use serde::{Deserialize, Serialize};
+
+use super::{Published, carry, filter::Filter, forms};
+use crate::{
+    object::{Key, Object},
+    objects::KeyRange,
+    registry::Resource,
+};
+
+/// The objects of one page, still to be rendered, which needs no lock.
+pub struct Page {
+    pub resource: Arc<Resource>,
+    pub objects: Vec<Arc<Object>>,
+    revision: Revision,
+    next: Option<Place>,
+    remaining: Option<i64>,
+}
+
+/// What a `continue` token holds.
+#[derive(Serialize, Deserialize)]
+struct Place {
+    revision: Revision,
+    after: Key,
+}
+
+impl Published {
+    pub(crate) fn list(&self, request: &ListRequest) -> Result<Page, Status> {
+        validate(request)?;
+        let resource = self.registry.named(&request.resource)?;
+        let filter = Filter::new(resource, &request.namespace, &request.label_selector, &request.field_selector)?;
+        let (asked, mut keys) = (self.reached(&request.resource_version)?, filter.keys());
+        // As in Kubernetes, "0" asks for whatever is at hand, in one piece.
+        let is_paged = request.limit > 0 && (request.resource_version != "0" || !request.r#continue.is_empty());
+        let revision = match request.resource_version_match.as_str() {
+            _ if !request.r#continue.is_empty() => self.resume(request, &mut keys)?,
+            "Exact" => asked,
+            "" if asked > 0 && is_paged => asked,
+            _ => self.revision,
+        };
+        let undone = self.undo(&resource.table, &keys, revision).map_err(|_| expired(request))?;
+        let mut matches = self.snapshot(&resource.table, keys, &undone).filter(|object| filter.matches(object));
+        let limit = if is_paged { request.limit.try_into().unwrap_or(usize::MAX) } else { usize::MAX };
+        let objects: Vec<_> = matches.by_ref().take(limit).cloned().collect();
+        let has_more = matches.next().is_some();
+        Ok(Page {
+            resource: resource.clone(),
+            next: objects.last().filter(|_| has_more).map(|last| Place { revision, after: last.key.clone() }),
+            remaining: (has_more && !filter.has_selectors()).then(|| matches.count() as i64 + 1),
+            objects,
+            revision,
+        })
+    }
+
+    /// Moves the start of the range to where the last page ended, and gives that page's revision.
+    fn resume(&self, request: &ListRequest, keys: &mut KeyRange) -> Result<Revision, Status> {
+        if !matches!(request.resource_version.as_str(), "" | "0") {
+            return Err(Status::bad_request("specifying resource version is not allowed when using continue"));
+        }
+        let text = BASE64_URL_SAFE_NO_PAD.decode(&request.r#continue).ok();
+        let place = text
+            .and_then(|text| serde_json::from_slice::<Place>(&text).ok())
+            .filter(|place| keys.contains(&place.after));
+        let place = place.ok_or_else(|| Status::bad_request("invalid continue token: continue key is not valid"))?;
+        keys.0 = Excluded(place.after);
+        if place.revision > self.revision { Err(expired(request)) } else { Ok(place.revision) }
+    }
+
+    /// What each key that has changed since held at the revision.
+    fn undo(
+        &self,
+        table: &str,
+        keys: &KeyRange,
+        revision: Revision,
+    ) -> Result<BTreeMap<&Key, Option<&Arc<Object>>>, Status> {
+        let newest_first = self.history.since(table, revision)?.rev().filter(|change| keys.contains(&change.key));
+        let mut undone = BTreeMap::new();
+        undone.extend(newest_first.map(|change| (&change.key, change.old.as_ref())));
+        Ok(undone)
+    }
+
+    fn snapshot<'a>(
+        &'a self,
+        table: &str,
+        keys: KeyRange,
+        undone: &'a BTreeMap<&'a Key, Option<&'a Arc<Object>>>,
+    ) -> impl Iterator<Item = &'a Arc<Object>> + use<'a> {
+        let mut unchanged =
+            self.objects.range(table, keys).filter(|object| !undone.contains_key(&object.key)).peekable();
+        let mut restored = undone.values().copied().flatten().peekable();
+        std::iter::from_fn(move || match (unchanged.peek(), restored.peek()) {
+            (Some(left), Some(right)) if right.key < left.key => restored.next(),
+            (Some(_), _) => unchanged.next(),
+            (None, _) => restored.next(),
+        })
+    }
+}
+
+impl Page {
+    pub fn render(&self, form: Form, encoding: Encoding, now: Time) -> ListResponse {
+        let item = |object: &Arc<Object>| {
+            let (object, json) = carry(forms::render(&self.resource, object, form, now), encoding);
+            Item { object, json }
+        };
+        let token = self.next.as_ref().and_then(|place| serde_json::to_vec(place).ok());
+        ListResponse {
+            items: self.objects.iter().map(item).collect(),
+            revision: self.revision,
+            r#continue: token.map(|text| BASE64_URL_SAFE_NO_PAD.encode(text)).unwrap_or_default(),
+            remaining_item_count: self.remaining,
+            api_version: self.resource.api_version.to_string(),
+            kind: self.resource.api.kind.clone(),
+            columns: forms::columns(&self.resource, form),
+        }
+    }
+}
+
+fn validate(request: &ListRequest) -> Result<(), Status> {
+    let (at, mut errors, given) =
+        (Path::new("resourceVersionMatch"), Errors::default(), &request.resource_version_match);
+    if given.is_empty() {
+        return Ok(());
+    }
+    if request.resource_version.is_empty() {
+        errors.forbidden(at, "resourceVersionMatch is forbidden unless resourceVersion is provided");
+    }
+    if !request.r#continue.is_empty() {
+        errors.forbidden(at, "resourceVersionMatch is forbidden when continue is provided");
+    }
+    match given.as_str() {
+        "Exact" if request.resource_version == "0" => {
+            errors.forbidden(at, "resourceVersionMatch \"exact\" is forbidden for resourceVersion \"0\"");
+        }
+        "Exact" | "NotOlderThan" => {}
+        other => errors.unsupported(at, other, &["Exact", "NotOlderThan", ""]),
+    }
+    let kind = GroupName { group: "meta.k8s.io", name: "ListOptions" };
+    if errors.is_empty() { Ok(()) } else { Err(Status::invalid(kind, "", &errors)) }
+}
+
+fn expired(request: &ListRequest) -> Status {
+    let message = match request.r#continue.as_str() {
+        "" => "The resourceVersion for the provided list is too old.",
+        _ => {
+            "The provided continue parameter is too old to display a consistent list result. \
+             You can start a new list without the continue parameter."
+        }
+    };
+    Status::new(Reason::Expired, message)
+}

@@ -1,0 +1,105 @@
+//! What readers see: the durable state and its recent past. No I/O.
+
+mod filter;
+mod follow;
+mod forms;
+mod history;
+mod list;
+mod watch;
+
+use std::sync::Arc;
+
+pub use follow::Follower;
+pub use forms::carry;
+use history::History;
+pub use list::Page;
+use muster_model::{Cause, Reason, Revision, Status, Time, quote};
+use muster_proto::{GetRequest, ObjectResponse};
+pub use watch::Watcher;
+
+use crate::{
+    Commit, Limits, Writer,
+    objects::Objects,
+    registry::{Registry, Resource},
+};
+
+pub struct Published {
+    objects: Objects,
+    registry: Arc<Registry>,
+    history: History,
+    revision: Revision,
+    history_bytes: usize,
+}
+
+impl Published {
+    /// The state of a writer that has nothing to commit. There is no history before it.
+    pub fn new(writer: &Writer, limits: &Limits) -> Self {
+        Self {
+            objects: writer.cluster().objects.clone(),
+            registry: writer.cluster().registry.clone(),
+            history: History::starting_at(writer.revision()),
+            revision: writer.revision(),
+            history_bytes: limits.history_bytes,
+        }
+    }
+
+    pub fn publish(&mut self, commit: Commit) {
+        // Trimming comes first, so that a reader that keeps up is never outrun by one large commit.
+        self.history.trim_to(self.history_bytes + self.objects.weight() / 2);
+        for change in commit.changes {
+            self.objects.apply(&change);
+            self.history.push(change);
+        }
+        (self.registry, self.revision) = (commit.registry, commit.revision);
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    pub(crate) fn registry(&self) -> &Arc<Registry> {
+        &self.registry
+    }
+
+    pub fn get(&self, request: &GetRequest, now: Time) -> Result<ObjectResponse, Status> {
+        let resource = self.registry.named(&request.resource)?;
+        resource.allow("get", &request.subresource)?;
+        if request.name.is_empty() {
+            return Err(Status::bad_request("name must be provided"));
+        }
+        self.reached(&request.resource_version)?;
+        let object = (self.objects.get(&resource.table, resource.namespace_for(&request.namespace), &request.name))
+            .ok_or_else(|| Status::not_found(resource.name(), &request.name))?;
+        let (json, columns) = match (request.subresource.as_str(), &resource.scale) {
+            ("scale", Some(paths)) => forms::render_scale(&paths.scale_of(&resource.read(object)), request.form()),
+            ("" | "status" | "approval", _) => {
+                (forms::render(resource, object, request.form(), now), forms::columns(resource, request.form()))
+            }
+            _ => return Err(Resource::method_not_allowed()),
+        };
+        let (structured, json) = carry(json, request.encoding());
+        let meta = &object.meta;
+        let (name, uid, revision) = (meta.name.to_string(), meta.uid.to_string(), meta.revision);
+        Ok(ObjectResponse { object: structured, json, name, uid, revision, columns, ..ObjectResponse::default() })
+    }
+
+    /// Reads a `resourceVersion` that is not in the future. Empty gives zero.
+    fn reached(&self, version: &str) -> Result<Revision, Status> {
+        let wanted = match version {
+            "" => 0,
+            text => {
+                text.parse().map_err(|_| Status::bad_request(format!("invalid resource version: {}", quote(text))))?
+            }
+        };
+        if wanted <= self.revision {
+            return Ok(wanted);
+        }
+        let message = format!("Timeout: Too large resource version: {wanted}, current: {}", self.revision);
+        let cause = Cause {
+            reason: "ResourceVersionTooLarge".into(),
+            message: "Too large resource version".into(),
+            ..Cause::default()
+        };
+        Err(Status::new(Reason::Timeout, message).caused_by(cause).retry_after(1))
+    }
+}

@@ -1,0 +1,203 @@
+//! One served version of one kind.
+
+use bytes::Bytes;
+use muster_kinds::{Conversion, Rules};
+use muster_model::{
+    GroupName, Json, Name, Reason, Status,
+    schema::{self, Mismatch, Type, Unknown, table},
+};
+use serde_json::Value;
+
+use super::ScalePaths;
+use crate::object::Object;
+
+/// The subresources that the store or the gateway answers.
+const SUBRESOURCES: [&str; 11] =
+    ["status", "scale", "finalize", "approval", "binding", "eviction", "log", "exec", "attach", "portforward", "proxy"];
+
+pub struct Resource {
+    /// Its entry in discovery.
+    pub api: muster_proto::Resource,
+    pub api_version: Name,
+    /// Where its objects are kept. All versions of a kind share one.
+    pub table: Name,
+    pub scale: Option<ScalePaths>,
+    definition: Definition,
+}
+
+enum Definition {
+    BuiltIn {
+        rules: &'static dyn Rules,
+        served: &'static Type,
+        stored: &'static Type,
+        conversion: Option<&'static Conversion>,
+    },
+}
+
+fn api_version(group: &str, version: &str) -> Name {
+    if group.is_empty() { version.into() } else { format!("{group}/{version}").into() }
+}
+
+impl Resource {
+    pub(super) fn built_in(entry: &schema::Resource) -> Option<Self> {
+        let rules = muster_kinds::rules(entry.group, entry.version, entry.plural)?;
+        let conversion = muster_kinds::conversion(entry.group, entry.version, entry.plural);
+        let (stored_group, stored_version) = conversion.map_or((entry.group, entry.version), |way| way.stored_as);
+        let served = table().kind(&api_version(entry.group, entry.version), entry.kind)?;
+        let stored = table().kind(&api_version(stored_group, stored_version), entry.kind)?;
+        let owned = |texts: &[&str]| texts.iter().map(|&text| text.to_owned()).collect();
+        let subresources = entry.subresources.iter().filter(|sub| SUBRESOURCES.contains(&sub.name));
+        let api = muster_proto::Resource {
+            group: entry.group.into(),
+            version: entry.version.into(),
+            kind: entry.kind.into(),
+            plural: entry.plural.into(),
+            singular: entry.singular.into(),
+            namespaced: entry.namespaced,
+            verbs: owned(&entry.verbs),
+            short_names: owned(&entry.short_names),
+            categories: owned(&entry.categories),
+            storage_version_hash: entry.storage_version_hash.into(),
+            subresources: subresources
+                .map(|sub| muster_proto::Subresource {
+                    name: sub.name.into(),
+                    group: sub.group.into(),
+                    version: sub.version.into(),
+                    kind: sub.kind.into(),
+                    verbs: owned(&sub.verbs),
+                })
+                .collect(),
+        };
+        Some(Self {
+            api_version: api_version(entry.group, entry.version),
+            table: GroupName { group: stored_group, name: entry.plural }.to_string().into(),
+            scale: entry.subresources.iter().any(|sub| sub.name == "scale").then(ScalePaths::built_in),
+            definition: Definition::BuiltIn { rules, served, stored, conversion },
+            api,
+        })
+    }
+
+    /// As in `deployments.apps`.
+    pub fn name(&self) -> GroupName<'_> {
+        GroupName { group: &self.api.group, name: &self.api.plural }
+    }
+
+    /// As in `Deployment.apps`.
+    pub fn kind(&self) -> GroupName<'_> {
+        GroupName { group: &self.api.group, name: &self.api.kind }
+    }
+
+    pub fn has_subresource(&self, name: &str) -> bool {
+        self.api.subresources.iter().any(|subresource| subresource.name == name)
+    }
+
+    /// Checks that the resource, or one of its subresources, has a verb.
+    pub fn allow(&self, verb: &str, subresource: &str) -> Result<(), Status> {
+        let verbs = match self.api.subresources.iter().find(|known| known.name == subresource) {
+            Some(known) => &known.verbs,
+            None if subresource.is_empty() => &self.api.verbs,
+            None => return Err(Status::new(Reason::NotFound, "the server could not find the requested resource")),
+        };
+        if verbs.iter().any(|allowed| allowed == verb) { Ok(()) } else { Err(Self::method_not_allowed()) }
+    }
+
+    pub fn method_not_allowed() -> Status {
+        Status::new(Reason::MethodNotAllowed, "the server does not allow this method on the requested resource")
+    }
+
+    /// The namespace that a call about one object means.
+    pub fn namespace_for<'a>(&self, given: &'a str) -> &'a str {
+        match given {
+            _ if !self.api.namespaced => "",
+            "" => "default",
+            given => given,
+        }
+    }
+
+    pub fn rules(&self) -> &dyn Rules {
+        match &self.definition {
+            Definition::BuiltIn { rules, .. } => *rules,
+        }
+    }
+
+    /// The rules by which [`Object::fields`] are filled in.
+    pub fn indexing_rules(&self) -> Option<&dyn Rules> {
+        Some(self.rules())
+    }
+
+    pub fn selectable_position(&self, field: &str) -> Option<usize> {
+        self.rules().selectable_fields().iter().position(|known| *known == field)
+    }
+
+    /// The field table's type for the served form. A custom resource has none.
+    pub fn served_type(&self) -> Option<&'static Type> {
+        match &self.definition {
+            Definition::BuiltIn { served, .. } => Some(served),
+        }
+    }
+
+    /// Checks the types of an object in the served form, and drops the fields that it does not have.
+    pub fn conform(&self, object: &mut Value) -> Result<Unknown, Mismatch> {
+        object.set("apiVersion", self.api_version.as_str());
+        object.set("kind", self.api.kind.as_str());
+        match &self.definition {
+            Definition::BuiltIn { served, .. } => schema::conform(object, served),
+        }
+    }
+
+    /// From the served form to the one that the rules work on and that is stored.
+    pub fn to_stored(&self, object: Value) -> Value {
+        match &self.definition {
+            Definition::BuiltIn { conversion: Some(conversion), stored, .. } => {
+                let (group, version) = conversion.stored_as;
+                convert(object, conversion.to_stored, &api_version(group, version), stored)
+            }
+            Definition::BuiltIn { .. } => object,
+        }
+    }
+
+    pub fn to_served(&self, object: Value) -> Value {
+        match &self.definition {
+            Definition::BuiltIn { conversion: Some(conversion), served, .. } => {
+                convert(object, conversion.from_stored, &self.api_version, served)
+            }
+            Definition::BuiltIn { .. } => object,
+        }
+    }
+
+    /// A stored object, in the form that the rules work on.
+    pub fn read(&self, object: &Object) -> Value {
+        object.value()
+    }
+
+    pub fn encode_stored(&self, object: &Value, out: &mut Vec<u8>) {
+        match &self.definition {
+            Definition::BuiltIn { stored, .. } => schema::encode(object, stored, out),
+        }
+    }
+
+    pub fn encode_served(&self, object: &Value) -> Bytes {
+        let mut json = Vec::new();
+        match &self.definition {
+            Definition::BuiltIn { served, .. } => schema::encode(object, served, &mut json),
+        }
+        json.into()
+    }
+
+    /// The text of a stored object in the served form.
+    pub fn present(&self, object: &Object) -> Bytes {
+        match &self.definition {
+            Definition::BuiltIn { conversion: None, .. } => object.json.clone(),
+            _ => self.encode_served(&self.to_served(self.read(object))),
+        }
+    }
+}
+
+fn convert(object: Value, way: fn(Value) -> Value, api_version: &str, into: &Type) -> Value {
+    let mut object = way(object);
+    object.set("apiVersion", api_version);
+    if let Err(mismatch) = schema::conform(&mut object, into) {
+        tracing::warn!(%mismatch, "a conversion gave a value of the wrong type");
+    }
+    object
+}

@@ -1,0 +1,74 @@
+//! The thread that makes commits durable. All that gather during one sync share the next.
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
+    time::Duration,
+};
+
+use muster_proto::BatchResponse;
+use tokio::sync::oneshot;
+
+use super::{ServeError, shared::Shared};
+use crate::{Commit, disk::Disk};
+
+/// Events are written once nothing else has come for this long.
+const IDLE: Duration = Duration::from_secs(1);
+
+pub struct Handover {
+    pub commit: Commit,
+    /// Even a refusal waits for the commit, because it may rest on writes that are not yet durable.
+    pub reply: Option<(oneshot::Sender<BatchResponse>, BatchResponse)>,
+}
+
+/// The thread ends when the sender is dropped or the disk fails, and then stops the store.
+pub fn spawn(
+    disk: Option<Disk>,
+    shared: Arc<Shared>,
+    closed: oneshot::Sender<Result<(), ServeError>>,
+) -> io::Result<Sender<Handover>> {
+    let (sender, handovers) = mpsc::channel();
+    std::thread::Builder::new().name("store-committer".into()).spawn(move || {
+        let was_asked_to_stop = {
+            let _stop_on_exit = shared.stop.clone().drop_guard();
+            run(disk, &shared, &handovers).map(|()| shared.stop.is_cancelled())
+        };
+        drop(closed.send(match was_asked_to_stop {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(ServeError::Crashed),
+            Err(error) => Err(ServeError::Disk(error)),
+        }));
+    })?;
+    Ok(sender)
+}
+
+fn run(mut disk: Option<Disk>, shared: &Shared, handovers: &Receiver<Handover>) -> io::Result<()> {
+    while let Some(first) = next(disk.as_mut(), handovers)? {
+        let (commits, replies): (Vec<_>, Vec<_>) =
+            [first].into_iter().chain(handovers.try_iter()).map(|handover| (handover.commit, handover.reply)).unzip();
+        if let (Some(disk), Some(last)) = (&mut disk, commits.last()) {
+            commits.iter().for_each(|commit| disk.stage(&commit.changes));
+            disk.sync(last.revision)?;
+        }
+        shared.publish(commits);
+        replies.into_iter().flatten().for_each(|(caller, response)| drop(caller.send(response)));
+    }
+    disk.map_or(Ok(()), |disk| disk.close(shared.published.read().revision()))
+}
+
+/// Waits for a commit, and writes Events meanwhile. `None` means that there will be no more.
+fn next(disk: Option<&mut Disk>, handovers: &Receiver<Handover>) -> io::Result<Option<Handover>> {
+    if let Some(disk) = disk {
+        let mut patience = IDLE;
+        while disk.has_deferred() {
+            match handovers.recv_timeout(std::mem::take(&mut patience)) {
+                Err(RecvTimeoutError::Timeout) => disk.write_some_deferred()?,
+                received => return Ok(received.ok()),
+            }
+        }
+    }
+    Ok(handovers.recv().ok())
+}

@@ -1,0 +1,93 @@
+//! The token check, made before a request's body is read.
+
+use std::{
+    future::{Ready, ready},
+    sync::Arc,
+    task::{Context, Poll},
+};
+
+use futures_util::future::Either;
+use muster_model::{Reason, Status};
+use muster_proto::to_grpc;
+use subtle::ConstantTimeEq;
+
+use crate::Config;
+
+const READS: [&str; 5] = ["Get", "List", "Watch", "Follow", "Discover"];
+
+/// Marks a request that had the token.
+#[derive(Clone, Copy)]
+pub struct Trusted;
+
+pub fn unauthorized(what: &str) -> Status {
+    let header = "the header \"authorization: Bearer TOKEN\", with the token from the kubeconfig";
+    Status::new(Reason::Unauthorized, format!("{what} needs {header}"))
+}
+
+#[derive(Clone)]
+pub struct GuardLayer {
+    token: Arc<str>,
+    open_reads: bool,
+}
+
+impl GuardLayer {
+    pub fn new(config: &Config) -> Self {
+        Self { token: config.token.as_str().into(), open_reads: config.open_reads }
+    }
+
+    fn check<B>(&self, request: &mut http::Request<B>) -> Result<(), Status> {
+        // Health and reflection say nothing of the cluster.
+        let Some(method) = request.uri().path().strip_prefix("/muster.v1.Store/") else { return Ok(()) };
+        let Some(header) = request.headers().get(http::header::AUTHORIZATION) else {
+            return match READS.contains(&method) {
+                true if self.open_reads => Ok(()),
+                true => Err(unauthorized("without --open-reads, a read")),
+                false => Err(unauthorized("a write")),
+            };
+        };
+        let given = header
+            .as_bytes()
+            .split_at_checked("Bearer ".len())
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer "));
+        if self.token.is_empty() || !given.is_some_and(|(_, token)| token.ct_eq(self.token.as_bytes()).into()) {
+            return Err(Status::new(Reason::Unauthorized, "the bearer token is not this cluster's"));
+        }
+        request.extensions_mut().insert(Trusted);
+        Ok(())
+    }
+}
+
+impl<S> tower::Layer<S> for GuardLayer {
+    type Service = Guard<S>;
+
+    fn layer(&self, inner: S) -> Guard<S> {
+        Guard { inner, rules: self.clone() }
+    }
+}
+
+#[derive(Clone)]
+pub struct Guard<S> {
+    inner: S,
+    rules: GuardLayer,
+}
+
+impl<S, B, R> tower::Service<http::Request<B>> for Guard<S>
+where
+    S: tower::Service<http::Request<B>, Response = http::Response<R>>,
+    R: Default,
+{
+    type Response = S::Response;
+    type Error = S::Error;
+    type Future = Either<S::Future, Ready<Result<S::Response, S::Error>>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(context)
+    }
+
+    fn call(&mut self, mut request: http::Request<B>) -> Self::Future {
+        match self.rules.check(&mut request) {
+            Ok(()) => Either::Left(self.inner.call(request)),
+            Err(status) => Either::Right(ready(Ok(to_grpc(status).into_http()))),
+        }
+    }
+}

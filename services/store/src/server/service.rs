@@ -1,0 +1,171 @@
+//! The calls of `muster.v1.Store`.
+
+use std::sync::{Arc, mpsc::Sender};
+
+use muster_model::{Reason, Status, Time};
+use muster_proto::{
+    BatchRequest, BatchResponse, Conditions, CreateRequest, DeleteCollectionRequest, DeleteRequest, DiscoverRequest,
+    DiscoverResponse, Encoding, FollowRequest, FollowResponse, Form, GetRequest, ListRequest, ListResponse,
+    ObjectResponse, PatchRequest, UpdateRequest, WatchRequest, WatchResponse, Write, store_server::Store, to_grpc,
+    write, write_result::Outcome,
+};
+use tokio::sync::oneshot;
+use tonic::{Request, Response};
+
+use super::{
+    guard::{Trusted, unauthorized},
+    shared::Shared,
+    streams::{self, Stream, stopping},
+    writer_thread::Order,
+};
+use crate::reads::Page;
+
+/// A longer page is rendered off the threads that serve calls.
+const SHORT_PAGE: usize = 256;
+
+pub struct Service {
+    pub shared: Arc<Shared>,
+    pub jobs: Sender<Order>,
+}
+
+type Reply<T> = Result<Response<T>, tonic::Status>;
+
+fn reply<T>(result: Result<T, Status>) -> Reply<T> {
+    result.map(Response::new).map_err(to_grpc)
+}
+
+impl Service {
+    /// Even a Secret's metadata needs the token, because `kubectl apply` keeps a copy of the data there.
+    fn allow_read<T>(&self, request: &Request<T>, resource: &str) -> Result<(), tonic::Status> {
+        let has_secrets = || {
+            resource == "*"
+                || self.shared.published.read().registry().named(resource).is_ok_and(|found| found.table == "secrets")
+        };
+        if request.extensions().get::<Trusted>().is_none() && has_secrets() {
+            return Err(to_grpc(unauthorized("reading Secrets")));
+        }
+        Ok(())
+    }
+
+    async fn submit(&self, batch: BatchRequest) -> Result<BatchResponse, Status> {
+        let ((sender, response), follower) = (oneshot::channel(), batch.follower.clone());
+        self.jobs.send(Order::Batch(batch, sender)).map_err(|_| stopping())?;
+        let response = response.await.map_err(|_| stopping())?;
+        if !follower.is_empty() {
+            self.shared.note_batch(&follower, response.revision);
+        }
+        Ok(response)
+    }
+
+    async fn submit_all(
+        &self,
+        requests: impl IntoIterator<Item = write::Request>,
+    ) -> Result<Vec<Result<ObjectResponse, Status>>, Status> {
+        let writes =
+            requests.into_iter().map(|request| Write { request: Some(request), after_previous: false }).collect();
+        let results = self.submit(BatchRequest { writes, ..BatchRequest::default() }).await?.results;
+        let result = |outcome| match outcome {
+            Outcome::Done(response) => Ok(response),
+            Outcome::Failed(failure) => Err(failure.into()),
+        };
+        Ok(results.into_iter().filter_map(|written| written.outcome).map(result).collect())
+    }
+
+    async fn submit_one(&self, request: write::Request) -> Reply<ObjectResponse> {
+        reply(self.submit_all([request]).await.and_then(|mut results| results.pop().unwrap_or_else(|| Err(stopping()))))
+    }
+
+    async fn delete_matching(&self, request: DeleteCollectionRequest) -> Result<ListResponse, Status> {
+        let each = request.each.unwrap_or_default();
+        let resource = self.shared.published.read().registry().named(&each.resource)?.clone();
+        resource.allow("deletecollection", "")?;
+        let page = self.shared.published.read().list(&ListRequest {
+            resource: each.resource.clone(),
+            namespace: resource.namespace_for(&each.namespace).to_owned(),
+            label_selector: request.label_selector,
+            field_selector: request.field_selector,
+            ..ListRequest::default()
+        })?;
+        let deletes: Vec<_> = (page.objects.iter())
+            .map(|object| {
+                let listed = || Conditions { uid: object.meta.uid.to_string(), ..Conditions::default() };
+                write::Request::Delete(DeleteRequest {
+                    name: object.meta.name.to_string(),
+                    conditions: Some(each.conditions.clone().unwrap_or_else(listed)),
+                    encoding: Encoding::None.into(),
+                    ..each.clone()
+                })
+            })
+            .collect();
+        let is_gone = |status: &Status| {
+            status.reason == Reason::NotFound || (status.reason == Reason::Conflict && each.conditions.is_none())
+        };
+        match self.submit_all(deletes).await?.into_iter().filter_map(Result::err).find(|status| !is_gone(status)) {
+            Some(refusal) => Err(refusal),
+            None => render(page, Form::Object, each.encoding()).await,
+        }
+    }
+}
+
+async fn render(page: Page, form: Form, encoding: Encoding) -> Result<ListResponse, Status> {
+    if page.objects.len() <= SHORT_PAGE {
+        return Ok(page.render(form, encoding, Time::wall_clock()));
+    }
+    tokio::task::spawn_blocking(move || page.render(form, encoding, Time::wall_clock())).await.map_err(Status::internal)
+}
+
+#[tonic::async_trait]
+impl Store for Service {
+    type WatchStream = Stream<WatchResponse>;
+    type FollowStream = Stream<FollowResponse>;
+
+    async fn get(&self, request: Request<GetRequest>) -> Reply<ObjectResponse> {
+        self.allow_read(&request, &request.get_ref().resource)?;
+        reply(self.shared.published.read().get(request.get_ref(), Time::wall_clock()))
+    }
+
+    async fn list(&self, request: Request<ListRequest>) -> Reply<ListResponse> {
+        self.allow_read(&request, &request.get_ref().resource)?;
+        let page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
+        reply(render(page, request.get_ref().form(), request.get_ref().encoding()).await)
+    }
+
+    async fn create(&self, request: Request<CreateRequest>) -> Reply<ObjectResponse> {
+        self.submit_one(write::Request::Create(request.into_inner())).await
+    }
+
+    async fn update(&self, request: Request<UpdateRequest>) -> Reply<ObjectResponse> {
+        self.submit_one(write::Request::Update(request.into_inner())).await
+    }
+
+    async fn patch(&self, request: Request<PatchRequest>) -> Reply<ObjectResponse> {
+        self.submit_one(write::Request::Patch(request.into_inner())).await
+    }
+
+    async fn delete(&self, request: Request<DeleteRequest>) -> Reply<ObjectResponse> {
+        self.submit_one(write::Request::Delete(request.into_inner())).await
+    }
+
+    async fn delete_collection(&self, request: Request<DeleteCollectionRequest>) -> Reply<ListResponse> {
+        reply(self.delete_matching(request.into_inner()).await)
+    }
+
+    async fn batch(&self, request: Request<BatchRequest>) -> Reply<BatchResponse> {
+        reply(self.submit(request.into_inner()).await)
+    }
+
+    async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
+        self.allow_read(&request, &request.get_ref().resource)?;
+        reply(streams::watch(self.shared.clone(), request.get_ref()))
+    }
+
+    async fn follow(&self, request: Request<FollowRequest>) -> Reply<Self::FollowStream> {
+        request.get_ref().sources.iter().try_for_each(|source| self.allow_read(&request, &source.resource))?;
+        reply(streams::follow(self.shared.clone(), request.into_inner()))
+    }
+
+    async fn discover(&self, _: Request<DiscoverRequest>) -> Reply<DiscoverResponse> {
+        let registry = self.shared.published.read().registry().clone();
+        reply(Ok(DiscoverResponse { resources: registry.all().iter().map(|resource| resource.api.clone()).collect() }))
+    }
+}

@@ -1,0 +1,82 @@
+//! What the committer and the calls share.
+
+use std::sync::Arc;
+
+use muster_model::{Name, Revision};
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tokio::sync::{Semaphore, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Commit, Config, Published};
+
+pub struct Shared {
+    pub published: RwLock<Published>,
+    pub stop: CancellationToken,
+    pub speed: f64,
+    pub most_streams: usize,
+    pub watches: Arc<Semaphore>,
+    pub follows: Arc<Semaphore>,
+    any_change: watch::Sender<()>,
+    table_changes: Mutex<FxHashMap<Name, watch::Sender<()>>>,
+    /// For each follower, the revision of its last batch.
+    awaited: Mutex<FxHashMap<String, watch::Sender<Revision>>>,
+}
+
+impl Shared {
+    pub fn new(published: Published, config: &Config, stop: CancellationToken) -> Self {
+        let most_streams = config.limits.watches.min(Semaphore::MAX_PERMITS);
+        Self {
+            published: RwLock::new(published),
+            stop,
+            speed: config.speed,
+            most_streams,
+            watches: Arc::new(Semaphore::new(most_streams)),
+            follows: Arc::new(Semaphore::new(most_streams)),
+            any_change: watch::Sender::new(()),
+            table_changes: Mutex::default(),
+            awaited: Mutex::default(),
+        }
+    }
+
+    /// Shows durable commits to readers, and wakes the streams that they concern.
+    pub fn publish(&self, commits: Vec<Commit>) {
+        let tables: FxHashSet<_> =
+            commits.iter().flat_map(|commit| &commit.changes).map(|change| change.table.clone()).collect();
+        if tables.is_empty() {
+            return;
+        }
+        let mut published = self.published.write();
+        let registry = published.registry().clone();
+        commits.into_iter().for_each(|commit| published.publish(commit));
+        let has_new_kinds = !Arc::ptr_eq(&registry, published.registry());
+        drop(published);
+
+        self.any_change.send_replace(());
+        for (_, signal) in
+            self.table_changes.lock().iter().filter(|(table, _)| has_new_kinds || tables.contains(*table))
+        {
+            signal.send_replace(());
+        }
+    }
+
+    pub fn all_changes(&self) -> watch::Receiver<()> {
+        self.any_change.subscribe()
+    }
+
+    pub fn changes_to(&self, table: &Name) -> watch::Receiver<()> {
+        self.table_changes.lock().entry(table.clone()).or_default().subscribe()
+    }
+
+    pub fn awaited_by(&self, follower: &str) -> watch::Receiver<Revision> {
+        let mut awaited = self.awaited.lock();
+        awaited.retain(|_, revision| !revision.is_closed());
+        awaited.entry(follower.to_owned()).or_default().subscribe()
+    }
+
+    pub fn note_batch(&self, follower: &str, revision: Revision) {
+        if let Some(awaited) = self.awaited.lock().get(follower) {
+            awaited.send_replace(revision);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Watch and Follow as streams. Each is polled only when its reader has room, so no writer ever waits for one.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{
+    StreamExt,
+    stream::{BoxStream, try_unfold},
+};
+use muster_model::{Reason, Revision, Status, Time};
+use muster_proto::{FollowRequest, FollowResponse, WatchRequest, WatchResponse, to_grpc};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, watch},
+    time::{Instant, Interval, MissedTickBehavior, interval_at},
+};
+
+use super::shared::Shared;
+use crate::reads::{Follower, Watcher};
+
+const BOOKMARK_INTERVAL: Duration = Duration::from_secs(5);
+
+pub type Stream<T> = BoxStream<'static, Result<T, tonic::Status>>;
+
+pub fn stopping() -> Status {
+    Status::new(Reason::ServiceUnavailable, "the store is stopping")
+}
+
+fn seat(seats: &Arc<Semaphore>, most: usize) -> Result<OwnedSemaphorePermit, Status> {
+    let full = || Status::new(Reason::TooManyRequests, format!("the store is at its limit of {most} open watches"));
+    seats.clone().try_acquire_owned().map_err(|_| full().retry_after(1))
+}
+
+struct Watching {
+    shared: Arc<Shared>,
+    watcher: Watcher,
+    changes: watch::Receiver<()>,
+    bookmarks: Interval,
+    _seat: OwnedSemaphorePermit,
+}
+
+pub fn watch(shared: Arc<Shared>, request: &WatchRequest) -> Result<Stream<WatchResponse>, Status> {
+    let _seat = seat(&shared.watches, shared.most_streams)?;
+    let watcher = Watcher::open(request, &shared.published.read())?;
+    let mut bookmarks = interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
+    bookmarks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let state = Watching { changes: shared.changes_to(watcher.table()), shared, watcher, bookmarks, _seat };
+    Ok(try_unfold(state, |mut state| async { Ok(Some((state.next().await.map_err(to_grpc)?, state))) }).boxed())
+}
+
+impl Watching {
+    async fn next(&mut self) -> Result<WatchResponse, Status> {
+        let mut wants_bookmark = false;
+        loop {
+            self.changes.mark_unchanged();
+            let events = self.watcher.take(&self.shared.published.read())?;
+            if let Some(response) = self.watcher.render(events, wants_bookmark, Time::wall_clock()) {
+                return Ok(response);
+            }
+            wants_bookmark = tokio::select! {
+                () = self.shared.stop.cancelled() => return Err(stopping()),
+                _ = self.changes.changed() => false,
+                _ = self.bookmarks.tick() => true,
+            };
+        }
+    }
+}
+
+struct Following {
+    shared: Arc<Shared>,
+    follower: Follower,
+    changes: watch::Receiver<()>,
+    awaited: watch::Receiver<Revision>,
+    _seat: OwnedSemaphorePermit,
+}
+
+pub fn follow(shared: Arc<Shared>, request: FollowRequest) -> Result<Stream<FollowResponse>, Status> {
+    let (_seat, awaited) = (seat(&shared.follows, shared.most_streams)?, shared.awaited_by(&request.follower));
+    let follower = Follower::open(request, &shared.published.read())?;
+    let state = Following { changes: shared.all_changes(), shared, follower, awaited, _seat };
+    Ok(try_unfold(state, |mut state| async { Ok(Some((state.next().await.map_err(to_grpc)?, state))) }).boxed())
+}
+
+impl Following {
+    async fn next(&mut self) -> Result<FollowResponse, Status> {
+        loop {
+            self.changes.mark_unchanged();
+            let awaited = *self.awaited.borrow_and_update();
+            if let Some(response) = self.follower.next(&self.shared.published.read(), awaited)? {
+                return Ok(FollowResponse { speed: self.shared.speed, ..response });
+            }
+            tokio::select! {
+                () = self.shared.stop.cancelled() => return Err(stopping()),
+                _ = self.changes.changed() => {}
+                _ = self.awaited.changed() => {}
+            }
+        }
+    }
+}

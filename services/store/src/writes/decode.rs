@@ -1,0 +1,127 @@
+//! From a request's body to an object with its kind's types and defaults.
+
+use muster_model::{
+    GroupName, Json, Status,
+    field::{Errors, Path},
+    quote,
+    schema::{self, Mismatch, Parsed, Type, Unknown},
+};
+use muster_proto::FieldValidation;
+use serde_json::Value;
+
+use super::Attempt;
+
+/// What Kubernetes allows a request's body.
+const MAX_BODY_BYTES: usize = 3 << 20;
+
+/// The body of a request, which came as text or as a protobuf value.
+pub fn parse_body(json: &[u8], structured: Option<Value>) -> Result<Parsed, Status> {
+    match structured {
+        Some(_) if !json.is_empty() => Err(Status::bad_request("give the body in `json` or as plain JSON, not both")),
+        Some(value) => parse_body(value.to_string().as_bytes(), None),
+        None if json.len() > MAX_BODY_BYTES => Err(Status::new(
+            muster_model::Reason::RequestEntityTooLarge,
+            format!("Request entity too large: limit is {MAX_BODY_BYTES}"),
+        )),
+        None if json.is_empty() => Err(Status::bad_request("the request has no body")),
+        None => {
+            schema::parse(json).map_err(|error| Status::bad_request(format!("the body is not valid JSON: {error}")))
+        }
+    }
+}
+
+impl Attempt {
+    /// The body as an object of the resource, in the stored form and with its defaults.
+    pub(super) fn decode(&self, mut body: Parsed) -> Result<Value, Status> {
+        let resource = &self.resource;
+        self.check_kind(&body.value, &resource.api_version, &resource.api.kind)?;
+        self.conform(&mut body, &resource.api.version, &resource.api.kind, |object| resource.conform(object))?;
+        self.place(&mut body.value)?;
+        let mut object = resource.to_stored(body.value);
+        resource.rules().set_defaults(&mut object);
+        Ok(object)
+    }
+
+    /// The body of a subresource that has a kind of its own, such as a Scale.
+    pub(super) fn decode_as(&self, mut body: Parsed, api_version: &str, message: &Type) -> Result<Value, Status> {
+        self.check_kind(&body.value, api_version, message.short_name())?;
+        self.conform(&mut body, "v1", message.short_name(), |object| schema::conform(object, message))?;
+        self.place(&mut body.value)?;
+        Ok(body.value)
+    }
+
+    fn check_kind(&self, object: &Value, api_version: &str, kind: &str) -> Result<(), Status> {
+        let or_expected =
+            |field: &str, expected| Some(object[field].str()).filter(|given| !given.is_empty()).unwrap_or(expected);
+        let (given_version, given_kind) = (or_expected("apiVersion", api_version), or_expected("kind", kind));
+        if !object.is_object() {
+            return Err(Status::bad_request(format!("the body is not an object, so it cannot be handled as a {kind}")));
+        }
+        if given_kind != kind {
+            let version = quote(given_version.rsplit('/').next().unwrap_or_default());
+            return Err(Status::bad_request(format!(
+                "{given_kind} in version {version} cannot be handled as a {kind}: the request is for {}",
+                self.resource.name()
+            )));
+        }
+        if given_version != api_version {
+            return Err(Status::bad_request(format!(
+                "the API version in the data ({given_version}) does not match the expected API version ({api_version})"
+            )));
+        }
+        Ok(())
+    }
+
+    fn conform(
+        &self,
+        body: &mut Parsed,
+        version: &str,
+        kind: &str,
+        conform: impl FnOnce(&mut Value) -> Result<Unknown, Mismatch>,
+    ) -> Result<(), Status> {
+        let refuse = |why: &str, object: &Value| match self.verb {
+            "patch" => {
+                let mut errors = Errors::default();
+                errors.invalid(Path::new("patch"), object.to_string(), why);
+                Status::invalid(GroupName { group: "", name: "" }, "", &errors)
+            }
+            _ => Status::bad_request(format!(
+                "{kind} in version {} cannot be handled as a {kind}: {why}",
+                quote(version)
+            )),
+        };
+        let unknown = conform(&mut body.value).map_err(|mismatch| refuse(&mismatch.message, &body.value))?;
+        let repeated = body.duplicates.iter().map(|path| format!("duplicate field {}", quote(path)));
+        let faults: Vec<_> =
+            repeated.chain(unknown.iter().map(|path| format!("unknown field {}", quote(path)))).collect();
+        match self.field_validation {
+            FieldValidation::Strict if !faults.is_empty() => {
+                return Err(refuse(&format!("strict decoding error: {}", faults.join(", ")), &body.value));
+            }
+            FieldValidation::Warn => faults.into_iter().for_each(|fault| self.warn(fault)),
+            FieldValidation::Strict | FieldValidation::Ignore => {}
+        }
+        Ok(())
+    }
+
+    /// Checks that the object is the one that the request names, and gives it the request's namespace.
+    fn place(&self, object: &mut Value) -> Result<(), Status> {
+        let metadata = object.field("metadata");
+        let (name, namespace) = (metadata["name"].str(), metadata["namespace"].str());
+        if name != self.name {
+            return Err(Status::bad_request(format!(
+                "the name of the object ({name}) does not match the name on the URL ({})",
+                self.name
+            )));
+        }
+        if namespace == self.namespace {
+            return Ok(());
+        }
+        if !namespace.is_empty() && self.resource.api.namespaced {
+            let message = "the namespace of the provided object does not match the namespace sent on the request";
+            return Err(Status::bad_request(message));
+        }
+        metadata.set("namespace", Some(self.namespace.as_str()).filter(|namespace| !namespace.is_empty()));
+        Ok(())
+    }
+}

@@ -1,0 +1,223 @@
+//! Every rule for writes, as a state machine without I/O.
+
+mod attempt;
+mod binding;
+mod create;
+mod decode;
+mod delete;
+mod patch;
+mod update;
+
+use std::sync::Arc;
+
+pub use attempt::Attempt;
+use bytes::Bytes;
+use fastrand::Rng;
+use muster_model::{Json, Name, Reason, Revision, Status, Time};
+use muster_proto::{Effect, Failure, ObjectResponse, WriteResult, write::Request, write_result::Outcome};
+use serde_json::Value;
+
+use crate::{
+    Config, MAX_OBJECT_BYTES,
+    admission::{self, Admission, FollowUp},
+    object::{Change, Key, Object, with_revision},
+    objects::Objects,
+    registry::{Registry, Resource},
+};
+
+/// The state that writes see, which is ahead of the disk.
+pub struct Cluster {
+    pub objects: Objects,
+    pub registry: Arc<Registry>,
+}
+
+pub struct Writer {
+    cluster: Cluster,
+    admission: Vec<Box<dyn Admission>>,
+    revision: Revision,
+    uncommitted: Vec<Change>,
+    rng: Rng,
+    /// Where objects are encoded, so that each is allocated once and at its size.
+    scratch: Vec<u8>,
+}
+
+/// Changes that reach the disk, and then the readers, all together.
+pub struct Commit {
+    pub(crate) changes: Vec<Change>,
+    pub(crate) registry: Arc<Registry>,
+    pub revision: Revision,
+}
+
+/// What a write did.
+struct Done {
+    effect: Effect,
+    /// The object as it is, or last was. A dry run's is in no table.
+    object: Arc<Object>,
+    /// What to answer with, if not the object.
+    reply: Option<Value>,
+}
+
+impl Writer {
+    /// An empty cluster at this revision. Give it what was stored with [`Writer::load`], then call [`Writer::tick`].
+    pub fn new(config: &Config, revision: Revision, rng: Rng) -> Self {
+        Self {
+            cluster: Cluster { objects: Objects::default(), registry: Arc::new(Registry::built_in()) },
+            admission: admission::modules(config),
+            revision: revision.max(1),
+            uncommitted: Vec::new(),
+            rng,
+            scratch: Vec::new(),
+        }
+    }
+
+    pub fn load(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
+        let value: Value = serde_json::from_slice(&json)?;
+        let revision = value["metadata"]["resourceVersion"].str().parse().map_err(serde::de::Error::custom)?;
+        let rules = self.cluster.registry.named(table).ok().and_then(|resource| resource.indexing_rules());
+        let object = Arc::new(Object::new(value, json, revision, rules)?);
+        let (key, created) = (object.key.clone(), object.meta.creation_timestamp);
+        self.apply(&Change { revision, table: table.into(), key, old: None, new: Some(object) }, created);
+        Ok(())
+    }
+
+    pub(crate) fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    pub fn revision(&self) -> Revision {
+        self.revision
+    }
+
+    /// Makes one write of a batch. `previous` is the result of the one before it.
+    pub fn write(&mut self, write: muster_proto::Write, previous: Option<&WriteResult>, now: Time) -> WriteResult {
+        let has_failed = previous.is_some_and(|result| !matches!(result.outcome, Some(Outcome::Done(_))));
+        let mut warnings = Vec::new();
+        let result = match write.request {
+            _ if write.after_previous && has_failed => Err(Status::new(Reason::Skipped, "the write before it failed")),
+            Some(request) => self.serve(request, &mut warnings, now),
+            None => Err(Status::bad_request("a write needs one of create, update, patch and delete")),
+        };
+        self.tick(now);
+        let outcome = match result {
+            Ok(response) => Outcome::Done(ObjectResponse { warnings, ..response }),
+            Err(status) => Outcome::Failed(Failure { warnings, ..status.into() }),
+        };
+        WriteResult { outcome: Some(outcome) }
+    }
+
+    /// Makes the writes that the store owes of itself.
+    pub fn tick(&mut self, now: Time) {
+        loop {
+            let owed: Vec<_> =
+                self.admission.iter_mut().flat_map(|module| module.follow_ups(&self.cluster, now)).collect();
+            if owed.is_empty() {
+                return;
+            }
+            for follow_up in owed {
+                match follow_up {
+                    FollowUp::Remove { table, key } => self.commit(&table, key, None, now),
+                    FollowUp::Write(request) => {
+                        if let Err(status) = self.serve(*request, &mut Vec::new(), now) {
+                            tracing::warn!(refusal = ?status.message, "one of the store's own writes failed");
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    /// When [`Writer::tick`] next has something to do.
+    pub fn next_tick(&self) -> Option<Time> {
+        self.admission.iter().filter_map(|module| module.next_due()).min()
+    }
+
+    pub fn take_commit(&mut self) -> Commit {
+        let changes = std::mem::take(&mut self.uncommitted);
+        Commit { changes, registry: self.cluster.registry.clone(), revision: self.revision }
+    }
+
+    fn serve(&mut self, request: Request, warnings: &mut Vec<String>, now: Time) -> Result<ObjectResponse, Status> {
+        let (attempt, body) = Attempt::read(request, &self.cluster.registry, now)?;
+        let done = attempt.check_owner(&self.cluster).and_then(|()| match body {
+            attempt::Body::Create(parsed) => self.post(&attempt, parsed),
+            attempt::Body::Update(parsed) => self.put(&attempt, parsed),
+            attempt::Body::Patch(kind, parsed) => self.patch(&attempt, kind, parsed),
+            attempt::Body::Delete(options) => self.delete(&attempt, options),
+        });
+        *warnings = attempt.take_warnings();
+        done.map(|done| attempt.respond(done))
+    }
+
+    /// Stores an object that has passed every rule, unless it is `old` over again or this is a dry run.
+    fn save(&mut self, attempt: &Attempt, mut value: Value, old: Option<&Arc<Object>>) -> Result<Done, Status> {
+        let (resource, last) = (&*attempt.resource, old.map_or(0, |old| old.meta.revision));
+        let shown = (old.is_some() || !attempt.dry_run).then(|| last.to_string());
+        value.field("metadata").set("resourceVersion", shown);
+        self.scratch.clear();
+        resource.encode_stored(&value, &mut self.scratch);
+        if let Some(old) = old.filter(|old| old.json == self.scratch) {
+            return Ok(Done { effect: Effect::Unchanged, object: old.clone(), reply: None });
+        }
+        // Marking an object for deletion adds a little, and must never fail for that.
+        if attempt.verb != "delete" {
+            check_size(resource, &value, self.scratch.len())?;
+        }
+        let (revision, json) = match attempt.dry_run {
+            true => (last, Bytes::copy_from_slice(&self.scratch)),
+            false => (self.revision + 1, with_revision(&self.scratch, self.revision + 1)),
+        };
+        let object = Arc::new(Object::new(value, json, revision, resource.indexing_rules()).map_err(Status::internal)?);
+        if !attempt.dry_run {
+            self.commit(&resource.table, object.key.clone(), Some(object.clone()), attempt.now);
+        }
+        Ok(Done { effect: if old.is_some() { Effect::Updated } else { Effect::Created }, object, reply: None })
+    }
+
+    fn commit(&mut self, table: &Name, key: Key, new: Option<Arc<Object>>, now: Time) {
+        let old = self.cluster.objects.at(table, &key).cloned();
+        if old.is_none() && new.is_none() {
+            return;
+        }
+        self.revision += 1;
+        let change = Change { revision: self.revision, table: table.clone(), key, old, new };
+        self.apply(&change, now);
+        self.uncommitted.push(change);
+    }
+
+    fn apply(&mut self, change: &Change, now: Time) {
+        self.cluster.objects.apply(change);
+        self.admission.iter_mut().for_each(|module| module.observe(change, &self.cluster, now));
+    }
+
+    fn mutate(&self, attempt: &Attempt, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
+        self.admission.iter().try_for_each(|module| module.mutate(attempt, object, old, &self.cluster))
+    }
+
+    fn complete(&self, attempt: &Attempt, object: &mut Value, old: Option<&Value>) -> Result<(), Status> {
+        self.admission.iter().try_for_each(|module| module.complete(attempt, object, old, &self.cluster))
+    }
+
+    fn admit(&self, attempt: &Attempt, object: &Value, old: Option<&Value>) -> Result<(), Status> {
+        self.admission.iter().try_for_each(|module| module.validate(attempt, object, old, &self.cluster))
+    }
+}
+
+/// Kubernetes stores protobuf, which has no escapes, so they are not counted here while the text fits a request.
+fn check_size(resource: &Resource, object: &Value, text_bytes: usize) -> Result<(), Status> {
+    fn unescaped(value: &Value) -> usize {
+        match value {
+            Value::String(text) => text.len() + 2,
+            Value::Array(items) => items.iter().map(unescaped).sum::<usize>() + 2,
+            Value::Object(fields) => {
+                fields.iter().map(|(name, value)| name.len() + 4 + unescaped(value)).sum::<usize>() + 2
+            }
+            _ => 4,
+        }
+    }
+    if text_bytes <= MAX_OBJECT_BYTES || (text_bytes <= 2 * MAX_OBJECT_BYTES && unescaped(object) <= MAX_OBJECT_BYTES) {
+        return Ok(());
+    }
+    let message =
+        format!("Request entity too large: an object of {text_bytes} bytes is over the limit of {MAX_OBJECT_BYTES}");
+    Err(Status::new(Reason::RequestEntityTooLarge, message).about(resource.name(), object["metadata"]["name"].str()))
+}
