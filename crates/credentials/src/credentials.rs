@@ -48,6 +48,9 @@ pub struct Credentials {
 }
 
 impl Credentials {
+    /// What [`Credentials::save`] writes.
+    pub const FILES: [&str; 4] = [CA_FILE, CERTIFICATE_FILE, KEY_FILE, TOKEN_FILE];
+
     /// New credentials, in memory only. The certificate covers loopback, `gateway` and `extra_hosts`.
     pub fn generate(extra_hosts: &[String]) -> Result<Self, Error> {
         let mut secret = [0; 32];

@@ -1,0 +1,116 @@
+//! The flags that `up` and `serve` share, and how their values are read.
+
+use std::{
+    net::{SocketAddr, ToSocketAddrs},
+    time::Duration,
+};
+
+use anyhow::Context;
+use clap::value_parser;
+use muster_cluster::{Limits, Options};
+use tokio::net::TcpListener;
+
+pub const DATA_DIR: &str = ".muster";
+pub const GATEWAY_ADDRESS: &str = "127.0.0.1:6443";
+pub const STORE_ADDRESS: &str = "127.0.0.1:50051";
+/// Far above Kubernetes' own 5,000, and low enough that a slip of the finger does not fill the memory.
+pub const MAX_NODES: i64 = 50_000;
+
+#[derive(clap::Args)]
+pub struct GatewayFlags {
+    /// Where the gateway serves the Kubernetes API, over HTTPS. Port 0 picks a free port
+    #[arg(long, value_name = "ADDRESS", default_value = GATEWAY_ADDRESS, value_parser = address)]
+    pub listen: SocketAddr,
+}
+
+impl GatewayFlags {
+    pub async fn bind(&self) -> anyhow::Result<TcpListener> {
+        bind("--listen", self.listen).await
+    }
+}
+
+#[derive(clap::Args)]
+pub struct StoreFlags {
+    /// Where the store serves gRPC. Port 0 picks a free port
+    #[arg(long, value_name = "ADDRESS", default_value = STORE_ADDRESS, value_parser = address)]
+    grpc_listen: SocketAddr,
+    /// Let gRPC reads, except of Secrets, go without the token even off loopback
+    #[arg(long)]
+    open_reads: bool,
+    /// Divide simulated and controller waits by this
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = speed, allow_negative_numbers = true)]
+    speed: f64,
+    /// The most Pods that the cluster holds
+    #[arg(long, value_name = "COUNT", default_value_t = Limits::default().pods, allow_negative_numbers = true)]
+    max_pods: usize,
+    /// The most Events that are kept; past it the oldest go
+    #[arg(long, value_name = "COUNT", default_value_t = Limits::default().events, allow_negative_numbers = true)]
+    max_events: usize,
+    /// How long an Event is kept, such as 90s or 2h
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
+    event_ttl: Duration,
+}
+
+impl StoreFlags {
+    pub async fn bind(&self) -> anyhow::Result<TcpListener> {
+        bind("--grpc-listen", self.grpc_listen).await
+    }
+
+    pub fn options(&self) -> Options {
+        let limits = Limits {
+            pods: self.max_pods,
+            events: self.max_events,
+            event_lifetime: self.event_ttl,
+            ..Limits::default()
+        };
+        Options {
+            grpc_listen: self.grpc_listen,
+            open_reads: self.open_reads,
+            speed: self.speed,
+            limits,
+            ..Options::default()
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct NodeFlags {
+    /// How many simulated nodes to run
+    #[arg(long, value_name = "COUNT", default_value_t = Options::default().nodes, allow_negative_numbers = true)]
+    #[arg(value_parser = value_parser!(u32).range(0..=MAX_NODES))]
+    pub nodes: u32,
+    /// How many Pods fit on each node
+    #[arg(long, value_name = "COUNT", default_value_t = Options::default().node_pods, allow_negative_numbers = true)]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    pub node_pods: u32,
+}
+
+pub async fn bind(flag: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {
+    let listener = TcpListener::bind(address).await;
+    listener.map_err(|cause| anyhow::anyhow!("cannot listen on {address}: {cause}; choose another address with {flag}"))
+}
+
+/// A name that has addresses of both kinds, as `localhost` does, stands for the IPv4 one.
+pub fn address(text: &str) -> anyhow::Result<SocketAddr> {
+    let found = text.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
+    found.context("expected an address of this machine and a port, such as 127.0.0.1:6443")
+}
+
+/// An address to connect to. It is not looked up here, since its host may not have started yet.
+pub fn host_and_port(text: &str) -> anyhow::Result<String> {
+    let is_host = |host: &str| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    let named = text.split_once(':').is_some_and(|(host, port)| is_host(host) && port.parse::<u16>().is_ok());
+    anyhow::ensure!(named || text.parse::<SocketAddr>().is_ok(), "expected a host and a port, such as {STORE_ADDRESS}");
+    anyhow::ensure!(!text.ends_with(":0"), "nothing can be reached on port 0");
+    Ok(text.into())
+}
+
+fn speed(text: &str) -> anyhow::Result<f64> {
+    let speed = text.parse().ok().filter(|speed| Options::SPEEDS.contains(speed));
+    speed.with_context(|| format!("expected a number from {} to {}", Options::SPEEDS.start(), Options::SPEEDS.end()))
+}
+
+fn duration(text: &str) -> anyhow::Result<Duration> {
+    let duration = muster_model::time::parse_duration(text).filter(|duration| !duration.is_zero());
+    duration.context("expected a time above zero with its unit, such as 90s or 2h")
+}

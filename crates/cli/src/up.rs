@@ -1,0 +1,87 @@
+//! `muster up`: every service in one process.
+
+mod claim;
+
+use std::{
+    path::{self, Path, PathBuf},
+    pin::pin,
+};
+
+use clap::builder::PossibleValuesParser;
+use muster_cluster::{CONTROLLERS, Kubeconfig, Listeners, Options, Running};
+
+use self::claim::Claim;
+use crate::{
+    flags::{DATA_DIR, GatewayFlags, NodeFlags, StoreFlags},
+    signals, terminal,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder for objects, certificates and the token
+    #[arg(long, value_name = "DIR", default_value = DATA_DIR)]
+    data_dir: PathBuf,
+    /// Keep everything in memory, and leave nothing behind
+    #[arg(long)]
+    ephemeral: bool,
+    /// Where to write the kubeconfig once the cluster is ready [default: <DIR>/kubeconfig]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    gateway: GatewayFlags,
+    #[command(flatten)]
+    store: StoreFlags,
+    #[command(flatten)]
+    nodes: NodeFlags,
+    /// Controllers to leave out, such as deployment,kubelet
+    #[arg(long, value_name = "SERVICES", value_delimiter = ',')]
+    #[arg(value_parser = PossibleValuesParser::new(CONTROLLERS.iter().map(|controller| controller.name)))]
+    without: Vec<String>,
+}
+
+impl Args {
+    fn options(&self) -> Options {
+        Options {
+            data_dir: (!self.ephemeral).then(|| self.data_dir.clone()),
+            listen: self.gateway.listen,
+            nodes: self.nodes.nodes,
+            node_pods: self.nodes.node_pods,
+            without: self.without.clone(),
+            ..self.store.options()
+        }
+    }
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let mut interrupted = pin!(signals::interrupted()?);
+    let listeners = Listeners { gateway: args.gateway.bind().await?, store: args.store.bind().await? };
+    let claim = Claim::take(&args.data_dir, args.kubeconfig.as_deref(), args.ephemeral)?;
+    let Running { kubeconfig, services } = tokio::select! {
+        () = &mut interrupted => return Ok(()),
+        started = Running::start(args.options(), listeners) => started?,
+    };
+    claim.publish(&kubeconfig)?;
+    terminal::say(&greeting(&args, &kubeconfig, &path::absolute(claim.kubeconfig())?));
+    Ok(services.run_until(interrupted).await?)
+}
+
+fn greeting(args: &Args, kubeconfig: &Kubeconfig, path: &Path) -> String {
+    let data = if args.ephemeral { "in memory only".into() } else { args.data_dir.to_string_lossy() };
+    format!(
+        "Muster is ready. Press Ctrl-C to stop it.
+
+  Kubernetes API  {}
+  gRPC store      {}
+  Data            {}
+
+In another terminal:
+
+  export KUBECONFIG={}
+  kubectl create deployment web --image=nginx --replicas=3
+  kubectl get pods -o wide",
+        kubeconfig.server,
+        kubeconfig.store,
+        terminal::plain(&data),
+        terminal::plain(&terminal::shell_word(&path.to_string_lossy())),
+    )
+}

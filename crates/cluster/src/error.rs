@@ -1,0 +1,26 @@
+use std::{io, net::SocketAddr};
+
+/// Why a cluster did not start, or did not go on.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the {service} cannot listen on {address}: {cause}")]
+    Listen { service: &'static str, address: SocketAddr, cause: io::Error },
+    #[error("{0:?} is not a controller; the controllers are {all}", all = crate::services::names().join(", "))]
+    UnknownController(String),
+    #[error("the speed must be in {range:?}, not {0}", range = crate::Options::SPEEDS)]
+    Speed(f64),
+    #[error(transparent)]
+    Credentials(#[from] muster_credentials::Error),
+    #[error(transparent)]
+    Open(#[from] muster_store::OpenError),
+    #[error("the {service} service failed: {cause}")]
+    Failed { service: &'static str, cause: String },
+    #[error("cannot start the cluster: {0}")]
+    System(#[from] io::Error),
+}
+
+impl Error {
+    pub(crate) fn failed(service: &'static str, cause: impl ToString) -> Self {
+        Self::Failed { service, cause: cause.to_string() }
+    }
+}

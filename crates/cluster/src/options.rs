@@ -1,0 +1,79 @@
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    ops::{Range, RangeInclusive},
+    path::PathBuf,
+};
+
+use muster_credentials::Credentials;
+use muster_store::{Limits, Store};
+
+use crate::{CONTROLLERS, Controller, Error};
+
+/// The settings of a cluster, named as the flags of `muster up` are. The default keeps nothing and takes free ports.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Where objects and credentials are kept. With `None` they live in memory.
+    pub data_dir: Option<PathBuf>,
+    /// The gateway's address.
+    pub listen: SocketAddr,
+    /// The store's address.
+    pub grpc_listen: SocketAddr,
+    pub nodes: u32,
+    pub node_pods: u32,
+    /// Divides simulated and controller waits.
+    pub speed: f64,
+    /// The controllers to leave out.
+    pub without: Vec<String>,
+    /// Lets gRPC reads go without the token even off loopback.
+    pub open_reads: bool,
+    pub limits: Limits,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let free_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
+        Self {
+            data_dir: None,
+            listen: free_port,
+            grpc_listen: free_port,
+            nodes: 3,
+            node_pods: 110,
+            speed: 1.0,
+            without: Vec::new(),
+            open_reads: false,
+            limits: Limits::default(),
+        }
+    }
+}
+
+impl Options {
+    pub const SPEEDS: RangeInclusive<f64> = 0.001..=1_000_000.0;
+
+    /// Reads the data folder, which blocks for as long as that takes.
+    pub fn open_store(self, credentials: &Credentials) -> Result<Store, Error> {
+        if !Self::SPEEDS.contains(&self.speed) {
+            return Err(Error::Speed(self.speed));
+        }
+        Ok(Store::open(muster_store::Config {
+            data_dir: self.data_dir,
+            token: credentials.token.clone(),
+            open_reads: self.open_reads || self.grpc_listen.ip().is_loopback(),
+            ca_pem: credentials.ca_pem.clone(),
+            speed: self.speed,
+            limits: self.limits,
+        })?)
+    }
+
+    pub(crate) fn controllers(&self) -> Result<Vec<&'static Controller>, Error> {
+        self.without.iter().try_for_each(|name| Controller::named(name).map(drop))?;
+        Ok(CONTROLLERS.iter().filter(|controller| !self.without.iter().any(|name| name == controller.name)).collect())
+    }
+}
+
+/// The nodes that one kubelet plays.
+#[derive(Debug, Clone, Default)]
+pub struct Nodes {
+    /// `2..4` stands for `node-2` and `node-3`.
+    pub indexes: Range<u32>,
+    pub pods_each: u32,
+}

@@ -1,0 +1,50 @@
+//! The one list of controllers, from which `muster up`, `muster serve` and `--without` all work.
+//!
+//! A new controller needs a line here, and one in `docker-compose.yml`.
+
+use muster_runtime::Driver;
+
+use crate::{Error, Nodes};
+
+/// A service that follows the store and writes to it: every one but the store and the gateway.
+pub struct Controller {
+    pub name: &'static str,
+    /// What it does, for `--help`.
+    pub summary: &'static str,
+    pub drivers: fn(&Nodes) -> Vec<Driver>,
+}
+
+pub const KUBELET: &str = "kubelet";
+
+#[rustfmt::skip]
+pub const CONTROLLERS: &[Controller] = &[
+    controller("deployment", "Rolls Deployments out through ReplicaSets", |_| muster_deployment::drivers()),
+    controller("garbage-collector", "Deletes objects whose owner or namespace is gone", |_| muster_garbage_collector::drivers()),
+    controller(KUBELET, "Plays nodes, and the Pods that are bound to them", kubelet),
+    controller("replicaset", "Keeps each ReplicaSet at its number of Pods", |_| muster_replicaset::drivers()),
+    controller("replication-controller", "Keeps each ReplicationController at its number of Pods", |_| muster_replicaset::replication_controller_drivers()),
+];
+
+const fn controller(name: &'static str, summary: &'static str, drivers: fn(&Nodes) -> Vec<Driver>) -> Controller {
+    Controller { name, summary, drivers }
+}
+
+fn kubelet(nodes: &Nodes) -> Vec<Driver> {
+    muster_kubelet::drivers(muster_kubelet::Config {
+        nodes: nodes.indexes.clone(),
+        node_pods: nodes.pods_each,
+        // Exactly one kubelet must play the Nodes that users make.
+        plays_fake_nodes: nodes.indexes.start == 0,
+    })
+}
+
+pub(crate) fn names() -> Vec<&'static str> {
+    CONTROLLERS.iter().map(|controller| controller.name).collect()
+}
+
+impl Controller {
+    pub fn named(name: &str) -> Result<&'static Self, Error> {
+        let found = CONTROLLERS.iter().find(|controller| controller.name == name);
+        found.ok_or_else(|| Error::UnknownController(name.into()))
+    }
+}
