@@ -13,7 +13,7 @@ static PODS: Name = Name::new_inline("pods");
 static STORAGE: Name = Name::new_inline("ephemeral-storage");
 
 /// Resources as whole numbers: thousandths of a CPU, and units of the rest. No sum of Pods' amounts can overflow.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Amounts {
     pub cpu: i128,
     pub memory: i128,
@@ -52,7 +52,7 @@ impl Amounts {
 }
 
 /// An entry of a container's `ports`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Port {
     /// Zero if it takes no port of the node.
@@ -72,7 +72,7 @@ impl Port {
 }
 
 /// What one Pod takes of a node.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Demand {
     pub requests: Amounts,
     pub host_ports: Box<[Port]>,
@@ -135,14 +135,21 @@ impl Room {
     }
 
     pub fn fits(&self, demand: &Demand) -> bool {
-        self.has_ports_for(demand) && self.shortages(demand).next().is_none()
+        self.has_ports_for(demand) && self.has_resources_for(demand)
     }
 
+    #[inline]
+    pub fn has_resources_for(&self, demand: &Demand) -> bool {
+        self.shortages(demand).next().is_none()
+    }
+
+    #[inline]
     pub fn has_ports_for(&self, demand: &Demand) -> bool {
         !demand.host_ports.iter().any(|wanted| self.host_ports.iter().any(|taken| taken.clashes_with(wanted)))
     }
 
     /// In the order in which a kubelet reports them. A Pod is never short of what it does not request.
+    #[inline]
     pub fn shortages<'a>(&'a self, demand: &'a Demand) -> impl Iterator<Item = Shortage<'a>> {
         let (wanted, used, capacity) = (&demand.requests, &self.used, &self.capacity);
         let usual = [

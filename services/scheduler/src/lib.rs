@@ -1,1 +1,21 @@
+//! The scheduler: chooses a node for each Pod, or says why there is none.
+//!
+//! `view` reads objects, `cluster` holds what is where, `choice` decides about one Pod, and `plan` turns the
+//! decisions of one round into writes.
 
+mod choice;
+mod cluster;
+mod controller;
+mod plan;
+mod view;
+mod volumes;
+mod waitlist;
+
+use muster_runtime::Driver;
+
+/// Pods with another `schedulerName` are left alone, though they take room once bound.
+const NAME: &str = "default-scheduler";
+
+pub fn drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::Scheduler::default())]
+}

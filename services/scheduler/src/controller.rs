@@ -1,0 +1,68 @@
+//! Wires the sources to the planner.
+
+use muster_runtime::{Change, Clock, Controller, Kind, Plan, Queue, Source};
+
+use crate::{plan::Planner, view::Reader, volumes::CLAIM};
+
+pub const PODS: usize = 0;
+pub const NODES: usize = 1;
+pub const NAMESPACES: usize = 2;
+pub const BUDGETS: usize = 3;
+pub const CLAIMS: usize = 4;
+pub const VOLUMES: usize = 5;
+
+#[derive(Default)]
+pub struct Scheduler {
+    reader: Reader,
+    planner: Planner,
+}
+
+impl Controller for Scheduler {
+    /// Pods compete for the same room, so they are planned as one, in the waitlist's order.
+    type Key = ();
+    const NAME: &'static str = crate::NAME;
+
+    fn sources(&self) -> Vec<Source> {
+        vec![
+            Source::of(&Kind::POD).with_fields("status.phase!=Succeeded,status.phase!=Failed"),
+            Source::of(&Kind::NODE),
+            Source::of(&Kind::NAMESPACE),
+            Source::resource("poddisruptionbudgets.policy"),
+            Source::of(&CLAIM),
+            Source::resource("persistentvolumes"),
+            Source::resource("storageclasses.storage.k8s.io"),
+        ]
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<()>) {
+        let Planner { cluster, volumes, waitlist, .. } = &mut self.planner;
+        match change.source {
+            PODS => {
+                let pod = self.reader.read(change, cluster.pod(&change.uid).map(AsRef::as_ref));
+                self.planner.observe_pod(&change.uid, pod);
+            }
+            NODES => cluster.observe_node(change),
+            NAMESPACES => cluster.observe_namespace(change),
+            BUDGETS => drop(cluster.budgets.apply(change)),
+            CLAIMS => {
+                if let Some(claim) = volumes.claims.apply(change).latest() {
+                    waitlist.claim_changed(&claim.metadata.namespace, &claim.metadata.name);
+                }
+            }
+            VOLUMES => {
+                for volume in volumes.volumes.apply(change).both() {
+                    waitlist.claim_changed(&volume.spec.claim_ref.namespace, &volume.spec.claim_ref.name);
+                }
+            }
+            _ => {
+                volumes.classes.apply(change);
+                waitlist.all_claims_changed();
+            }
+        }
+        queue.add(());
+    }
+
+    fn plan(&mut self, (): &(), clock: Clock) -> Plan {
+        self.planner.plan(clock)
+    }
+}

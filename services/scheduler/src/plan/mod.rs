@@ -1,0 +1,178 @@
+//! One round: takes the waiting Pods in order, each on the assumption that the writes before it succeed.
+
+#[cfg(test)]
+mod tests;
+mod writes;
+
+use std::sync::Arc;
+
+use muster_model::{Name, Uid};
+use muster_runtime::{Clock, Plan};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    choice::{Choice, Chooser, Failure, Preemption, before_filtering},
+    cluster::{Cluster, HostId},
+    view::Pod,
+    volumes::{Needs, Volumes},
+    waitlist::{Class, Waitlist},
+};
+
+/// How many Pods a round tries.
+const ROUND: usize = 384;
+/// How many it tells why they wait. These are few, so that a flood of them holds up no Pod that fits.
+const TOLD_IN_A_ROUND: usize = 128;
+
+#[derive(Default)]
+pub struct Planner {
+    pub cluster: Cluster,
+    pub volumes: Volumes,
+    pub waitlist: Waitlist,
+    chooser: Chooser,
+    /// The stored state of each Pod that the last plan wrote to, until the write is seen.
+    assumed: FxHashMap<Uid, Arc<Pod>>,
+}
+
+impl Planner {
+    pub fn observe_pod(&mut self, uid: &Uid, pod: Option<Pod>) {
+        self.assumed.remove(uid);
+        self.replace(uid, pod.map(Arc::new));
+    }
+
+    pub fn plan(&mut self, clock: Clock) -> Plan {
+        // A round sees every earlier write, so what is still only assumed did not happen.
+        let mut unconfirmed: Vec<_> = self.assumed.drain().collect();
+        unconfirmed.sort_by_key(|(_, stored)| stored.ticket);
+        unconfirmed.into_iter().for_each(|(uid, stored)| self.replace(&uid, Some(stored)));
+        let news = self.cluster.take_news();
+        self.waitlist.begin_round(&news, &self.cluster, clock.now);
+
+        let mut plan = Plan::default();
+        for _ in 0..ROUND {
+            let Some(pod) = self.waitlist.next_to_try().and_then(|uid| self.cluster.pod(&uid).cloned()) else { break };
+            plan = plan.and(self.schedule(&pod, clock));
+        }
+        for _ in 0..TOLD_IN_A_ROUND {
+            let Some((uid, message)) = self.waitlist.next_to_tell() else { break };
+            let pod = self.cluster.pod(&uid).filter(|pod| !pod.was_told(message) && !self.assumed.contains_key(&uid));
+            if let Some(told) = pod.map(|pod| writes::told(pod, message, clock)) {
+                plan = plan.and(self.tell(told));
+            }
+        }
+        // Room that is held for a Pod is taken without a write, which other Pods may have been waiting for.
+        let has_more = self.waitlist.has_work() || (plan.writes.is_empty() && self.cluster.has_news());
+        plan.wake_at(has_more.then_some(clock.now)).wake_at(self.waitlist.next_timer())
+    }
+
+    fn schedule(&mut self, pod: &Arc<Pod>, clock: Clock) -> Plan {
+        let needs = self.volumes.needs_of(pod);
+        if !pod.node.is_empty() {
+            return self.follow_up(pod, needs.ok());
+        }
+        if self.waitlist.has_parked() {
+            let class = self.class_of(pod);
+            if self.waitlist.join(pod, &class) {
+                return Plan::default();
+            }
+        }
+        let failure = match needs {
+            Err(reason) => Failure { message: before_filtering(&self.cluster, &reason), ..Failure::default() },
+            Ok(needs) => match self.chooser.choose(&mut self.cluster, pod, &needs) {
+                Choice::Host(host) => return self.place(pod, host, &needs),
+                Choice::None(failure) => failure,
+            },
+        };
+        self.fail(pod, failure, clock)
+    }
+
+    fn place(&mut self, pod: &Pod, host: HostId, needs: &Needs) -> Plan {
+        let placed = Pod { node: self.cluster.hosts[host].name.clone(), ..pod.clone() };
+        if needs.unassigned.is_empty() && !needs.provisioning_on.is_empty() {
+            if pod.node.is_empty() {
+                self.replace(&pod.uid, Some(Arc::new(placed)));
+            }
+            return Plan::default();
+        }
+        let plan = match needs.unassigned.as_slice() {
+            [] => writes::bind(&placed).into(),
+            claims => claims.iter().map(|claim| writes::select_node(claim, &placed.node)).collect(),
+        };
+        self.assume(Pod { is_waiting: false, claims: Box::default(), scheduled_condition: None, ..placed });
+        plan
+    }
+
+    /// For a Pod whose node is held while its volumes are made.
+    fn follow_up(&mut self, pod: &Pod, needs: Option<Needs>) -> Plan {
+        let host = self.cluster.hosts.find(&pod.node);
+        let node = host.and_then(|host| self.cluster.hosts[host].node.as_ref());
+        let suits = |needs: &Needs| {
+            needs.unassigned.is_empty() && node.is_some_and(|it| needs.objection(&it.metadata).is_none())
+        };
+        if let Some((host, needs)) = host.zip(needs.filter(suits)) {
+            return self.place(pod, host, &needs);
+        }
+        self.replace(&pod.uid, Some(Arc::new(Pod { node: Name::default(), ..pod.clone() })));
+        Plan::default()
+    }
+
+    fn fail(&mut self, pod: &Arc<Pod>, mut failure: Failure, clock: Clock) -> Plan {
+        let (nominated, victims) = match std::mem::take(&mut failure.preemption) {
+            Preemption::NotTried => (pod.nominated.clone(), None),
+            Preemption::Impossible => (Name::default(), None),
+            Preemption::On(victims) => (self.cluster.hosts[victims.host].name.clone(), Some(victims)),
+        };
+        let mut plan = Plan::default();
+        if nominated != pod.nominated {
+            plan = plan.and(self.tell(Pod { nominated, ..writes::told(pod, &failure.message, clock) }));
+        }
+        let pod = self.cluster.pod(&pod.uid).unwrap_or(pod).clone();
+        if let Some(victims) = victims {
+            for victim in victims.pods.iter().filter(|victim| !victim.is_deleting) {
+                plan = plan.and(writes::preempt(victim, &pod, clock));
+                self.assume(Pod { is_deleting: true, is_waiting: false, ..Pod::clone(victim) });
+            }
+            plan = plan.and(self.displace_nominees(victims.host, pod.priority()));
+        }
+        let class = self.class_of(&pod);
+        self.waitlist.park(&pod, class, failure, clock);
+        plan
+    }
+
+    /// Pods of lower priority may no longer fit where they were nominated, so they look again.
+    fn displace_nominees(&mut self, host: HostId, priority: i32) -> Plan {
+        let lower = self.cluster.hosts[host].nominees.iter().filter(|nominee| nominee.priority() < priority);
+        let lower: Vec<_> = lower.filter_map(|nominee| self.cluster.pod(&nominee.uid).cloned()).collect();
+        lower.into_iter().map(|pod| self.tell(Pod { nominated: Name::default(), ..Pod::clone(&pod) })).collect()
+    }
+
+    fn tell(&mut self, pod: Pod) -> Plan {
+        let write = writes::status(&pod);
+        self.assume(pod);
+        write.into()
+    }
+
+    fn class_of(&mut self, pod: &Pod) -> Class {
+        Class::of(pod, self.chooser.minds_neighbours(&mut self.cluster, pod))
+    }
+
+    fn assume(&mut self, pod: Pod) {
+        let uid = pod.uid.clone();
+        if let Some(stored) = self.cluster.pod(&uid) {
+            self.assumed.entry(uid.clone()).or_insert_with(|| stored.clone());
+        }
+        self.replace(&uid, Some(Arc::new(pod)));
+    }
+
+    fn replace(&mut self, uid: &Uid, new: Option<Arc<Pod>>) {
+        let old = self.cluster.replace(uid, new.as_ref());
+        match [old, new].map(|pod| pod.filter(|pod| pod.is_waiting)) {
+            [Some(old), Some(new)] if old.takes_the_same_place_as(&new) && old.node_rules == new.node_rules => {
+                self.waitlist.refresh(&new);
+            }
+            [old, new] => {
+                old.iter().for_each(|pod| self.waitlist.remove(pod));
+                new.iter().for_each(|pod| self.waitlist.add(pod));
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+use super::*;
+use crate::{controller::VOLUMES, volumes::SELECTED_NODE};
+
+const CLASSES: usize = VOLUMES + 1;
+
+fn mounting(claim: &str) -> Value {
+    json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]})
+}
+
+fn bound(volume: &str) -> Value {
+    json!({"spec": {"volumeName": volume}, "status": {"phase": "Bound"}})
+}
+
+fn with_storage() -> World {
+    let mut world = World::with_nodes(3);
+    world.put(CLASSES, "late", json!({"volumeBindingMode": "WaitForFirstConsumer"}));
+    let terms = json!([{"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["zone-2"]}]}]);
+    world.put(VOLUMES, "zonal", json!({"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}}));
+    world
+}
+
+#[test]
+fn a_pod_waits_for_its_claim_and_follows_its_volume() {
+    let cases = [
+        (None, "persistentvolumeclaim \"data\" not found"),
+        (Some(json!({})), "pod has unbound immediate PersistentVolumeClaims"),
+        (
+            Some(json!({"metadata": {"deletionTimestamp": Time::default()}})),
+            "persistentvolumeclaim \"data\" is being deleted",
+        ),
+        (Some(bound("gone")), "3 node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"),
+    ];
+    for (claim, wanted) in cases {
+        let mut world = with_storage();
+        claim.into_iter().for_each(|claim| world.put(CLAIMS, "data", claim));
+        world.pod("db", mounting("data"));
+        assert_eq!(world.outcome("db"), wanted);
+        world.remove(CLAIMS, "data");
+        world.put(CLAIMS, "data", bound("zonal"));
+        assert_eq!(world.outcome("db"), "node-2");
+    }
+}
+
+#[test]
+fn a_node_is_held_while_a_delayed_claim_is_provisioned() {
+    let mut world = with_storage();
+    world.put(VOLUMES, "anywhere", json!({}));
+    for name in ["db-0", "db-1", "db-2"] {
+        world.put(CLAIMS, name, json!({"spec": {"storageClassName": "late"}}));
+        world.pod(name, merged(mounting(name), cpu(3)));
+        assert_eq!(world.outcome(name), "untouched");
+    }
+    world.pod("web", cpu(2));
+    assert_eq!(world.outcome("web"), "3 Insufficient cpu");
+    for (name, node) in [("db-2", "node-2"), ("db-0", "node-0")] {
+        assert_eq!(world.objects[&(CLAIMS, name.into())]["metadata"]["annotations"][SELECTED_NODE], node);
+        world.put(CLAIMS, name, bound("anywhere"));
+        assert_eq!(world.outcome(name), node);
+    }
+    world.remove(CLAIMS, "db-1");
+    assert_eq!(world.outcome("web"), "node-1");
+}
