@@ -23,6 +23,7 @@ pub const CONTROLLERS: &[Controller] = &[
     controller(KUBELET, "Plays nodes, and the Pods that are bound to them", kubelet),
     controller("replicaset", "Keeps each ReplicaSet at its number of Pods", |_| muster_replicaset::drivers()),
     controller("replication-controller", "Keeps each ReplicationController at its number of Pods", |_| muster_replicaset::replication_controller_drivers()),
+    controller("scheduler", "Binds Pods to nodes", |_| muster_scheduler::drivers()),
 ];
 
 const fn controller(name: &'static str, summary: &'static str, drivers: fn(&Nodes) -> Vec<Driver>) -> Controller {
