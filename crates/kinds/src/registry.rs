@@ -3,12 +3,12 @@
 use crate::{Rules, access, cluster, network, pod, policy, storage, workloads};
 
 /// The rules of a served resource, or `None` if Muster does not serve it.
-/// A resource with a [`conversion`](crate::conversion) has the rules of its stored form.
+/// A resource with a [`conversion`](crate::conversion) has rules that work on its stored form.
 pub fn rules(group: &str, version: &str, plural: &str) -> Option<&'static dyn Rules> {
     Some(match (group, version, plural) {
         ("", "v1", "configmaps") => &cluster::config::CONFIG_MAP,
         ("", "v1", "endpoints") => &network::endpoints::ENDPOINTS,
-        ("" | "events.k8s.io", "v1", "events") => &cluster::event::EVENT,
+        ("", "v1", "events") => &cluster::event::EVENT,
         ("", "v1", "limitranges") => &policy::limit_range::LIMIT_RANGE,
         ("", "v1", "namespaces") => &cluster::namespace::NAMESPACE,
         ("", "v1", "nodes") => &cluster::node::NODE,
@@ -43,6 +43,7 @@ pub fn rules(group: &str, version: &str, plural: &str) -> Option<&'static dyn Ru
         ("certificates.k8s.io", "v1", "certificatesigningrequests") => &access::certificate::SIGNING_REQUEST,
         ("coordination.k8s.io", "v1", "leases") => &cluster::LEASE,
         ("discovery.k8s.io", "v1", "endpointslices") => &network::endpoints::ENDPOINT_SLICE,
+        ("events.k8s.io", "v1", "events") => &cluster::event::NEW_EVENT,
         ("flowcontrol.apiserver.k8s.io", "v1", "flowschemas") => &access::flow_control::FLOW_SCHEMA,
         ("flowcontrol.apiserver.k8s.io", "v1", "prioritylevelconfigurations") => &access::flow_control::PRIORITY_LEVEL,
         ("networking.k8s.io", "v1", "ingressclasses") => &network::ingress::INGRESS_CLASS,

@@ -1,7 +1,7 @@
 //! Events, in their core form and as `events.k8s.io` serves them.
 
 use muster_model::{Json, Name, Time, names};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Column, Conversion,
@@ -14,7 +14,7 @@ use crate::{
 pub static EVENT: Kind = Kind {
     name: syntax::path_segment,
     strict_finalizers: false,
-    validate: |event, _| validate(event),
+    validate: |event, _| validate(event, "reportingComponent"),
     creates_on_update: true,
     selectable_fields: &[
         "involvedObject.kind",
@@ -44,6 +44,32 @@ pub static EVENT: Kind = Kind {
     ],
     cells,
     ..Kind::PLAIN
+};
+
+/// The stricter rules for an Event that comes through `events.k8s.io`. They too work on the stored form.
+pub static NEW_EVENT: Kind = Kind {
+    name: names::dns_subdomain,
+    validate: validate_new_style,
+    // In the order of the core form's, since both forms share the store's index.
+    selectable_fields: &[
+        "regarding.kind",
+        "regarding.namespace",
+        "regarding.name",
+        "regarding.uid",
+        "regarding.apiVersion",
+        "regarding.resourceVersion",
+        "regarding.fieldPath",
+        "reason",
+        "reportingController",
+        "source",
+        "type",
+    ],
+    selectable_value: |event, field| {
+        let renamed =
+            RENAMED.iter().find_map(|(served, stored)| Some(format!("{stored}{}", field.strip_prefix(served)?)));
+        selectable_value(event, renamed.as_deref().unwrap_or(field))
+    },
+    ..EVENT
 };
 
 /// The fields that the two forms name differently: served, then stored.
@@ -85,7 +111,8 @@ fn rename(event: &mut Value, from: &str, to: &str) {
     }
 }
 
-fn validate(event: Field) {
+/// `controller` is what the request's version calls `reportingComponent`.
+fn validate(event: Field, controller: &str) {
     let (namespace, involved) = (event["metadata"]["namespace"].str(), event.at("involvedObject.namespace"));
     let is_new_style = event["eventTime"].is_set();
     let is_misplaced = match involved.str() {
@@ -98,13 +125,39 @@ fn validate(event: Field) {
     if !is_new_style {
         return;
     }
-    event.at("reportingComponent").need();
-    event.at("reportingComponent").syntax(names::qualified_name);
+    let controller = event.at(controller).holding(&event["reportingComponent"]);
+    controller.need();
+    controller.syntax(names::qualified_name);
     for (name, most) in [("reportingInstance", 128), ("action", 128), ("reason", 128), ("message", 1024)] {
         let field = event.at(name);
         if (name == "message" || field.need()) && field.str().len() > most {
             field.invalid_as("", &format!("can have at most {most} characters"));
         }
+    }
+}
+
+fn validate_new_style(event: Field, old: Option<&Value>) {
+    validate(event, "reportingController");
+    if let Some(series) = event.some("series") {
+        if series["count"].int() < 2 {
+            series.at("count").invalid_as("", "should be at least 2");
+        }
+        series.at("lastObservedTime").need();
+    }
+    let retired = ["firstTimestamp", "lastTimestamp", "count", "source"];
+    if let Some(old) = old {
+        event.immutable_fields(&["involvedObject", "reason", "message"], old);
+        event.immutable_fields(&retired, old);
+        event.immutable_fields(&["type", "eventTime", "action", "related"], old);
+        event.at("reportingController").holding(&event["reportingComponent"]).immutable(&old["reportingComponent"]);
+        return event.immutable_fields(&["reportingInstance"], old);
+    }
+    event.at("eventTime").need();
+    if !matches!(event["type"].str(), "Normal" | "Warning") {
+        event.at("type").invalid_as("", &format!("has invalid value: {}", event["type"].str()));
+    }
+    for field in retired.iter().filter_map(|name| event.some(name)).filter(|field| **field != json!({})) {
+        field.invalid_as("", "needs to be unset");
     }
 }
 

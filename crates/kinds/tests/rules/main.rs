@@ -1,0 +1,8 @@
+//! The rules of every kind, run as the store runs them, on the objects that `tests/differential` starts from.
+
+mod conversion;
+mod defaults;
+mod every_kind;
+mod support;
+mod tables;
+mod validation;
