@@ -1,0 +1,21 @@
+//! `docker-compose.yml` against the table of services.
+
+use muster_cluster::{CONTROLLERS, KUBELET};
+
+#[test]
+fn each_service_has_a_container_of_its_name() {
+    let file = muster_manifest::yaml_to_json(include_bytes!("../../docker-compose.yml")).unwrap();
+    let containers = file["services"].as_object().unwrap().iter().filter(|(name, _)| *name != "init");
+    let mut served: Vec<_> = containers
+        .map(|(name, container)| {
+            let service = container["command"].as_str().unwrap().split(' ').nth(1).unwrap();
+            assert_eq!(name.trim_end_matches(|c: char| c == '-' || c.is_ascii_digit()), service);
+            service
+        })
+        .collect();
+    let mut expected: Vec<_> = CONTROLLERS.iter().map(|controller| controller.name).collect();
+    expected.extend(["store", "gateway", KUBELET, KUBELET]);
+    served.sort_unstable();
+    expected.sort_unstable();
+    assert_eq!(served, expected);
+}

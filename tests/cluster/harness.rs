@@ -1,0 +1,172 @@
+//! Runs the `muster` program in a scratch folder, and talks to the cluster that it starts.
+#![allow(clippy::unwrap_used, clippy::panic, reason = "test support")]
+
+use std::{
+    fmt::Debug,
+    path::{Path, PathBuf},
+    process::Stdio,
+    time::Duration,
+};
+
+use muster_cluster::Kubeconfig;
+use muster_proto::{CreateRequest, Encoding, ListRequest};
+use muster_runtime::{Client, StoreClient};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, Command},
+    time::{Instant, sleep, timeout},
+};
+
+/// Long enough for a heavily loaded machine. Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const FREE_PORTS: &str = "--listen 127.0.0.1:0 --grpc-listen 127.0.0.1:0";
+
+/// The working folder of the commands of one test.
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    /// `muster` with these blank-separated arguments, and none of the caller's settings.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_muster"));
+        command.args(arguments.split_whitespace()).current_dir(&self.0).env_clear().kill_on_drop(true);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn spawn(&self, arguments: &str) -> Process {
+        Process(self.command(arguments).spawn().unwrap())
+    }
+
+    pub async fn run(&self, arguments: &str) -> Ended {
+        self.spawn(arguments).ended().await
+    }
+
+    /// `muster up` on free ports, once it has said that it is ready.
+    pub async fn up(&self, flags: &str) -> Up {
+        let mut process = self.spawn(&format!("up {FREE_PORTS} {flags}"));
+        let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
+        let mut greeting = String::new();
+        while let Some(line) = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap() {
+            greeting += &format!("{line}\n");
+            if let Some((_, path)) = line.split_once("export KUBECONFIG=") {
+                return Up { process, greeting, kubeconfig: Kubeconfig::read(path).unwrap() };
+            }
+        }
+        panic!("`muster up {flags}` ended: {:?}", process.ended().await);
+    }
+}
+
+/// Dropping it kills the process.
+pub struct Process(Child);
+
+impl Process {
+    /// Sends a signal such as `TERM`, and waits for the end.
+    pub async fn signal(self, name: &str) -> Ended {
+        let kill = format!("kill -s {name} {}", self.0.id().unwrap());
+        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        self.ended().await
+    }
+
+    pub async fn ended(self) -> Ended {
+        let output = timeout(PATIENCE, self.0.wait_with_output()).await.unwrap().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Ended { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Ended {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ended {
+    pub fn quietly() -> Self {
+        Self { code: Some(0), ..Self::default() }
+    }
+
+    /// The command failed with one line that has each of these parts.
+    #[track_caller]
+    pub fn assert_error(&self, parts: &[&str]) {
+        assert_eq!((self.code, self.stderr.lines().count()), (Some(1), 1), "{self:?}");
+        assert!(parts.iter().all(|part| self.stderr.contains(part)), "{parts:?} in {self:?}");
+    }
+}
+
+pub struct Up {
+    pub process: Process,
+    /// What it printed, up to the `export` line.
+    pub greeting: String,
+    pub kubeconfig: Kubeconfig,
+}
+
+impl Up {
+    pub fn objects(&self) -> Objects {
+        Objects::new(&self.kubeconfig.store, &self.kubeconfig.token)
+    }
+}
+
+/// A cluster's objects as JSON, over gRPC.
+pub struct Objects(pub StoreClient);
+
+impl Objects {
+    pub fn new(address: &str, token: &str) -> Self {
+        Self(Client::new(address, token).unwrap().store())
+    }
+
+    pub async fn create(&self, object: Value) -> tonic::Result<()> {
+        let request = CreateRequest { json: object.to_string().into(), ..CreateRequest::default() };
+        self.0.clone().create(request).await.map(drop)
+    }
+
+    pub async fn list(&self, resource: &str) -> tonic::Result<Vec<Value>> {
+        let request =
+            ListRequest { resource: resource.into(), encoding: Encoding::Bytes.into(), ..ListRequest::default() };
+        let items = self.0.clone().list(request).await?.into_inner().items;
+        Ok(items.iter().map(|item| serde_json::from_slice(&item.json).unwrap()).collect())
+    }
+
+    /// The text at a JSON pointer in each object, or "" where there is none.
+    pub async fn column(&self, resource: &str, pointer: &str) -> Vec<String> {
+        let text = |object: &Value| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_owned();
+        self.list(resource).await.unwrap().iter().map(text).collect()
+    }
+
+    pub async fn await_running_pods(&self, count: usize) {
+        eventually(async || self.column("pods", "/status/phase").await, vec!["Running"; count]).await;
+    }
+}
+
+pub async fn eventually<T: PartialEq<U> + Debug, U: Debug>(mut look: impl AsyncFnMut() -> T, expected: U) {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        let seen = look().await;
+        if seen == expected {
+            return;
+        }
+        assert!(Instant::now() < deadline, "waited for {expected:?}, and last saw {seen:?}");
+        sleep(Duration::from_millis(20)).await;
+    }
+}
+
+pub fn pod(name: &str) -> Value {
+    let spec = json!({"containers": [{"name": "web", "image": "nginx"}]});
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"app": name}}, "spec": spec})
+}
+
+pub fn deployment(name: &str, replicas: u32) -> Value {
+    let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod(name)["spec"]});
+    let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template});
+    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec})
+}
