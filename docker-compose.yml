@@ -72,11 +72,16 @@ services:
   kubelet-1: {<<: *service, command: serve kubelet --nodes 1 --first-node 1}
   kubelet-2: {<<: *service, command: serve kubelet --nodes 1 --first-node 2}
 
+  cronjob: {<<: *service, command: serve cronjob}
+  daemonset: {<<: *service, command: serve daemonset}
   deployment: {<<: *service, command: serve deployment}
   garbage-collector: {<<: *service, command: serve garbage-collector}
+  job: {<<: *service, command: serve job}
   replicaset: {<<: *service, command: serve replicaset}
   replication-controller: {<<: *service, command: serve replication-controller}
   scheduler: {<<: *service, command: serve scheduler}
+  statefulset: {<<: *service, command: serve statefulset}
+  volumes: {<<: *service, command: serve volumes}
 
 volumes:
   credentials:

@@ -18,12 +18,17 @@ pub const KUBELET: &str = "kubelet";
 
 #[rustfmt::skip]
 pub const CONTROLLERS: &[Controller] = &[
+    controller("cronjob", "Makes Jobs on schedule", |_| muster_cronjob::drivers()),
+    controller("daemonset", "Keeps a Pod of each DaemonSet on every node that suits it", |_| muster_daemonset::drivers()),
     controller("deployment", "Rolls Deployments out through ReplicaSets", |_| muster_deployment::drivers()),
     controller("garbage-collector", "Deletes objects whose owner or namespace is gone", |_| muster_garbage_collector::drivers()),
+    controller("job", "Runs the Pods of Jobs to completion", |_| muster_job::drivers()),
     controller(KUBELET, "Plays nodes, and the Pods that are bound to them", kubelet),
     controller("replicaset", "Keeps each ReplicaSet at its number of Pods", |_| muster_replicaset::drivers()),
     controller("replication-controller", "Keeps each ReplicationController at its number of Pods", |_| muster_replicaset::replication_controller_drivers()),
     controller("scheduler", "Binds Pods to nodes", |_| muster_scheduler::drivers()),
+    controller("statefulset", "Keeps the numbered Pods and claims of StatefulSets", |_| muster_statefulset::drivers()),
+    controller("volumes", "Binds, provisions and reclaims simulated volumes", |_| muster_volumes::drivers()),
 ];
 
 const fn controller(name: &'static str, summary: &'static str, drivers: fn(&Nodes) -> Vec<Driver>) -> Controller {

@@ -106,6 +106,15 @@ impl Schedule {
             Times::Calendar(calendar) => calendar.next(after.seconds(), &self.zone.0).map(Time::from_seconds),
         }
     }
+
+    /// The time in RFC 3339, with the offset of the schedule's zone.
+    pub fn local_text(&self, time: Time) -> String {
+        let instant = Timestamp::from_second(time.seconds()).unwrap_or_default();
+        match self.zone.0.to_offset(instant) {
+            offset if offset.is_zero() => instant.to_string(),
+            offset => instant.display_with_offset(offset).to_string(),
+        }
+    }
 }
 
 fn parse_times(text: &str) -> Result<Times, CronError> {

@@ -4,6 +4,7 @@ mod event_expiry;
 mod namespaces;
 mod pod_limit;
 mod provisioning;
+mod storage;
 mod tolerations;
 
 use muster_model::{Name, Status, Time};
@@ -22,6 +23,7 @@ pub fn modules(config: &Config) -> Vec<Box<dyn Admission>> {
         Box::new(namespaces::NamespaceLifecycle),
         Box::new(provisioning::Provisioning::new(&config.ca_pem)),
         Box::new(tolerations::DefaultTolerations),
+        Box::new(storage::Storage::default()),
         Box::new(event_expiry::EventExpiry::new(&config.limits)),
         Box::new(pod_limit::PodLimit(config.limits.pods)),
     ]

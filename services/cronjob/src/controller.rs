@@ -1,0 +1,49 @@
+//! Wires the caches to the planner.
+
+use muster_model::{Name, Uid};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Plan, Queue, Source};
+
+use crate::{
+    plan::plan,
+    view::{CronJob, Job},
+};
+
+const CRON_JOBS: usize = 0;
+
+#[derive(Default)]
+pub struct CronJobs {
+    cron_jobs: Cache<CronJob>,
+    jobs: Cache<Job>,
+    /// With the namespace.
+    by_controller: Index<(Name, Uid), Job>,
+}
+
+impl Controller for CronJobs {
+    type Key = Uid;
+    const NAME: &'static str = "cronjob-controller";
+    const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
+
+    fn sources(&self) -> Vec<Source> {
+        let jobs = Source::of(&Job::KIND).claimable_by(&CronJob::KIND).only_if(!self.cron_jobs.is_empty());
+        vec![Source::of(&CronJob::KIND), jobs]
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        if change.source == CRON_JOBS {
+            self.cron_jobs.apply(change);
+            return queue.add(change.uid.clone());
+        }
+        let owner = |job: &Job| Some(job.metadata.controller()?.uid.clone());
+        let update = self.jobs.apply(change);
+        self.by_controller.update(&update, |job| Some((job.metadata.namespace.clone(), owner(job)?)));
+        if update.changes(|job| (owner(job), job.ending())) {
+            queue.extend(update.both().filter_map(owner));
+        }
+    }
+
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        let Some(cron_job) = self.cron_jobs.get(uid) else { return Plan::default() };
+        let jobs: Vec<_> = self.by_controller.get(&(cron_job.metadata.namespace.clone(), uid.clone())).collect();
+        plan(cron_job, &jobs, clock.now)
+    }
+}

@@ -1,0 +1,12 @@
+//! The CronJob controller: makes a Job at each scheduled time, and keeps a few that have finished.
+
+mod controller;
+mod due;
+mod plan;
+mod view;
+
+use muster_runtime::Driver;
+
+pub fn drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::CronJobs::default())]
+}

@@ -1,0 +1,58 @@
+//! Wires the caches to the planner.
+
+use std::collections::BTreeMap;
+
+use muster_model::Uid;
+use muster_runtime::{Cache, Change, Clock, Controller, Kind, POD_ADMISSION, Plan, Queue, Source};
+use muster_workload::{Lineage, Versioned};
+
+use crate::{
+    plan::{node_of, plan},
+    template::Reach,
+    view::{DaemonSet, Node},
+};
+
+const NODES: usize = Lineage::<DaemonSet>::SOURCES;
+
+pub struct DaemonSets {
+    lineage: Lineage<DaemonSet>,
+    nodes: Cache<Node>,
+    reaches: BTreeMap<Uid, Reach>,
+}
+
+impl Default for DaemonSets {
+    fn default() -> Self {
+        Self { lineage: Lineage::new(node_of), nodes: Cache::default(), reaches: BTreeMap::new() }
+    }
+}
+
+impl Controller for DaemonSets {
+    type Key = Uid;
+    const NAME: &'static str = "daemonset-controller";
+    const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
+
+    fn sources(&self) -> Vec<Source> {
+        self.lineage.sources(Source::of(&Kind::NODE))
+    }
+
+    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        if change.source == NODES {
+            let update = self.nodes.apply(change);
+            if let Some(Node { metadata, .. }) = update.latest()
+                && update.changes(|node| (&node.metadata.labels, &node.spec.taints))
+            {
+                let node = self.nodes.named("", &metadata.name);
+                let sets = self.reaches.iter_mut();
+                queue.extend(sets.filter_map(|(uid, reach)| reach.judge(&metadata.name, node).then(|| uid.clone())));
+            }
+        } else if self.lineage.observe(change, clock, queue).is_some_and(|update| update.changes(DaemonSet::template)) {
+            self.reaches.remove(&change.uid);
+        }
+    }
+
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
+        let reach = self.reaches.entry(uid.clone()).or_insert_with(|| Reach::of(set, self.nodes.iter()));
+        plan(set, &self.lineage, reach, clock)
+    }
+}

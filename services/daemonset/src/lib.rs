@@ -1,0 +1,12 @@
+//! The DaemonSet controller: keeps one Pod on each node that suits it.
+
+mod controller;
+mod plan;
+mod template;
+mod view;
+
+use muster_runtime::Driver;
+
+pub fn drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::DaemonSets::default())]
+}

@@ -1,0 +1,75 @@
+//! Wires the caches to the planner.
+
+use std::collections::BTreeMap;
+
+use muster_model::Uid;
+use muster_runtime::{Change, Clock, Controller, Index, Kind, POD_ADMISSION, Plan, Queue, Source, Update};
+use muster_workload::{Family, Owner};
+
+use crate::{
+    memory::Memory,
+    plan::{plan, stop_tracking},
+    pod::Pod,
+    view::Job,
+};
+
+const JOBS: usize = 0;
+
+#[derive(Default)]
+pub struct Jobs {
+    family: Family<Job, Pod>,
+    /// By Job, the Pods that still call for a decision. Leaving out the rest keeps a plan's cost independent of
+    /// how many have finished. Tracked Pods that nothing controls are under the empty UID.
+    open: Index<Uid, Pod>,
+    memories: BTreeMap<Uid, Memory>,
+}
+
+fn job_of(pod: &Pod) -> Uid {
+    pod.metadata.controller().map(|owner| owner.uid.clone()).unwrap_or_default()
+}
+
+impl Jobs {
+    fn is_open(&self, pod: &Pod) -> bool {
+        let is_settled = |job: &Job| pod.is_finished() && job.selector().matches(&pod.metadata.labels);
+        let controller = pod.metadata.controller();
+        pod.is_tracked() || controller.is_some_and(|owner| !self.family.owners.get(&owner.uid).is_some_and(is_settled))
+    }
+}
+
+impl Controller for Jobs {
+    type Key = Uid;
+    const NAME: &'static str = "job-controller";
+    const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
+
+    fn sources(&self) -> Vec<Source> {
+        // Pods are followed even while there is no Job, since one that is gone may have left finalizers.
+        vec![Source::of(&Job::KIND), Source::of(&Kind::POD).claimable_by(&Job::KIND)]
+    }
+
+    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        if change.source == JOBS {
+            let update = self.family.observe_owner(change, queue);
+            match update.new {
+                Some(_) => self.memories.entry(change.uid.clone()).or_default().note_job(&update, clock),
+                None => drop(self.memories.remove(&change.uid)),
+            }
+            return;
+        }
+        let update = self.family.observe_dependent(change, queue);
+        let open = update.new.clone().filter(|pod| self.is_open(pod));
+        queue.extend(open.as_deref().map(job_of));
+        self.open.update(&Update { old: update.old.clone(), new: open }, |pod| [job_of(pod)]);
+        let uid = update.latest().map(job_of).unwrap_or_default();
+        if let Some((job, memory)) = self.family.owners.get(&uid).zip(self.memories.get_mut(&uid)) {
+            memory.note_pod(job, &update, clock);
+        }
+    }
+
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        let Some((job, memory)) = self.family.owners.get(uid).zip(self.memories.get(uid)) else {
+            return stop_tracking(self.open.get(uid));
+        };
+        let own = self.open.get(uid).filter(|pod| pod.metadata.namespace == job.metadata.namespace);
+        plan(job, own.chain(self.family.adoptable_by(job)), memory, clock)
+    }
+}

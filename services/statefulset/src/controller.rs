@@ -1,0 +1,59 @@
+//! Wires the caches to the planner.
+
+use muster_model::{Name, Uid};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, POD_ADMISSION, Plan, Queue, Source};
+use muster_workload::Lineage;
+
+use crate::{
+    plan::plan,
+    view::{Claim, StatefulSet},
+};
+
+const CLAIMS: usize = Lineage::<StatefulSet>::SOURCES;
+
+pub struct StatefulSets {
+    lineage: Lineage<StatefulSet>,
+    claims: Cache<Claim>,
+    /// With the namespace.
+    by_claim_prefix: Index<(Name, String), StatefulSet>,
+}
+
+impl Default for StatefulSets {
+    fn default() -> Self {
+        let lineage = Lineage::new(|pod| &pod.metadata.name);
+        Self { lineage, claims: Cache::default(), by_claim_prefix: Index::default() }
+    }
+}
+
+impl Controller for StatefulSets {
+    type Key = Uid;
+    const NAME: &'static str = "statefulset-controller";
+    const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
+
+    fn sources(&self) -> Vec<Source> {
+        self.lineage.sources(Source::of(&Claim::KIND))
+    }
+
+    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        if change.source == CLAIMS {
+            let update = self.claims.apply(change);
+            if let Some(Claim { metadata }) = update.latest()
+                && update.changes(|claim| (&claim.metadata.owner_references, claim.metadata.is_deleting()))
+                && let Some((prefix, _)) = metadata.name.rsplit_once('-')
+            {
+                let sets = self.by_claim_prefix.get(&(metadata.namespace.clone(), prefix.into()));
+                queue.extend(sets.map(|set| set.metadata.uid.clone()));
+            }
+        } else if let Some(update) = self.lineage.observe(change, clock, queue) {
+            self.by_claim_prefix.update(&update, |set| {
+                let prefixes = set.spec.volume_claim_templates.iter().map(|template| set.claim_prefix(template));
+                prefixes.map(|prefix| (set.metadata.namespace.clone(), prefix)).collect::<Vec<_>>()
+            });
+        }
+    }
+
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
+        plan(set, &self.lineage, &self.claims, clock)
+    }
+}

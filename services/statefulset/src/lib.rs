@@ -1,0 +1,11 @@
+//! The StatefulSet controller: keeps numbered Pods, each with its own name and claims.
+
+mod controller;
+mod plan;
+mod view;
+
+use muster_runtime::Driver;
+
+pub fn drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::StatefulSets::default())]
+}

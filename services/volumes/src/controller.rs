@@ -1,0 +1,124 @@
+//! Wires the caches to the planners. A key is the UID of a claim, of a volume or of a Pod.
+
+use muster_model::{Name, Uid};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, View};
+
+use crate::{
+    claim,
+    storage::{ClaimName, Storage, name_of},
+    user::{self, User},
+    view::{Claim, Class, Phase, Volume},
+    volume,
+};
+
+const CLAIMS: usize = 0;
+const VOLUMES: usize = 1;
+const CLASSES: usize = 2;
+const PODS: usize = 3;
+
+#[derive(Default)]
+pub struct Volumes {
+    storage: Storage,
+    users: Cache<User>,
+    /// Claims that have no volume yet, by class.
+    seeking: Index<Name, Claim>,
+    by_volume_name: Index<Name, Claim>,
+}
+
+fn uids<'a, V: View + 'a>(objects: impl IntoIterator<Item = &'a V>) -> impl Iterator<Item = Uid> {
+    objects.into_iter().map(|object| object.meta().uid.clone())
+}
+
+fn claim_of(volume: &Volume) -> Option<ClaimName> {
+    volume.spec.claim_ref.as_ref().map(|held| (held.namespace.clone(), held.name.clone()))
+}
+
+impl Volumes {
+    fn observe_claim(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        let update = self.storage.claims.apply(change);
+        let wanted_class = |claim: &Claim| Name::from(claim.class().unwrap_or_default());
+        self.seeking.update(&update, |claim| claim.spec.volume_name.is_empty().then(|| wanted_class(claim)));
+        self.by_volume_name
+            .update(&update, |claim| Some(claim.spec.volume_name.clone()).filter(|name| !name.is_empty()));
+        let Some(name) = update.latest().map(|claim| name_of(&claim.metadata)) else { return };
+        queue.add(change.uid.clone());
+        queue.extend(uids(self.storage.volumes_for.get(&name)));
+        queue.extend(uids(self.storage.users_of.get(&name).filter(|user| user.has_ephemeral_volumes())));
+    }
+
+    fn observe_volume(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        let storage = &mut self.storage;
+        let update = storage.volumes.apply(change);
+        storage.volumes_for.update(&update, claim_of);
+        storage.free.update(&update, |volume| volume.spec.claim_ref.is_none().then(|| volume.class().into()));
+        for volume in update.both() {
+            queue.extend(uids(claim_of(volume).and_then(|(namespace, name)| storage.claims.named(&namespace, &name))));
+            queue.extend(uids(self.by_volume_name.get(&volume.metadata.name)));
+        }
+        let is_on_offer = |volume: &&Volume| volume.spec.claim_ref.is_none() && volume.status.phase == Phase::Available;
+        if let Some(volume) = update.new.as_deref().filter(is_on_offer) {
+            queue.extend(uids(self.seeking.get(&volume.class().into())));
+        }
+        queue.add(change.uid.clone());
+    }
+
+    fn observe_pod(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        let json = change.json.clone().filter(|_| User::might_be(change));
+        let update = self.users.apply(&Change { json, ..change.clone() });
+        self.storage.users_of.update(&update, User::claims);
+        for (namespace, name) in update.both().flat_map(User::claims) {
+            queue.extend(uids(
+                self.storage.claims.named(&namespace, &name).filter(|claim| claim.metadata.is_deleting()),
+            ));
+        }
+        queue.extend(uids(update.new.as_deref().filter(|user| user.has_ephemeral_volumes())));
+    }
+}
+
+impl Controller for Volumes {
+    type Key = Uid;
+    const NAME: &'static str = "persistentvolume-controller";
+    const RETRIES_ON: &'static [&'static str] = &["resourcequotas", "limitranges"];
+
+    fn sources(&self) -> Vec<Source> {
+        // While there is no claim to protect, only a Pod that waits to be placed can need anything.
+        let pods = if self.storage.claims.is_empty() { "spec.nodeName=" } else { "" };
+        vec![
+            Source::of(&Claim::KIND),
+            Source::of(&Volume::KIND),
+            Source::of(&Class::KIND),
+            Source::of(&Kind::POD).with_fields(pods),
+            Source::of(&Kind::NODE).only_if(self.storage.classes.iter().any(Class::waits_for_consumer)),
+        ]
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match change.source {
+            CLAIMS => self.observe_claim(change, queue),
+            VOLUMES => self.observe_volume(change, queue),
+            PODS => self.observe_pod(change, queue),
+            CLASSES => {
+                let update = self.storage.classes.apply(change);
+                for class in update.both().map(|class| class.metadata.name.clone()).chain([Name::default()]) {
+                    queue.extend(uids(self.seeking.get(&class)));
+                }
+            }
+            _ => drop(self.storage.nodes.apply(change)),
+        }
+    }
+
+    fn begin_round(&mut self) {
+        self.storage.promised.clear();
+    }
+
+    fn plan(&mut self, uid: &Uid, _: Clock) -> Plan {
+        let storage = &self.storage;
+        if let Some(claim) = storage.claims.get(uid) {
+            let (plan, taken) = claim::plan(claim, storage);
+            self.storage.promised.extend(taken);
+            return plan;
+        }
+        let of_volume = storage.volumes.get(uid).map(|volume| volume::plan(volume, storage));
+        of_volume.or_else(|| Some(user::plan(self.users.get(uid)?, storage))).unwrap_or_default()
+    }
+}

@@ -1,0 +1,18 @@
+//! Simulated storage: binds claims to volumes, provisions and reclaims volumes, and protects both while in use.
+
+mod claim;
+mod controller;
+mod matching;
+mod provision;
+mod storage;
+#[cfg(test)]
+mod tests;
+mod user;
+mod view;
+mod volume;
+
+use muster_runtime::Driver;
+
+pub fn drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::Volumes::default())]
+}
