@@ -36,7 +36,7 @@ pub fn strategic(target: &mut Value, patch: Value, of: &Type) -> Result<(), Stat
 #[derive(Clone, Copy)]
 enum Of<'a> {
     Struct(&'a Type),
-    MapOf(&'a Type),
+    Map(&'a Type),
     Unknown,
 }
 
@@ -44,15 +44,15 @@ impl<'a> Of<'a> {
     fn field(self, name: &str) -> Option<&'a Field> {
         match self {
             Self::Struct(message) => message.field(name),
-            Self::MapOf(_) | Self::Unknown => None,
+            Self::Map(_) | Self::Unknown => None,
         }
     }
 
     /// What the named field is, or each of its items if it is a list.
     fn child(self, name: &str) -> Self {
         match (self, self.field(name).and_then(|field| Some((field.shape, field.struct_type()?)))) {
-            (Self::MapOf(message), _) | (_, Some((Shape::Single | Shape::List, message))) => Self::Struct(message),
-            (_, Some((Shape::Map, message))) => Self::MapOf(message),
+            (Self::Map(message), _) | (_, Some((Shape::Single | Shape::List, message))) => Self::Struct(message),
+            (_, Some((Shape::Map, message))) => Self::Map(message),
             (_, None) => Self::Unknown,
         }
     }
