@@ -29,6 +29,8 @@ pub struct Limits {
     pub requests_in_flight: usize,
     /// Past states are kept up to this size, plus half the size of the present one.
     pub history_bytes: usize,
+    /// What the objects and results of one `DryRun` call may take in memory.
+    pub dry_run_bytes: usize,
 }
 
 impl Default for Config {
@@ -53,6 +55,7 @@ impl Default for Limits {
             watches: 20_000,
             requests_in_flight: 2048,
             history_bytes: 16 << 20,
+            dry_run_bytes: 256 << 20,
         }
     }
 }

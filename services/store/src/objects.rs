@@ -57,6 +57,12 @@ impl Objects {
         self.range(table, keys_in(namespace))
     }
 
+    /// In order of table and key.
+    pub fn all(&self) -> impl Iterator<Item = (&Name, &Arc<Object>)> {
+        let tables: BTreeMap<_, _> = self.tables.iter().collect();
+        tables.into_iter().flat_map(|(table, objects)| objects.values().map(move |object| (table, object)))
+    }
+
     pub fn count(&self, table: &str) -> usize {
         self.tables.get(table).map_or(0, BTreeMap::len)
     }

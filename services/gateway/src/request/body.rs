@@ -130,6 +130,11 @@ impl BodyReader {
 
     /// `kind` is what the body should hold, for the words of an error.
     pub async fn to_json(&self, body: &Bytes, format: Format, kind: &str) -> Result<Bytes, Status> {
+        self.convert(body, format, &format!("the object provided is unrecognized (must be of type {kind})")).await
+    }
+
+    /// `failure` opens the message if the body is malformed.
+    pub async fn convert(&self, body: &Bytes, format: Format, failure: &str) -> Result<Bytes, Status> {
         let body = body.clone();
         let converted = if format == Format::Json || body.len() <= LARGE_BYTES {
             format.to_json(body)
@@ -137,9 +142,7 @@ impl BodyReader {
             let turn = self.converter.clone().acquire_owned().await.map_err(Status::internal)?;
             spawn_blocking(move || (format.to_json(body), turn).0).await.map_err(Status::internal)?
         };
-        converted.map_err(|why| {
-            Status::bad_request(format!("the object provided is unrecognized (must be of type {kind}): {why}"))
-        })
+        converted.map_err(|why| Status::bad_request(format!("{failure}: {why}")))
     }
 }
 

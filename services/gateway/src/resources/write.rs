@@ -27,10 +27,11 @@ use crate::{
     router::Gateway,
 };
 
-const PATCH_TYPES: [(&str, PatchType); 3] = [
+const PATCH_TYPES: [(&str, PatchType); 4] = [
     ("application/json-patch+json", PatchType::Json),
     ("application/merge-patch+json", PatchType::Merge),
     ("application/strategic-merge-patch+json", PatchType::Strategic),
+    ("application/apply-patch+yaml", PatchType::Apply),
 ];
 
 /// The media types of the patches that a resource takes. A custom resource has no merge keys to go by.
@@ -75,8 +76,10 @@ pub async fn update(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
 pub async fn patch(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
     let patch_type = patch_type(call, target)?;
     let mut errors = Errors::default();
-    if call.query.get("force").is_some() {
-        errors.forbidden(Path::new("force"), "may not be specified for non-apply patch");
+    match (patch_type, call.query.text("fieldManager"), call.query.get("force")) {
+        (PatchType::Apply, "", _) => errors.required(Path::new("fieldManager"), "is required for apply patch"),
+        (PatchType::Apply, ..) | (.., None) => {}
+        (.., Some(_)) => errors.forbidden(Path::new("force"), "may not be specified for non-apply patch"),
     }
     let request = PatchRequest {
         resource: target.store_resource(),
@@ -85,7 +88,11 @@ pub async fn patch(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         subresource: target.subresource.into(),
         r#type: patch_type.into(),
         options: Some(checked_options(call, "PatchOptions", errors)?),
-        json: body.clone(),
+        json: match patch_type {
+            PatchType::Apply => gateway.bodies.convert(body, Format::Yaml, "error decoding YAML").await?,
+            _ => body.clone(),
+        },
+        force: call.query.is_on("force"),
         encoding: Encoding::Bytes.into(),
         ..PatchRequest::default()
     };

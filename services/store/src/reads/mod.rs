@@ -57,6 +57,10 @@ impl Published {
         self.revision
     }
 
+    pub(crate) fn copy(&self) -> (Objects, Revision) {
+        (self.objects.clone(), self.revision)
+    }
+
     pub(crate) fn registry(&self) -> &Arc<Registry> {
         &self.registry
     }

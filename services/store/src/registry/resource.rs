@@ -136,6 +136,13 @@ impl Resource {
         }
     }
 
+    /// How the served form's lists and maps are owned and merged.
+    pub fn ownership_schema(&self) -> &dyn muster_field_ownership::Schema {
+        match &self.definition {
+            Definition::BuiltIn { served, .. } => *served,
+        }
+    }
+
     /// Checks the types of an object in the served form, and drops the fields that it does not have.
     pub fn conform(&self, object: &mut Value) -> Result<Unknown, Mismatch> {
         object.set("apiVersion", self.api_version.as_str());

@@ -1,6 +1,7 @@
 //! The store as a process runs it: two threads for writes, and gRPC in front.
 
 mod committer;
+mod dry_run;
 mod guard;
 mod service;
 mod shared;
@@ -71,7 +72,8 @@ impl Store {
         let (closed, has_closed) = oneshot::channel();
         let commits = committer::spawn(self.disk, shared.clone(), closed).map_err(ServeError::Thread)?;
         let jobs = writer_thread::spawn(self.writer, commits).map_err(ServeError::Thread)?;
-        let served = serve_grpc(service::Service { shared, jobs: jobs.sender() }, &self.config, listener, &stop).await;
+        let service = service::Service { shared, jobs: jobs.sender(), dry_runs: dry_run::DryRuns::new(&self.config) };
+        let served = serve_grpc(service, &self.config, listener, &stop).await;
         drop(jobs);
         has_closed.await.map_err(|_| ServeError::Crashed)??;
         served

@@ -10,9 +10,10 @@ use muster_proto::{
     write, write_result::Outcome,
 };
 use tokio::sync::oneshot;
-use tonic::{Request, Response};
+use tonic::{Request, Response, Streaming};
 
 use super::{
+    dry_run::DryRuns,
     guard::{Trusted, unauthorized},
     shared::Shared,
     streams::{self, Stream, stopping},
@@ -26,6 +27,7 @@ const SHORT_PAGE: usize = 256;
 pub struct Service {
     pub shared: Arc<Shared>,
     pub jobs: Sender<Order>,
+    pub dry_runs: DryRuns,
 }
 
 type Reply<T> = Result<Response<T>, tonic::Status>;
@@ -152,6 +154,10 @@ impl Store for Service {
 
     async fn batch(&self, request: Request<BatchRequest>) -> Reply<BatchResponse> {
         reply(self.submit(request.into_inner()).await)
+    }
+
+    async fn dry_run(&self, request: Request<Streaming<BatchRequest>>) -> Reply<BatchResponse> {
+        reply(self.dry_runs.run(&self.shared, request.into_inner()).await)
     }
 
     async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {

@@ -17,7 +17,7 @@ use crate::Writer;
 
 const WRITES_A_TURN: usize = 32;
 /// Validation and patching recurse as deep as objects nest.
-const STACK_BYTES: usize = 16 << 20;
+pub const STACK_BYTES: usize = 16 << 20;
 
 pub enum Order {
     Batch(BatchRequest, oneshot::Sender<BatchResponse>),

@@ -37,6 +37,7 @@ pub(super) enum Body {
     Create(Parsed),
     Update(Parsed),
     Patch(PatchType, Parsed),
+    Apply { config: Parsed, force: bool },
     Delete(DeleteOptions),
 }
 
@@ -78,7 +79,13 @@ fn split(request: Request) -> Result<(&'static str, Head, Body), Status> {
         Request::Patch(patch) => {
             let kind =
                 PatchType::try_from(patch.r#type).map_err(|_| Status::bad_request("the type of patch is unknown"))?;
-            ("patch", head!(patch), Body::Patch(kind, parse_body(&patch.json, patch.patch.map(from_value))?))
+            let parsed = parse_body(&patch.json, patch.patch.map(from_value))?;
+            let body = match (kind, patch.force) {
+                (PatchType::Apply, force) => Body::Apply { config: parsed, force },
+                (_, true) => return Err(Status::bad_request("force may not be specified for non-apply patch")),
+                (kind, false) => Body::Patch(kind, parsed),
+            };
+            ("patch", head!(patch), body)
         }
         Request::Delete(delete) => {
             let body = DeleteOptions { propagation: delete.propagation(), grace_seconds: delete.grace_period_seconds };
@@ -93,7 +100,7 @@ impl Attempt {
         let (verb, head, body) = split(request)?;
         let object = match &body {
             Body::Create(parsed) | Body::Update(parsed) => &parsed.value,
-            Body::Patch(..) | Body::Delete(_) => &serde_json::Value::Null,
+            Body::Patch(..) | Body::Apply { .. } | Body::Delete(_) => &serde_json::Value::Null,
         };
         let resource = match head.resource.as_str() {
             "" if object.is_set() => registry.of_kind(object["apiVersion"].str(), object["kind"].str())?,

@@ -10,7 +10,7 @@ const NAME_TRIES: usize = 64;
 impl Writer {
     pub(super) fn post(&mut self, attempt: &Attempt, body: Parsed) -> Result<Done, Status> {
         match attempt.subresource.as_str() {
-            "" => self.create(attempt, attempt.decode(body)?),
+            "" => self.create(attempt, attempt.decode_owned(body, None)?),
             "binding" => self.bind(attempt, body),
             _ => Err(Resource::method_not_allowed()),
         }

@@ -108,6 +108,10 @@ impl Attempt {
     fn place(&self, object: &mut Value) -> Result<(), Status> {
         let metadata = object.field("metadata");
         let (name, namespace) = (metadata["name"].str(), metadata["namespace"].str());
+        if name.is_empty() && !self.name.is_empty() {
+            let why = "was undeterminable: name must be provided";
+            return Err(Status::bad_request(format!("the name of the object ({} based on URL) {why}", self.name)));
+        }
         if name != self.name {
             return Err(Status::bad_request(format!(
                 "the name of the object ({name}) does not match the name on the URL ({})",

@@ -5,6 +5,7 @@ mod binding;
 mod create;
 mod decode;
 mod delete;
+mod ownership;
 mod patch;
 mod update;
 
@@ -70,14 +71,27 @@ impl Writer {
         }
     }
 
+    /// A writer of its own for some objects, as if it had loaded them.
+    pub(crate) fn holding(objects: &Objects, config: &Config, revision: Revision, rng: Rng) -> Self {
+        let mut writer = Self::new(config, revision, rng);
+        for (table, object) in objects.all() {
+            writer.take_in(table.clone(), object.clone());
+        }
+        writer
+    }
+
     pub fn load(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
         let value: Value = serde_json::from_slice(&json)?;
         let revision = value["metadata"]["resourceVersion"].str().parse().map_err(serde::de::Error::custom)?;
         let rules = self.cluster.registry.named(table).ok().and_then(|resource| resource.indexing_rules());
         let object = Arc::new(Object::new(value, json, revision, rules)?);
-        let (key, created) = (object.key.clone(), object.meta.creation_timestamp);
-        self.apply(&Change { revision, table: table.into(), key, old: None, new: Some(object) }, created);
+        self.take_in(table.into(), object);
         Ok(())
+    }
+
+    fn take_in(&mut self, table: Name, object: Arc<Object>) {
+        let (key, revision, created) = (object.key.clone(), object.meta.revision, object.meta.creation_timestamp);
+        self.apply(&Change { revision, table, key, old: None, new: Some(object) }, created);
     }
 
     pub(crate) fn cluster(&self) -> &Cluster {
@@ -142,6 +156,7 @@ impl Writer {
             attempt::Body::Create(parsed) => self.post(&attempt, parsed),
             attempt::Body::Update(parsed) => self.put(&attempt, parsed),
             attempt::Body::Patch(kind, parsed) => self.patch(&attempt, kind, parsed),
+            attempt::Body::Apply { config, force } => self.server_side_apply(&attempt, config, force),
             attempt::Body::Delete(options) => self.delete(&attempt, options),
         });
         *warnings = attempt.take_warnings();

@@ -13,11 +13,12 @@ impl Writer {
         let current = self.current(attempt)?;
         if let Some(paths) = attempt.scale_paths() {
             let patched = patched(paths.scale_of(&current.value), kind, body, Some(scale_type()?))?;
-            let scale = attempt.decode_as(patched, "autoscaling/v1", scale_type()?)?;
+            let scale = attempt.decode_owned_scale(patched, paths, Some(&current))?;
             return self.rescale(attempt, paths, &scale, current);
         }
         let served = attempt.resource.to_served(current.value.clone());
-        let object = attempt.decode(patched(served, kind, body, attempt.resource.served_type())?)?;
+        let object =
+            attempt.decode_owned(patched(served, kind, body, attempt.resource.served_type())?, Some(&current.value))?;
         self.update(attempt, object, current)
     }
 }
@@ -27,7 +28,7 @@ fn patched(mut value: Value, kind: PatchType, body: Parsed, of: Option<&Type>) -
         (PatchType::Json, _) => patch::json(&mut value, body.value)?,
         (PatchType::Merge, _) => patch::merge(&mut value, body.value)?,
         (PatchType::Strategic, Some(message)) => patch::strategic(&mut value, body.value, message)?,
-        (PatchType::Strategic, None) => {
+        (PatchType::Strategic | PatchType::Apply, _) => {
             let accepted = "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml";
             let message =
                 format!("the body of the request was in an unknown format - accepted media types include: {accepted}");

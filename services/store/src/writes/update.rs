@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use muster_field_ownership::keep_times_if_unchanged;
 use muster_model::{
     Json, Status,
     field::{Errors, Path},
@@ -9,10 +10,7 @@ use muster_proto::Effect;
 use serde_json::Value;
 
 use super::{Attempt, Done, Writer, delete::is_held};
-use crate::{
-    object::Object,
-    registry::{ScalePaths, scale_type},
-};
+use crate::{object::Object, registry::ScalePaths};
 
 /// The object that a write replaces.
 pub struct Current {
@@ -37,15 +35,16 @@ impl Writer {
     pub(super) fn put(&mut self, attempt: &Attempt, body: Parsed) -> Result<Done, Status> {
         let creates = attempt.resource.rules().creates_on_update() && attempt.subresource.is_empty();
         if creates && attempt.conditions.uid.is_empty() && attempt.find(&self.cluster).is_none() {
-            return self.create(attempt, attempt.decode(body)?);
+            return self.create(attempt, attempt.decode_owned(body, None)?);
         }
         // A body that is malformed is refused for that, whether or not its object exists.
         let current = self.current(attempt);
         if let Some(paths) = attempt.scale_paths() {
-            let scale = attempt.decode_as(body, "autoscaling/v1", scale_type()?)?;
+            let scale = attempt.decode_owned_scale(body, paths, current.as_ref().ok())?;
             return self.rescale(attempt, paths, &scale, current?);
         }
-        let (object, current) = (attempt.decode(body)?, current?);
+        let old = current.as_ref().ok().map(|current| &current.value);
+        let (object, current) = (attempt.decode_owned(body, old)?, current?);
         check_uid(attempt, &object, &current)?;
         if !object["metadata"]["resourceVersion"].is_set() && !attempt.resource.rules().allows_unconditional_update() {
             let mut errors = Errors::default();
@@ -72,6 +71,7 @@ impl Writer {
         check_uid(attempt, scale, &current)?;
         let mut object = current.value.clone();
         paths.set_replicas(&mut object, replicas);
+        attempt.own_replicas(scale, paths, &mut object);
         object.field("metadata").set("resourceVersion", scale["metadata"]["resourceVersion"].clone());
         self.update(attempt, object, current)
     }
@@ -121,6 +121,9 @@ impl Writer {
                 object: current.stored,
                 reply: Some(resource.to_served(object)),
             });
+        }
+        if !attempt.field_manager.is_empty() {
+            keep_times_if_unchanged(&mut object, old);
         }
         self.save(attempt, object, Some(&current.stored))
     }
