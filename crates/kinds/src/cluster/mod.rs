@@ -5,6 +5,7 @@ pub mod devices;
 pub mod event;
 pub mod namespace;
 pub mod node;
+pub mod simulation_rule;
 
 use muster_model::{Json, names};
 use serde_json::Value;

@@ -1,4 +1,4 @@
-//! `schema/kubernetes-1.34.json`, loaded. `schema/README.md` explains each key.
+//! `schema/kubernetes-1.34.json` and `schema/muster.json`, loaded. `schema/README.md` explains each key.
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    Table::load(include_str!("../../schema/kubernetes-1.34.json")).expect("the built-in field table is well formed")
+    Table::load(include_str!("../../schema/kubernetes-1.34.json"), include_str!("../../schema/muster.json"))
+        .expect("the built-in field table is well formed")
 });
 
 pub fn table() -> &'static Table {
@@ -73,6 +74,9 @@ pub struct Type {
     #[serde(rename = "fields")]
     pub declared: Vec<Field>,
     pub wrapper: Option<Wrapper>,
+    /// Only Muster's own types have one.
+    #[serde(default)]
+    pub description: Text,
     #[serde(default)]
     pub map_type: Text,
     pub unions: Option<Value>,
@@ -103,6 +107,7 @@ pub struct Field {
     pub allowed: Vec<Text>,
     /// OpenAPI's default, which is not the server's defaulting.
     pub default: Option<&'static RawValue>,
+    pub description: Text,
     pub patch_strategy: Text,
     pub patch_merge_key: Text,
     pub list_type: Text,
@@ -209,10 +214,11 @@ impl Type {
 }
 
 impl Table {
-    fn load(json: Text) -> Option<Self> {
+    fn load(of_kubernetes: Text, of_muster: Text) -> Option<Self> {
         #[derive(Deserialize)]
         #[serde(bound(deserialize = "'de: 'static"))]
         struct File {
+            #[serde(default)]
             kubernetes: Text,
             groups: Vec<Group>,
             resources: Vec<Resource>,
@@ -220,7 +226,13 @@ impl Table {
             types: BTreeMap<Text, Type>,
         }
 
-        let File { kubernetes, groups, resources, kinds, types } = serde_json::from_str(json).ok()?;
+        let File { kubernetes, mut groups, mut resources, mut kinds, mut types } =
+            serde_json::from_str(of_kubernetes).ok()?;
+        let own: File = serde_json::from_str(of_muster).ok()?;
+        groups.extend(own.groups);
+        resources.extend(own.resources);
+        kinds.extend(own.kinds);
+        types.extend(own.types);
         let positions: FxHashMap<Text, usize> = types.keys().copied().zip(0..).collect();
         let mut types: Vec<Type> = types.into_iter().map(|(name, message)| Type { name, ..message }).collect();
         for field in types.iter_mut().flat_map(|message| &mut message.declared) {

@@ -64,6 +64,7 @@ impl Schemas {
                 schema.list("required").push(field.name.into());
             }
         }
+        schema.set("description", non_empty(of.description));
         schema.set("x-kubernetes-map-type", non_empty(of.map_type));
         schema.set("x-kubernetes-unions", of.unions.clone());
         schema
@@ -80,6 +81,7 @@ impl Schemas {
             Shape::Map => json!({"type": "object", "additionalProperties": element}),
         };
         property.set("default", field.default.and_then(|default| serde_json::from_str::<Value>(default.get()).ok()));
+        property.set("description", non_empty(field.description));
         property.set("x-kubernetes-patch-strategy", non_empty(field.patch_strategy));
         property.set("x-kubernetes-patch-merge-key", non_empty(field.patch_merge_key));
         property.set("x-kubernetes-list-type", non_empty(field.list_type));
