@@ -1,0 +1,91 @@
+//! Turns a silent node's conditions to Unknown, and keeps each node's taints in step with its conditions.
+
+mod plan;
+mod pulse;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+
+use muster_model::{Name, Time};
+use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source};
+
+use self::{
+    plan::{LEASE, Lease},
+    pulse::Pulse,
+};
+use crate::view::Node;
+
+const NODES: usize = 0;
+const LEASES: &str = "kube-node-lease";
+
+#[derive(Default)]
+pub struct Health {
+    nodes: Cache<Node>,
+    leases: Cache<Lease>,
+    /// A node without one has just been heard from.
+    pulses: BTreeMap<Name, Pulse>,
+    ready_nodes: usize,
+    connected_at: Time,
+}
+
+impl Health {
+    fn queue_all(&self, queue: &mut Queue<Name>) {
+        queue.extend(self.nodes.iter().map(|node| node.metadata.name.clone()));
+    }
+
+    fn observe_node(&mut self, change: &Change, queue: &mut Queue<Name>) {
+        let update = self.nodes.apply(change);
+        let Some(name) = update.latest().map(|node| &node.metadata.name) else { return };
+        let report = |node: &Node| node.readiness().filter(|ready| ready.status != "Unknown").cloned();
+        if update.new.as_deref().is_none_or(|node| report(node).is_some() && update.changes(report)) {
+            self.pulses.remove(name);
+        }
+        let was_all_down = self.ready_nodes == 0;
+        self.ready_nodes += usize::from(update.new.as_deref().is_some_and(Node::is_ready));
+        self.ready_nodes -= usize::from(update.old.as_deref().is_some_and(Node::is_ready));
+        queue.add(name.clone());
+        if was_all_down != (self.ready_nodes == 0) {
+            self.queue_all(queue);
+        }
+    }
+}
+
+impl Controller for Health {
+    type Key = Name;
+    const NAME: &'static str = "node-controller";
+
+    fn sources(&self) -> Vec<Source> {
+        vec![Source::of(&Kind::NODE), Source::of(&LEASE).in_namespace(LEASES)]
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Name>) {
+        if change.source == NODES {
+            return self.observe_node(change, queue);
+        }
+        let update = self.leases.apply(change);
+        if let Some(lease) = update.new.as_deref().filter(|_| update.changes(|lease| &lease.spec.renew_time)) {
+            self.pulses.remove(&lease.metadata.name);
+            queue.add(lease.metadata.name.clone());
+        }
+    }
+
+    /// No node could be heard while the store was away.
+    fn connected(&mut self, clock: Clock, queue: &mut Queue<Name>) {
+        self.connected_at = clock.now;
+        self.pulses.clear();
+        self.queue_all(queue);
+    }
+
+    fn plan(&mut self, name: &Name, clock: Clock) -> Plan {
+        let Some(node) = self.nodes.named("", name) else { return Plan::default() };
+        let lease = self.leases.named(LEASES, name);
+        let grace = plan::grace(node, lease, clock);
+        let pulse = self.pulses.entry(name.clone()).or_insert_with(|| Pulse::new(grace, self.connected_at, clock.now));
+        let verdict =
+            pulse.has_stopped(grace, clock.now).then(|| plan::declare_silent(node, lease, clock.now)).flatten();
+        verdict
+            .unwrap_or_else(|| plan::taints(node, self.ready_nodes > 0, clock.now).into())
+            .wake_at(pulse.next_check())
+    }
+}
