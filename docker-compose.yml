@@ -77,6 +77,7 @@ services:
   deployment: {<<: *service, command: serve deployment}
   garbage-collector: {<<: *service, command: serve garbage-collector}
   job: {<<: *service, command: serve job}
+  node-lifecycle: {<<: *service, command: serve node-lifecycle}
   replicaset: {<<: *service, command: serve replicaset}
   replication-controller: {<<: *service, command: serve replication-controller}
   scheduler: {<<: *service, command: serve scheduler}

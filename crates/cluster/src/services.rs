@@ -24,6 +24,7 @@ pub const CONTROLLERS: &[Controller] = &[
     controller("garbage-collector", "Deletes objects whose owner or namespace is gone", |_| muster_garbage_collector::drivers()),
     controller("job", "Runs the Pods of Jobs to completion", |_| muster_job::drivers()),
     controller(KUBELET, "Plays nodes, and the Pods that are bound to them", kubelet),
+    controller("node-lifecycle", "Notices lost nodes, and evicts or removes their Pods", |_| muster_node_lifecycle::drivers()),
     controller("replicaset", "Keeps each ReplicaSet at its number of Pods", |_| muster_replicaset::drivers()),
     controller("replication-controller", "Keeps each ReplicationController at its number of Pods", |_| muster_replicaset::replication_controller_drivers()),
     controller("scheduler", "Binds Pods to nodes", |_| muster_scheduler::drivers()),
