@@ -174,7 +174,7 @@ impl Attempt {
     }
 
     fn check_conditions(&self, meta: &Meta) -> Result<(), Status> {
-        let Conditions { uid, resource_version, controller_uid, .. } = &self.conditions;
+        let Conditions { uid, resource_version, controller_uid, owner_uids, .. } = &self.conditions;
         let differs = |what: &str, wanted: &str, found: &str, guess: &str| {
             let why = format!(
                 "the {what} in the precondition ({wanted}) does not match the {what} in record ({found}). {guess}"
@@ -195,6 +195,9 @@ impl Attempt {
                 &meta.revision.to_string(),
                 "The object might have been modified",
             )?;
+        }
+        if !owner_uids.is_empty() && !meta.owner_references.iter().map(|owner| &owner.uid).eq(owner_uids) {
+            return Err(self.conflict("the object's owners have changed"));
         }
         if !controller_uid.is_empty() && meta.controller().is_none_or(|controller| controller.uid != *controller_uid) {
             return Err(self.conflict(format_args!("the object's controller is not {controller_uid}")));
