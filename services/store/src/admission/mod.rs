@@ -1,9 +1,11 @@
 //! Rules that depend on other objects. Each runs inside the write's own commit, so none can race.
 
 mod event_expiry;
+mod leftovers;
 mod namespaces;
 mod pod_limit;
 mod provisioning;
+mod service_allocation;
 mod storage;
 mod tolerations;
 
@@ -24,6 +26,8 @@ pub fn modules(config: &Config) -> Vec<Box<dyn Admission>> {
         Box::new(provisioning::Provisioning::new(&config.ca_pem)),
         Box::new(tolerations::DefaultTolerations),
         Box::new(storage::Storage::default()),
+        Box::<service_allocation::ServiceAllocation>::default(),
+        Box::<leftovers::Leftovers>::default(),
         Box::new(event_expiry::EventExpiry::new(&config.limits)),
         Box::new(pod_limit::PodLimit(config.limits.pods)),
     ]

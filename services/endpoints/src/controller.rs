@@ -1,0 +1,142 @@
+//! Wires the caches to the planners. They share a controller because they share a stream of Pods.
+
+use muster_model::{Meta, Name};
+use muster_runtime::{
+    Cache, Change, Clock, Controller, Index, Kind, LabelIndex, Plan, Queue, SelectorIndex, Source, Update,
+};
+
+use crate::{
+    backends, endpoints, mirror,
+    slices::{self, MANAGED_BY, SERVICE_NAME},
+    view::{ENDPOINTS, Endpoints, Node, Pod, SERVICE, SLICE, Service, Slice},
+};
+
+/// A Service's namespace and name, which its Endpoints share.
+type Key = (Name, Name);
+
+pub const SERVICES: usize = 0;
+pub const LEGACY: usize = 1;
+pub const SLICES: usize = 2;
+pub const PODS: usize = 3;
+
+pub struct Services {
+    services: Cache<Service>,
+    selectors: SelectorIndex<Service>,
+    /// How many Services select Pods. While none does, Pods are not followed.
+    selecting: usize,
+    endpoints: Cache<Endpoints>,
+    slices: Cache<Slice>,
+    slices_by_service: Index<Key, Slice>,
+    pods: Cache<Pod>,
+    pods_by_label: LabelIndex<Pod>,
+    pods_by_node: Index<Name, Pod>,
+    nodes: Cache<Node>,
+}
+
+impl Default for Services {
+    fn default() -> Self {
+        Self {
+            services: Cache::default(),
+            selectors: SelectorIndex::new(Service::selector),
+            selecting: 0,
+            endpoints: Cache::default(),
+            slices: Cache::default(),
+            slices_by_service: Index::default(),
+            pods: Cache::default(),
+            pods_by_label: LabelIndex::default(),
+            pods_by_node: Index::default(),
+            nodes: Cache::default(),
+        }
+    }
+}
+
+fn key_of(meta: &Meta) -> Key {
+    (meta.namespace.clone(), meta.name.clone())
+}
+
+fn service_of(slice: &Slice) -> Option<Key> {
+    Some((slice.metadata.namespace.clone(), slice.metadata.labels.get(SERVICE_NAME)?.into()))
+}
+
+impl Services {
+    fn queue_services_of(&self, Pod { metadata, .. }: &Pod, queue: &mut Queue<Key>) {
+        let services = self.selectors.selecting(&metadata.namespace, &metadata.labels);
+        queue.extend(services.map(|service| key_of(&service.metadata)));
+    }
+
+    fn note_pod(&mut self, update: &Update<Pod>, queue: &mut Queue<Key>) {
+        self.pods_by_label.update(update);
+        self.pods_by_node.update(update, |pod| [pod.spec.node_name.clone()]);
+        if update.changes(|pod| (&pod.metadata.labels, pod.metadata.is_deleting(), &pod.spec, &pod.status)) {
+            update.both().for_each(|pod| self.queue_services_of(pod, queue));
+        }
+    }
+
+    fn slices_of(&self, key: &Key, manager: &'static str) -> impl Iterator<Item = &Slice> {
+        let is_managed = move |meta: &Meta| meta.labels.get(MANAGED_BY) == Some(manager) && !meta.is_deleting();
+        self.slices_by_service.get(key).filter(move |slice| is_managed(&slice.metadata))
+    }
+}
+
+impl Controller for Services {
+    type Key = Key;
+    const NAME: &'static str = "endpoint-slice-controller";
+    const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
+
+    fn sources(&self) -> Vec<Source> {
+        let addressed = "status.podIP!=,status.phase!=Succeeded,status.phase!=Failed";
+        vec![
+            Source::of(&SERVICE),
+            Source::of(&ENDPOINTS),
+            Source::of(&SLICE),
+            Source::of(&Kind::POD).with_fields(addressed).only_if(self.selecting > 0),
+            Source::of(&Kind::NODE).only_if(self.selecting > 0),
+        ]
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Key>) {
+        match change.source {
+            SERVICES => {
+                let update = self.services.apply(change);
+                self.selectors.update(&update);
+                let Update { old, new } = update.only(|service| service.selector().is_some());
+                self.selecting = self.selecting + usize::from(new.is_some()) - usize::from(old.is_some());
+                queue.extend(update.latest().map(|service| key_of(&service.metadata)));
+            }
+            LEGACY => queue.extend(self.endpoints.apply(change).latest().map(|found| key_of(&found.metadata))),
+            SLICES => {
+                let update = self.slices.apply(change);
+                self.slices_by_service.update(&update, service_of);
+                queue.extend(update.both().filter_map(service_of));
+            }
+            PODS => {
+                let update = self.pods.apply(change);
+                self.note_pod(&update, queue);
+            }
+            _ => {
+                let update = self.nodes.apply(change);
+                if let Some(node) = update.latest().filter(|_| update.changes(Node::zone)) {
+                    self.pods_by_node.get(&node.metadata.name).for_each(|pod| self.queue_services_of(pod, queue));
+                }
+            }
+        }
+    }
+
+    fn plan(&mut self, key: &Key, clock: Clock) -> Plan {
+        let (namespace, name) = key;
+        let (service, current) = (self.services.named(namespace, name), self.endpoints.named(namespace, name));
+        let mirrors = self.slices_of(key, mirror::MANAGER);
+        let mirroring = match service.zip(current).and_then(|(service, source)| mirror::wanted_slices(service, source))
+        {
+            Some(wanted) => slices::plan(wanted, mirrors, clock.now),
+            None => mirrors.map(slices::delete).collect(),
+        };
+        let Some((service, selector)) = service.zip(service.and_then(Service::selector)) else { return mirroring };
+        let is_ipv4 = |pod: &&Pod| !pod.status.address.contains(':');
+        let pods: Vec<_> = self.pods_by_label.select(namespace, selector).filter(is_ipv4).collect();
+        let wanted = backends::wanted_slices(service, &pods, &self.nodes);
+        slices::plan(wanted, self.slices_of(key, backends::MANAGER), clock.now)
+            .and(endpoints::plan(service, &pods, current, clock.now))
+            .and(mirroring)
+    }
+}
