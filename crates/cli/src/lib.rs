@@ -1,5 +1,6 @@
 //! The `muster` command.
 
+mod apply;
 mod find;
 mod flags;
 mod health;
@@ -29,6 +30,8 @@ struct Cli {
 enum Command {
     /// Run a whole cluster in this process, until interrupted
     Up(up::Args),
+    /// Apply manifests to a cluster, as kubectl apply does
+    Apply(apply::Args),
     /// Run one service, as each compose container does
     Serve(serve::Args),
     /// Make the credentials and the kubeconfig for services that run apart
@@ -41,6 +44,7 @@ impl Command {
     async fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Up(args) => up::run(args).await,
+            Self::Apply(args) => apply::run(args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Init(args) => init::run(&args),
             Self::Health(args) => health::run(args).await,

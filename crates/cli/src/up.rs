@@ -9,9 +9,12 @@ use std::{
 
 use clap::builder::PossibleValuesParser;
 use muster_cluster::{CONTROLLERS, Kubeconfig, Listeners, Options, Running};
+use muster_manifest::Placement;
+use muster_runtime::Client;
 
 use self::claim::Claim;
 use crate::{
+    apply::Input,
     flags::{DATA_DIR, GatewayFlags, NodeFlags, StoreFlags},
     signals, terminal,
 };
@@ -27,6 +30,12 @@ pub struct Args {
     /// Where to write the kubeconfig once the cluster is ready [default: <DIR>/kubeconfig]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
+    /// Manifests to apply at the start: a file, a folder, or - for standard input; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// With -f, also read the folders within a folder
+    #[arg(short = 'R', long)]
+    recursive: bool,
     #[command(flatten)]
     gateway: GatewayFlags,
     #[command(flatten)]
@@ -53,6 +62,7 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    let input = Input::read(&args.paths, args.recursive)?;
     let mut interrupted = pin!(signals::interrupted()?);
     let listeners = Listeners { gateway: args.gateway.bind().await?, store: args.store.bind().await? };
     let claim = Claim::take(&args.data_dir, args.kubeconfig.as_deref(), args.ephemeral)?;
@@ -60,6 +70,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         () = &mut interrupted => return Ok(()),
         started = Running::start(args.options(), listeners) => started?,
     };
+    let client = Client::new(&kubeconfig.store, &kubeconfig.token)?;
+    if let Err(error) = input.apply(&client, Placement::Default(&kubeconfig.namespace), false).await {
+        services.run_until(std::future::ready(())).await?;
+        return Err(error);
+    }
     claim.publish(&kubeconfig)?;
     terminal::say(&greeting(&args, &kubeconfig, &path::absolute(claim.kubeconfig())?));
     Ok(services.run_until(interrupted).await?)

@@ -13,6 +13,7 @@ use crate::{
 
 /// The name of the cluster, user, context and extension.
 const NAME: &str = "muster";
+const DEFAULT_NAMESPACE: &str = "default";
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Kubeconfig {
@@ -22,13 +23,21 @@ pub struct Kubeconfig {
     pub store: String,
     pub ca_pem: String,
     pub token: String,
+    /// Where objects go that name no namespace.
+    pub namespace: String,
 }
 
 impl Kubeconfig {
     /// `gateway` and `store` are each `host:port`.
     pub fn new(gateway: impl fmt::Display, store: impl fmt::Display, credentials: &Credentials) -> Self {
         let (ca_pem, token) = (credentials.ca_pem.clone(), credentials.token.clone());
-        Self { server: format!("https://{gateway}"), store: store.to_string(), ca_pem, token }
+        Self {
+            server: format!("https://{gateway}"),
+            store: store.to_string(),
+            ca_pem,
+            token,
+            namespace: DEFAULT_NAMESPACE.into(),
+        }
     }
 
     /// The file's text. It is JSON, which every reader of YAML takes and scripts can parse too.
@@ -46,7 +55,7 @@ impl Kubeconfig {
             "kind": "Config",
             "clusters": [{"name": NAME, "cluster": cluster}],
             "users": [{"name": NAME, "user": {"token": self.token}}],
-            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME}}],
+            "contexts": [{"name": NAME, "context": {"cluster": NAME, "user": NAME, "namespace": self.namespace}}],
             "current-context": NAME,
         });
         format!("{file:#}\n")
@@ -81,7 +90,9 @@ impl Kubeconfig {
         let ca = STANDARD.decode(required(cluster, "certificate-authority-data")?).ok();
         let ca_pem = ca.and_then(|ca| String::from_utf8(ca).ok());
         let ca_pem = ca_pem.ok_or_else(|| malformed("certificate-authority-data is not base64 text".into()))?;
-        Ok(Self { server: required(cluster, "server")?, store, ca_pem, token: required(user, "token")? })
+        let namespace =
+            context["namespace"].as_str().filter(|name| !name.is_empty()).unwrap_or(DEFAULT_NAMESPACE).into();
+        Ok(Self { namespace, server: required(cluster, "server")?, store, ca_pem, token: required(user, "token")? })
     }
 }
 
@@ -150,7 +161,7 @@ users:
 
     #[test]
     fn it_reads_what_kubectl_rewrote() {
-        let Kubeconfig { server, store, ca_pem, token } = read(REWRITTEN).unwrap();
+        let Kubeconfig { server, store, ca_pem, token, .. } = read(REWRITTEN).unwrap();
         assert_eq!([server, store, ca_pem, token], ["https://127.0.0.1:6443", "127.0.0.1:50051", "ca", "secret"]);
     }
 

@@ -44,7 +44,7 @@ pub fn defined_by(manifest: &Manifest) -> impl Iterator<Item = Kind> {
 }
 
 impl Manifest {
-    pub(crate) fn is_definition(&self) -> bool {
+    pub fn is_definition(&self) -> bool {
         self.is("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 }

@@ -18,7 +18,7 @@ mod yaml;
 pub use files::{File, MAX_FILE_BYTES, read};
 pub use kinds::Kind;
 pub use manifest::{Manifest, parse};
-pub use prepare::{Change, Prepared, prepare};
+pub use prepare::{Change, Placement, Prepared, prepare};
 pub use report::Report;
 use serde_json::Value;
 pub use yaml::MAX_ALIAS_BYTES;

@@ -16,6 +16,14 @@ const PREREQUISITES: [(&str, &str); 5] = [
     ("", "ServiceAccount"),
 ];
 
+/// The namespace of objects that name none.
+#[derive(Clone, Copy, Debug)]
+pub enum Placement<'a> {
+    Default(&'a str),
+    /// As `-n` gives it: no object may name another.
+    Only(&'a str),
+}
+
 /// A checked object of a known kind, in its namespace.
 #[derive(Debug)]
 pub struct Prepared {
@@ -33,11 +41,11 @@ pub enum Change {
     ServerSideApply(Value),
 }
 
-/// The objects to apply, in order. `served` is what the cluster knows, and `namespace` is that of `-n`.
+/// The objects to apply, in order. `served` is what the cluster knows.
 pub fn prepare(
     mut manifests: Vec<Manifest>,
     served: &[Kind],
-    namespace: Option<&str>,
+    placement: Placement,
     report: &mut Report,
 ) -> Vec<Prepared> {
     dump::clean(&mut manifests, report);
@@ -46,7 +54,7 @@ pub fn prepare(
     for mut manifest in manifests {
         if let Some(kind) = kinds::resolve(&manifest, &kinds, report) {
             check(&manifest, report);
-            place(&mut manifest, kind, namespace, report);
+            place(&mut manifest, kind, placement, report);
             prepared.push(Prepared { manifest, kind: kind.clone() });
         }
     }
@@ -55,11 +63,13 @@ pub fn prepare(
     prepared
 }
 
-fn place(manifest: &mut Manifest, kind: &Kind, namespace: Option<&str>, report: &mut Report) {
-    match (manifest.namespace(), namespace) {
+fn place(manifest: &mut Manifest, kind: &Kind, placement: Placement, report: &mut Report) {
+    match (manifest.namespace(), placement) {
         _ if !kind.namespaced => drop(manifest.object.field("metadata").unset("namespace")),
-        ("", namespace) => manifest.object.field("metadata").set("namespace", namespace.unwrap_or("default")),
-        (own, Some(given)) if own != given => {
+        ("", Placement::Default(namespace) | Placement::Only(namespace)) => {
+            manifest.object.field("metadata").set("namespace", namespace)
+        }
+        (own, Placement::Only(given)) if own != given => {
             manifest.problem("metadata.namespace", format!("{} is not the {} of -n", quote(own), quote(given)), report);
         }
         _ => {}

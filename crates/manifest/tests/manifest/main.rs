@@ -3,7 +3,7 @@ mod mistakes;
 mod saved_forms;
 mod yaml;
 
-use muster_manifest::{File, Kind, Prepared, Report, parse, prepare};
+use muster_manifest::{File, Kind, Placement, Prepared, Report, parse, prepare};
 use muster_model::schema::table;
 
 fn built_in_kinds() -> Vec<Kind> {
@@ -21,7 +21,7 @@ fn built_in_kinds() -> Vec<Kind> {
 fn load(bytes: impl Into<Vec<u8>>) -> (Vec<Prepared>, Report) {
     let mut report = Report::default();
     let manifests = parse(&[File { name: "app.yaml".into(), bytes: bytes.into() }], &mut report);
-    (prepare(manifests, &built_in_kinds(), None, &mut report), report)
+    (prepare(manifests, &built_in_kinds(), Placement::Default("default"), &mut report), report)
 }
 
 fn load_valid(bytes: impl Into<Vec<u8>>) -> Vec<Prepared> {
