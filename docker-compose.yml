@@ -75,6 +75,7 @@ services:
   cronjob: {<<: *service, command: serve cronjob}
   daemonset: {<<: *service, command: serve daemonset}
   deployment: {<<: *service, command: serve deployment}
+  disruption: {<<: *service, command: serve disruption}
   endpoints: {<<: *service, command: serve endpoints}
   garbage-collector: {<<: *service, command: serve garbage-collector}
   job: {<<: *service, command: serve job}

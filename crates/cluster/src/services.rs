@@ -21,6 +21,7 @@ pub const CONTROLLERS: &[Controller] = &[
     controller("cronjob", "Makes Jobs on schedule", |_| muster_cronjob::drivers()),
     controller("daemonset", "Keeps a Pod of each DaemonSet on every node that suits it", |_| muster_daemonset::drivers()),
     controller("deployment", "Rolls Deployments out through ReplicaSets", |_| muster_deployment::drivers()),
+    controller("disruption", "Says how many evictions each PodDisruptionBudget allows", |_| muster_disruption::drivers()),
     controller("endpoints", "Lists the Pods behind each Service", |_| muster_endpoints::drivers()),
     controller("garbage-collector", "Deletes objects whose owner or namespace is gone", |_| muster_garbage_collector::drivers()),
     controller("job", "Runs the Pods of Jobs to completion", |_| muster_job::drivers()),

@@ -2,16 +2,20 @@
 
 mod event_expiry;
 mod leftovers;
+mod limit_range;
 mod namespaces;
 mod pod_limit;
+mod priority;
 mod provisioning;
+mod quota;
+mod service_account;
 mod service_allocation;
 mod storage;
 mod tolerations;
 
 use muster_model::{Name, Status, Time};
 use muster_proto::{CreateRequest, Encoding, PatchRequest, PatchType, write::Request};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Config,
@@ -24,12 +28,16 @@ pub fn modules(config: &Config) -> Vec<Box<dyn Admission>> {
     vec![
         Box::new(namespaces::NamespaceLifecycle),
         Box::new(provisioning::Provisioning::new(&config.ca_pem)),
+        Box::new(limit_range::LimitRanges::default()),
+        Box::new(service_account::ServiceAccounts),
+        Box::new(priority::Priorities::default()),
         Box::new(tolerations::DefaultTolerations),
         Box::new(storage::Storage::default()),
         Box::<service_allocation::ServiceAllocation>::default(),
         Box::<leftovers::Leftovers>::default(),
         Box::new(event_expiry::EventExpiry::new(&config.limits)),
         Box::new(pod_limit::PodLimit(config.limits.pods)),
+        Box::new(quota::Quotas::default()),
     ]
 }
 
@@ -82,15 +90,26 @@ impl FollowUp {
     }
 
     pub fn merge(table: &str, target: &Object, subresource: &str, patch: &Value) -> Self {
-        Self::Write(Box::new(Request::Patch(PatchRequest {
-            resource: table.to_owned(),
-            namespace: target.meta.namespace.to_string(),
-            name: target.meta.name.to_string(),
-            subresource: subresource.to_owned(),
-            r#type: PatchType::Merge.into(),
-            json: patch.to_string().into(),
-            encoding: Encoding::None.into(),
-            ..PatchRequest::default()
-        })))
+        Self::Write(Box::new(patch_request(table, target, subresource, PatchType::Merge, patch)))
     }
+
+    /// Replaces the whole status.
+    pub fn status(table: &str, target: &Object, status: &Value) -> Self {
+        let operations = json!([{"op": "add", "path": "/status", "value": status}]);
+        Self::Write(Box::new(patch_request(table, target, "status", PatchType::Json, &operations)))
+    }
+}
+
+/// A patch that the store makes of itself.
+pub fn patch_request(table: &str, target: &Object, subresource: &str, kind: PatchType, patch: &Value) -> Request {
+    Request::Patch(PatchRequest {
+        resource: table.to_owned(),
+        namespace: target.meta.namespace.to_string(),
+        name: target.meta.name.to_string(),
+        subresource: subresource.to_owned(),
+        r#type: kind.into(),
+        json: patch.to_string().into(),
+        encoding: Encoding::None.into(),
+        ..PatchRequest::default()
+    })
 }

@@ -12,6 +12,7 @@ impl Writer {
         match attempt.subresource.as_str() {
             "" => self.create(attempt, attempt.decode_owned(body, None)?),
             "binding" => self.bind(attempt, body),
+            "eviction" => self.evict(attempt, body),
             _ => Err(Resource::method_not_allowed()),
         }
     }

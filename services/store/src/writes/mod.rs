@@ -5,6 +5,7 @@ mod binding;
 mod create;
 mod decode;
 mod delete;
+mod eviction;
 mod ownership;
 mod patch;
 mod update;

@@ -1,0 +1,11 @@
+//! The disruption controller: says how many evictions each PodDisruptionBudget allows. The store enforces that.
+
+mod controller;
+mod plan;
+mod view;
+
+use muster_runtime::Driver;
+
+pub fn drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::Disruptions::default())]
+}

@@ -1,0 +1,58 @@
+//! What the controller reads of a budget, and of a Pod's owner.
+
+use muster_model::{IntOrString, Meta, selector::Selector};
+use muster_runtime::{Conditions, Kind};
+use serde::{Deserialize, Serialize};
+
+pub const BUDGET: Kind = Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets.policy");
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Budget {
+    pub metadata: Meta,
+    pub spec: Spec,
+    pub status: Status,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Spec {
+    /// Without one it selects no Pod, and with an empty one, all in its namespace.
+    pub selector: Option<Selector>,
+    pub min_available: Option<IntOrString>,
+    pub max_unavailable: Option<IntOrString>,
+}
+
+impl Spec {
+    /// Whether it is measured against the size that the Pods' owners ask for.
+    pub fn is_relative(&self) -> bool {
+        self.max_unavailable.is_some() || matches!(self.min_available, Some(IntOrString::String(_)))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub observed_generation: i64,
+    pub disruptions_allowed: i64,
+    pub current_healthy: i64,
+    pub desired_healthy: i64,
+    pub expected_pods: i64,
+    pub conditions: Conditions,
+}
+
+/// An object of any kind that controls Pods or ReplicaSets.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Owner {
+    pub metadata: Meta,
+    pub spec: OwnerSpec,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct OwnerSpec {
+    pub replicas: Option<i32>,
+}
+
+muster_runtime::view!(Budget, Owner);
