@@ -72,6 +72,7 @@ services:
   kubelet-1: {<<: *service, command: serve kubelet --nodes 1 --first-node 1}
   kubelet-2: {<<: *service, command: serve kubelet --nodes 1 --first-node 2}
 
+  autoscaler: {<<: *service, command: serve autoscaler}
   cronjob: {<<: *service, command: serve cronjob}
   daemonset: {<<: *service, command: serve daemonset}
   deployment: {<<: *service, command: serve deployment}

@@ -18,6 +18,7 @@ pub const KUBELET: &str = "kubelet";
 
 #[rustfmt::skip]
 pub const CONTROLLERS: &[Controller] = &[
+    controller("autoscaler", "Sizes workloads as their HorizontalPodAutoscalers say", |_| muster_autoscaler::drivers()),
     controller("cronjob", "Makes Jobs on schedule", |_| muster_cronjob::drivers()),
     controller("daemonset", "Keeps a Pod of each DaemonSet on every node that suits it", |_| muster_daemonset::drivers()),
     controller("deployment", "Rolls Deployments out through ReplicaSets", |_| muster_deployment::drivers()),

@@ -14,6 +14,7 @@ mod pod;
 mod policy;
 mod registry;
 mod rules;
+mod scale;
 mod selector;
 mod storage;
 mod syntax;
@@ -24,6 +25,7 @@ pub use conversion::{Conversion, conversion};
 pub use metadata::validate_metadata;
 pub use registry::rules;
 pub use rules::{Column, Rules};
+pub use scale::ScalePaths;
 pub use table::{
     AGE, NAME, NAME_AND_AGE, NAME_AND_CREATED_AT, age, human_duration, name_and_age, name_and_created_at, since,
 };

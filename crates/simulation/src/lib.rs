@@ -8,6 +8,8 @@ mod matching;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 pub use behaviour::{Behaviour, Malformed};
 pub use rules::Rules;
+pub use usage::{Container, LoadOwner, Meter, MeteredPod, Usage};

@@ -56,8 +56,10 @@ impl Rule {
 }
 
 impl Rules {
+    pub const RESOURCE: &str = "simulationrules.muster.sim";
+
     pub fn source() -> Source {
-        Source::resource("simulationrules.muster.sim")
+        Source::resource(Self::RESOURCE)
     }
 
     /// Takes a change of [`Rules::source`], and returns whether any answer may now differ.

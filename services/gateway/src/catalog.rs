@@ -7,7 +7,7 @@ use muster_proto::{DiscoverRequest, Resource, Subresource};
 use muster_runtime::Client;
 use parking_lot::RwLock;
 
-use crate::reply::errors::from_store;
+use crate::{reply::errors::from_store, resources::metrics};
 
 pub const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
 /// The subresources that would reach into a container.
@@ -31,6 +31,8 @@ impl Catalog {
                 None => {}
             }
         }
+        resources.retain(|served| served.group != metrics::GROUP);
+        resources.extend(metrics::resources());
         let groups = &schema::table().groups;
         resources.sort_by_cached_key(|resource| {
             let rank = groups.iter().position(|group| group.name == resource.group);

@@ -2,6 +2,7 @@
 
 mod envelope;
 mod logs;
+pub mod metrics;
 mod read;
 mod reviews;
 mod story;
@@ -43,6 +44,7 @@ pub async fn serve(
     match target.verb {
         _ if CONNECTIONS.contains(&target.subresource) => Err(nothing_to_connect_to(target.subresource)),
         _ if REVIEW_GROUPS.contains(&group_version.0) => reviews::answer(gateway, call, &target, &body).await,
+        _ if group_version.0 == metrics::GROUP => metrics::serve(gateway, call, &target).await,
         Verb::Get if target.subresource == "log" => logs::serve(gateway, call, &target).await,
         Verb::Get => read::get(gateway, call, &target).await,
         Verb::List => read::list(gateway, call, &target).await,

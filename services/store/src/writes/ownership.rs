@@ -30,7 +30,7 @@ impl Writer {
         let Parsed { value: config, duplicates } = body;
         match (current, attempt.scale_paths()) {
             (Some(current), Some(paths)) => {
-                let live = paths.owned_scale_of(&current.value);
+                let live = owned_scale_of(paths, &current.value);
                 let value = attempt.as_scale_write(|write| write.apply(Some(&live), config, force))??;
                 let scale = attempt.decode_as(Parsed { value, duplicates }, "autoscaling/v1", scale_type()?)?;
                 self.rescale(attempt, paths, &scale, current)
@@ -53,12 +53,10 @@ impl Writer {
     }
 }
 
-impl ScalePaths {
-    fn owned_scale_of(&self, object: &Value) -> Value {
-        let mut scale = self.scale_of(object);
-        scale::lend_owners(object, self.wanted.trim_start_matches('.'), &mut scale);
-        scale
-    }
+fn owned_scale_of(paths: &ScalePaths, object: &Value) -> Value {
+    let mut scale = paths.scale_of(object);
+    scale::lend_owners(object, paths.wanted.trim_start_matches('.'), &mut scale);
+    scale
 }
 
 impl Attempt {
@@ -95,7 +93,7 @@ impl Attempt {
     ) -> Result<Value, Status> {
         let mut scale = self.decode_as(body, "autoscaling/v1", scale_type()?)?;
         if let Some(old) = old.filter(|_| !self.field_manager.is_empty()) {
-            self.as_scale_write(|write| write.update(&paths.owned_scale_of(&old.value), &mut scale))?;
+            self.as_scale_write(|write| write.update(&owned_scale_of(paths, &old.value), &mut scale))?;
         }
         Ok(scale)
     }

@@ -1,0 +1,17 @@
+//! The HorizontalPodAutoscaler controller: sizes anything with a scale subresource to its Pods' usage.
+
+mod controller;
+mod history;
+mod limits;
+mod metrics;
+mod plan;
+mod targets;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use muster_runtime::Driver;
+
+pub fn drivers() -> Vec<Driver> {
+    vec![Driver::new(controller::Autoscalers::default())]
+}
