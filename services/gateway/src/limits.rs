@@ -1,8 +1,9 @@
 //! What keeps one client from taking the gateway from the others. `docs/limits.md` lists the defaults.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use muster_model::{Reason, Status};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// As in Kubernetes.
 pub const MAX_BODY_BYTES: usize = 3 << 20;
@@ -16,6 +17,8 @@ pub struct Limits {
     pub requests_in_flight: usize,
     /// Open watches, and logs being followed.
     pub watches: usize,
+    /// Lists of more than one message from the store that are still being sent.
+    pub long_lists: usize,
     /// The memory that large request bodies may hold together.
     pub large_body_bytes: usize,
     /// How long a client may take over its handshake, its headers or its body, or go without reading a reply.
@@ -30,10 +33,33 @@ impl Default for Limits {
             connections: 4096,
             requests_in_flight: 1000,
             watches: 2000,
+            long_lists: 64,
             large_body_bytes: 32 << 20,
             patience: Duration::from_secs(30),
             request_time: Duration::from_secs(60),
         }
+    }
+}
+
+/// A fixed number of places. Nobody waits for one.
+pub struct Places {
+    free: Arc<Semaphore>,
+    limit: usize,
+    what: &'static str,
+}
+
+impl Places {
+    pub fn new(limit: usize, what: &'static str) -> Self {
+        Self { free: Arc::new(Semaphore::new(limit)), limit, what }
+    }
+
+    /// A place, held until the result is dropped.
+    pub fn take(&self) -> Result<OwnedSemaphorePermit, Status> {
+        self.take_many(1)
+    }
+
+    pub fn take_many(&self, count: u32) -> Result<OwnedSemaphorePermit, Status> {
+        self.free.clone().try_acquire_many_owned(count).map_err(|_| too_many(self.limit, self.what))
     }
 }
 

@@ -5,20 +5,16 @@ use std::{convert::Infallible, sync::Arc};
 use http::{Method, Request};
 use hyper::body::Incoming;
 use muster_credentials::Credentials;
-use muster_model::Status;
 use muster_runtime::Client;
 use percent_encoding::percent_decode_str;
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    time::timeout,
-};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     Config, Limits,
     catalog::CatalogCache,
     cluster::{discovery, health},
-    limits,
+    limits::Places,
     openapi::{self, OpenApi},
     reply::{self, Outcome, Reply, errors, style},
     request::{BodyReader, Call},
@@ -34,9 +30,10 @@ pub struct Gateway {
     pub limits: Limits,
     pub catalog: CatalogCache,
     pub bodies: BodyReader,
+    pub watches: Places,
+    pub long_lists: Places,
     pub stop: CancellationToken,
     openapi: OpenApi,
-    watches: Arc<Semaphore>,
 }
 
 impl Gateway {
@@ -48,15 +45,11 @@ impl Gateway {
             credentials: Arc::new(credentials),
             limits,
             bodies: BodyReader::new(&limits),
+            watches: Places::new(limits.watches, "open watches"),
+            long_lists: Places::new(limits.long_lists, "long lists being sent"),
             stop,
             openapi: OpenApi::default(),
-            watches: Arc::new(Semaphore::new(limits.watches)),
         }
-    }
-
-    /// One of the places for open watches, held until it is dropped.
-    pub fn watch_place(&self) -> Result<OwnedSemaphorePermit, Status> {
-        self.watches.clone().try_acquire_owned().map_err(|_| limits::too_many(self.limits.watches, "open watches"))
     }
 
     pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Reply, Infallible> {

@@ -13,7 +13,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::{Limits, MAX_BODY_BYTES, limits};
+use crate::{Limits, MAX_BODY_BYTES, limits::Places};
 
 /// Smaller bodies are neither counted nor queued, so everyday writes go on whatever others send.
 const LARGE_BYTES: usize = 64 << 10;
@@ -70,8 +70,7 @@ impl AsRef<[u8]> for Counted {
 
 pub struct BodyReader {
     patience: Duration,
-    memory: Arc<Semaphore>,
-    memory_limit: usize,
+    memory: Places,
     /// Parsing YAML takes many times its size in memory, so large bodies take turns.
     converter: Arc<Semaphore>,
 }
@@ -80,8 +79,7 @@ impl BodyReader {
     pub fn new(limits: &Limits) -> Self {
         Self {
             patience: limits.patience,
-            memory: Arc::new(Semaphore::new(limits.large_body_bytes)),
-            memory_limit: limits.large_body_bytes,
+            memory: Places::new(limits.large_body_bytes, "bytes of large requests in flight"),
             converter: Arc::new(Semaphore::new(1)),
         }
     }
@@ -117,8 +115,7 @@ impl BodyReader {
         }
         if size > LARGE_BYTES {
             let owed = size - counted.share.as_ref().map_or(0, OwnedSemaphorePermit::num_permits);
-            let more = self.memory.clone().try_acquire_many_owned(owed as u32);
-            let more = more.map_err(|_| limits::too_many(self.memory_limit, "bytes of large requests in flight"))?;
+            let more = self.memory.take_many(owed as u32)?;
             match &mut counted.share {
                 Some(share) => share.merge(more),
                 none => *none = Some(more),

@@ -53,23 +53,9 @@ impl ListOptions {
         Ok(options)
     }
 
+    /// The store checks the rest.
     fn list_errors(&self) -> Errors {
-        let (mut errors, at, mode) =
-            (Errors::default(), Path::new("resourceVersionMatch"), &self.resource_version_match);
-        if !mode.is_empty() {
-            if self.resource_version.is_empty() {
-                errors.forbidden(at, "resourceVersionMatch is forbidden unless resourceVersion is provided");
-            }
-            if !self.r#continue.is_empty() {
-                errors.forbidden(at, "resourceVersionMatch is forbidden when continue is provided");
-            }
-            if mode != "Exact" && mode != "NotOlderThan" {
-                errors.unsupported(at, mode, &["Exact", "NotOlderThan", ""]);
-            }
-            if mode == "Exact" && self.resource_version == "0" {
-                errors.forbidden(at, "resourceVersionMatch \"exact\" is forbidden for resourceVersion \"0\"");
-            }
-        }
+        let mut errors = Errors::default();
         if self.send_initial_events.is_some() {
             errors.forbidden(Path::new("sendInitialEvents"), "sendInitialEvents is forbidden for list");
         }
@@ -214,10 +200,6 @@ mod tests {
     fn list_and_watch_options_are_refused_as_in_kubernetes() {
         for (query, is_watch, complaint) in [
             ("resourceVersion=5&resourceVersionMatch=Exact", false, ""),
-            ("resourceVersionMatch=Exact", false, "forbidden unless resourceVersion is provided"),
-            ("resourceVersion=0&resourceVersionMatch=Exact", false, "forbidden for resourceVersion \"0\""),
-            ("resourceVersion=5&resourceVersionMatch=Near", false, "Unsupported value: \"Near\""),
-            ("resourceVersion=5&resourceVersionMatch=Exact&continue=x", false, "when continue is provided"),
             ("sendInitialEvents=false", false, "sendInitialEvents is forbidden for list"),
             ("sendInitialEvents=true&resourceVersionMatch=NotOlderThan", true, ""),
             ("sendInitialEvents=true", true, "requires setting resourceVersionMatch to NotOlderThan"),

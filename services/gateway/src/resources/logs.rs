@@ -35,7 +35,7 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
         return Ok(reply::new(StatusCode::OK, TEXT, reply::whole(past)));
     }
 
-    let place = gateway.watch_place()?;
+    let place = gateway.watches.take()?;
     // From a snapshot, because the Pod's own revision may have left the history long ago.
     let request = WatchRequest { send_initial_events: Some(true), ..watch::request_for(target, "") };
     let (first, rest) = watch::open(gateway, request).await?;

@@ -1,12 +1,19 @@
 //! Get and list.
 
+use futures_util::{StreamExt, TryStreamExt, stream};
 use http::StatusCode;
 use muster_model::Status;
 use muster_proto::{Encoding, Form, GetRequest, ListRequest, ObjectResponse};
 
-use super::{Target, envelope};
+use super::{
+    Target,
+    envelope::{self, ListWriter},
+};
 use crate::{
-    reply::{self, JSON, Outcome, errors::from_store_read},
+    reply::{
+        self, JSON, Outcome,
+        errors::{from_store, from_store_read},
+    },
     request::{Call, View, options::ListOptions},
     router::Gateway,
 };
@@ -55,6 +62,20 @@ pub async fn list(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcom
         encoding: Encoding::Bytes.into(),
         form: envelope::form(view, call)?.into(),
     };
-    let list = gateway.client.store().list(request).await.map_err(from_store_read)?.into_inner();
-    Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(view, &list))))
+    let mut parts = gateway.stream_client.store().stream_list(request).await.map_err(from_store_read)?.into_inner();
+    let first =
+        parts.message().await.map_err(from_store_read)?.ok_or_else(|| Status::internal("the list is missing"))?;
+    let Some(second) = parts.message().await.map_err(from_store_read)? else {
+        return Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(view, &first))));
+    };
+
+    let (place, mut opening) = (gateway.long_lists.take()?, Vec::new());
+    let mut writer = ListWriter::begin(view, &first, &mut opening);
+    let items = stream::iter([Ok(first), Ok(second)]).chain(parts).map_err(from_store).map_ok(move |part| {
+        let (_held, mut out) = (&place, Vec::new());
+        writer.items(&part.items, &mut out);
+        out.into()
+    });
+    let chunks = stream::iter([Ok(opening.into())]).chain(items).chain(stream::iter([Ok(ListWriter::END.into())]));
+    Ok(reply::new(StatusCode::OK, JSON, reply::stream::body(chunks, gateway.limits.patience)))
 }

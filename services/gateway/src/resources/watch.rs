@@ -38,7 +38,7 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
         form: envelope::form(view, call)?.into(),
         ..request_for(target, &options.field_selector)
     };
-    let place = gateway.watch_place()?;
+    let place = gateway.watches.take()?;
     let body = match open(gateway, request).await {
         Ok((first, rest)) => {
             let mut writer = EventWriter::new(view, &first, options.allow_bookmarks);

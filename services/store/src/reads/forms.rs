@@ -1,8 +1,10 @@
 //! The forms in which a read can give an object.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use muster_model::Time;
-use muster_proto::{Column, Encoding, Form, to_struct};
+use muster_proto::{Column, Encoding, Form, MESSAGE_BYTES, to_struct};
 use serde_json::Value;
 
 use crate::{
@@ -17,6 +19,21 @@ pub fn carry(json: Bytes, encoding: Encoding) -> (Option<prost_types::Struct>, B
         Encoding::Bytes => (None, json),
         Encoding::None => (None, Bytes::new()),
     }
+}
+
+/// How much of objects' text suits one message. A Struct is about twice the size of its text.
+pub fn room(encoding: Encoding) -> usize {
+    if encoding == Encoding::Struct { MESSAGE_BYTES / 2 } else { MESSAGE_BYTES }
+}
+
+/// Takes as many objects as suit one message.
+pub fn one_message(objects: &mut impl Iterator<Item = Arc<Object>>, encoding: Encoding) -> Vec<Arc<Object>> {
+    let (mut taken, mut bytes) = (Vec::new(), 0);
+    while let Some(object) = (bytes < room(encoding)).then(|| objects.next()).flatten() {
+        bytes += object.json.len();
+        taken.push(object);
+    }
+    taken
 }
 
 pub fn render(resource: &Resource, object: &Object, form: Form, now: Time) -> Bytes {

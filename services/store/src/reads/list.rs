@@ -31,7 +31,7 @@ pub struct Page {
 }
 
 /// What a `continue` token holds.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Place {
     revision: Revision,
     after: Key,
@@ -110,6 +110,16 @@ impl Published {
 }
 
 impl Page {
+    /// The page in one or more parts, each as large as suits one message.
+    pub fn parts(mut self, encoding: Encoding) -> impl Iterator<Item = Self> {
+        let (mut rest, mut is_first) = (std::mem::take(&mut self.objects).into_iter(), true);
+        std::iter::from_fn(move || {
+            let objects = forms::one_message(&mut rest, encoding);
+            let part = Self { resource: self.resource.clone(), next: self.next.clone(), objects, ..self };
+            (std::mem::take(&mut is_first) || !part.objects.is_empty()).then_some(part)
+        })
+    }
+
     pub fn render(&self, form: Form, encoding: Encoding, now: Time) -> ListResponse {
         let item = |object: &Arc<Object>| {
             let (object, json) = carry(forms::render(&self.resource, object, form, now), encoding);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use muster_model::{Name, Reason, Revision, Status, Time};
-use muster_proto::{Encoding, EventType, Form, MESSAGE_BYTES, WatchEvent, WatchRequest, WatchResponse};
+use muster_proto::{Encoding, EventType, Form, WatchEvent, WatchRequest, WatchResponse};
 
 use super::{Published, carry, filter::Filter, forms};
 use crate::{
@@ -52,16 +52,12 @@ impl Watcher {
 
     /// The next events, as many as suit one message.
     pub fn take(&mut self, published: &Published) -> Result<Vec<Pending>, Status> {
-        let (mut events, mut bytes) = (Vec::new(), 0);
-        // A Struct is about twice the size of its text.
-        let room = if self.encoding == Encoding::Struct { MESSAGE_BYTES / 2 } else { MESSAGE_BYTES };
         if let Some(snapshot) = &mut self.snapshot {
-            while let Some(object) = (bytes < room).then(|| snapshot.next()).flatten() {
-                bytes += object.json.len();
-                events.push(Pending { kind: EventType::Added, revision: object.meta.revision, object });
-            }
-            return Ok(events);
+            let added =
+                |object: Arc<Object>| Pending { kind: EventType::Added, revision: object.meta.revision, object };
+            return Ok(forms::one_message(snapshot, self.encoding).into_iter().map(added).collect());
         }
+        let (mut events, mut bytes, room) = (Vec::new(), 0, forms::room(self.encoding));
         if self.is_first {
             // The stream opens before it can fail, so that expiry always comes in the stream.
             return Ok(events);

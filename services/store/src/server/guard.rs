@@ -13,7 +13,7 @@ use subtle::ConstantTimeEq;
 
 use crate::Config;
 
-const READS: [&str; 5] = ["Get", "List", "Watch", "Follow", "Discover"];
+const READS: [&str; 6] = ["Get", "List", "StreamList", "Watch", "Follow", "Discover"];
 
 /// Marks a request that had the token.
 #[derive(Clone, Copy)]

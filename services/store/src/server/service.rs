@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, mpsc::Sender};
 
+use futures_util::{StreamExt, TryStreamExt};
 use muster_model::{Reason, Status, Time};
 use muster_proto::{
     BatchRequest, BatchResponse, Conditions, CreateRequest, DeleteCollectionRequest, DeleteRequest, DiscoverRequest,
@@ -118,6 +119,7 @@ async fn render(page: Page, form: Form, encoding: Encoding) -> Result<ListRespon
 
 #[tonic::async_trait]
 impl Store for Service {
+    type StreamListStream = Stream<ListResponse>;
     type WatchStream = Stream<WatchResponse>;
     type FollowStream = Stream<FollowResponse>;
 
@@ -130,6 +132,14 @@ impl Store for Service {
         self.allow_read(&request, &request.get_ref().resource)?;
         let page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
         reply(render(page, request.get_ref().form(), request.get_ref().encoding()).await)
+    }
+
+    async fn stream_list(&self, request: Request<ListRequest>) -> Reply<Self::StreamListStream> {
+        self.allow_read(&request, &request.get_ref().resource)?;
+        let (form, encoding) = (request.get_ref().form(), request.get_ref().encoding());
+        let page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
+        let parts = futures_util::stream::iter(page.parts(encoding));
+        reply(Ok(parts.then(move |part| render(part, form, encoding)).map_err(to_grpc).boxed()))
     }
 
     async fn create(&self, request: Request<CreateRequest>) -> Reply<ObjectResponse> {

@@ -1,0 +1,12 @@
+//! The gateway over real TLS, in front of a real store.
+
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod access;
+mod discovery;
+mod harness;
+mod limits;
+mod pods;
+mod reading;
+mod watching;
+mod writing;
