@@ -18,8 +18,8 @@ use crate::{
 const MAGIC: &[u8] = b"k8s\0";
 
 /// Two bytes of protobuf can stand for hundreds of JSON, so the output has a limit of its own.
-/// This one leaves room for a 3 MiB body that is all base64.
-pub const MAX_JSON_BYTES: usize = 6 << 20;
+/// It is what a request may have as JSON.
+pub const MAX_JSON_BYTES: usize = 3 << 20;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DecodeError {

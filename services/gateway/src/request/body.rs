@@ -6,7 +6,11 @@ use bytes::Bytes;
 use http_body::Body;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use muster_model::{Reason, Status, protobuf};
+use muster_manifest::yaml_to_json;
+use muster_model::{
+    Reason, Status,
+    protobuf::{self, DecodeError},
+};
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
     task::spawn_blocking,
@@ -41,18 +45,20 @@ impl Format {
         }
     }
 
-    fn to_json(self, body: Bytes) -> Result<Bytes, String> {
-        match self {
-            Self::Json => Ok(body),
-            Self::Protobuf => protobuf::to_json(&body).map(Bytes::from).map_err(|why| why.to_string()),
-            // JSON is YAML too. Passed on as it is, its repeated fields can still be reported.
-            Self::Yaml if serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok() => Ok(body),
-            Self::Yaml => match muster_manifest::yaml_to_json(&body).map(|value| value.to_string()) {
-                Ok(json) if json.len() > protobuf::MAX_JSON_BYTES => Err(protobuf::DecodeError::TooLarge.to_string()),
-                Ok(json) => Ok(json.into()),
-                Err(why) => Err(format!("yaml: {why}")),
+    fn to_json(self, body: Bytes, failure: &str) -> Result<Bytes, Status> {
+        let unrecognized =
+            |why| Status::bad_request(format!("{failure}: {why}"));
+        let json = match self {
+            Self::Json => body,
+            Self::Protobuf => match protobuf::to_json(&body) {
+                Err(DecodeError::TooLarge) => return Err(too_large()),
+                decoded => decoded.map_err(|why| unrecognized(why.to_string()))?.into(),
             },
-        }
+            // JSON is YAML too. Passed on as it is, its repeated fields can still be reported.
+            Self::Yaml if serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok() => body,
+            Self::Yaml => yaml_to_json(&body).map_err(|why| unrecognized(format!("yaml: {why}")))?.to_string().into(),
+        };
+        if json.len() > MAX_BODY_BYTES { Err(too_large()) } else { Ok(json) }
     }
 }
 
@@ -132,14 +138,12 @@ impl BodyReader {
 
     /// `failure` opens the message if the body is malformed.
     pub async fn convert(&self, body: &Bytes, format: Format, failure: &str) -> Result<Bytes, Status> {
-        let body = body.clone();
-        let converted = if format == Format::Json || body.len() <= LARGE_BYTES {
-            format.to_json(body)
-        } else {
-            let turn = self.converter.clone().acquire_owned().await.map_err(Status::internal)?;
-            spawn_blocking(move || (format.to_json(body), turn).0).await.map_err(Status::internal)?
-        };
-        converted.map_err(|why| Status::bad_request(format!("{failure}: {why}")))
+        if format == Format::Json || body.len() <= LARGE_BYTES {
+            return format.to_json(body.clone(), failure);
+        }
+        let turn = self.converter.clone().acquire_owned().await.map_err(Status::internal)?;
+        let (body, failure) = (body.clone(), failure.to_owned());
+        spawn_blocking(move || (format.to_json(body, &failure), turn).0).await.map_err(Status::internal)?
     }
 }
 

@@ -10,9 +10,10 @@ use std::{
     time::Duration,
 };
 
+use hyper::server::conn::{http1, http2};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
-    server::conn::auto::Builder,
+    server::graceful::GracefulConnection,
     service::TowerToHyperService,
 };
 use rustls::ServerConfig;
@@ -34,6 +35,7 @@ use crate::{Limits, MAX_HEADER_BYTES};
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 /// Accepting fails when file descriptors run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const HTTP2: &[u8] = b"h2";
 const STREAMS_PER_CONNECTION: u32 = 1000;
 /// The first byte of every TLS connection.
 const TLS_HANDSHAKE: u8 = 0x16;
@@ -41,7 +43,6 @@ const NOT_HTTPS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP r
 
 struct Server {
     tls: TlsAcceptor,
-    http: Builder<TokioExecutor>,
     service: Layered,
     patience: Duration,
     stop: CancellationToken,
@@ -54,9 +55,9 @@ pub async fn accept(
     limits: Limits,
     stop: CancellationToken,
 ) {
-    tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    tls.alpn_protocols = vec![HTTP2.to_vec(), b"http/1.1".to_vec()];
     let (tls, patience) = (Arc::new(tls).into(), limits.patience);
-    let server = Arc::new(Server { tls, http: http_settings(patience), service, patience, stop });
+    let server = Arc::new(Server { tls, service, patience, stop });
     let room = Arc::new(Semaphore::new(limits.connections));
     let mut connections = JoinSet::new();
 
@@ -85,47 +86,58 @@ pub async fn accept(
     }
 }
 
-fn http_settings(patience: Duration) -> Builder<TokioExecutor> {
-    let mut http = Builder::new(TokioExecutor::new());
-    http.http1().timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(MAX_HEADER_BYTES);
-    // A peer that stalls in the middle of a frame cannot answer pings either.
-    http.http2()
-        .timer(TokioTimer::new())
-        .keep_alive_interval(patience)
-        .keep_alive_timeout(patience)
-        .max_header_list_size(MAX_HEADER_BYTES as u32)
-        .max_concurrent_streams(STREAMS_PER_CONNECTION);
-    http
-}
-
 impl Server {
     async fn converse(&self, socket: TcpStream) -> Result<(), BoxError> {
         let handshake = self.stop.run_until_cancelled(timeout(self.patience, self.handshake(socket)));
         let Some(stream) = handshake.await.transpose()?.transpose()? else { return Ok(()) };
 
-        // hyper's own timers start only once it knows which version of HTTP the peer speaks.
         let has_asked = Arc::new(AtomicBool::new(false));
-        let service = self.service.clone().map_request({
+        let service = TowerToHyperService::new(self.service.clone().map_request({
             let has_asked = has_asked.clone();
             move |request| {
                 has_asked.store(true, Ordering::Relaxed);
                 request
             }
-        });
+        }));
+        if stream.get_ref().1.alpn_protocol() == Some(HTTP2) {
+            // A peer that stalls in the middle of a frame cannot answer pings either.
+            let connection = http2::Builder::new(TokioExecutor::new())
+                .timer(TokioTimer::new())
+                .keep_alive_interval(self.patience)
+                .keep_alive_timeout(self.patience)
+                .max_header_list_size(MAX_HEADER_BYTES as u32)
+                .max_concurrent_streams(STREAMS_PER_CONNECTION)
+                .serve_connection(TokioIo::new(stream), service);
+            self.drive(connection, &has_asked).await
+        } else {
+            let connection = http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(self.patience)
+                .max_header_size(MAX_HEADER_BYTES)
+                .serve_connection(TokioIo::new(stream), service);
+            self.drive(connection, &has_asked).await
+        }
+    }
+
+    async fn drive(
+        &self,
+        connection: impl GracefulConnection<Error = hyper::Error>,
+        has_asked: &AtomicBool,
+    ) -> Result<(), BoxError> {
+        // hyper would wait for an HTTP/2 preface for ever.
         let silence = async {
             sleep(self.patience).await;
             if has_asked.load(Ordering::Relaxed) {
                 std::future::pending::<()>().await;
             }
         };
-
-        let mut connection = pin!(self.http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
+        let mut connection = pin!(connection);
         tokio::select! {
-            ended = connection.as_mut() => return ended,
+            ended = connection.as_mut() => return Ok(ended?),
             () = silence => return Err("the peer sent no request".into()),
             () = self.stop.cancelled() => connection.as_mut().graceful_shutdown(),
         }
-        connection.await
+        Ok(connection.await?)
     }
 
     async fn handshake(&self, mut socket: TcpStream) -> io::Result<TlsStream<TcpStream>> {

@@ -68,6 +68,30 @@ async fn body_size() {
 }
 
 #[tokio::test]
+async fn size_of_a_body_as_json() {
+    let gateway = TestGateway::start().await;
+    for (length, code) in [(MAX_BODY_BYTES / 64 - 8, 201), (MAX_BODY_BYTES / 64, 413)] {
+        let yaml = format!("metadata: {{name: a}}\nunknown: [&text {}{}]", "x".repeat(length), ", *text".repeat(63));
+        assert_eq!(gateway.call_as("POST", MAPS, "application/yaml", yaml).await.code, code);
+    }
+}
+
+#[tokio::test]
+async fn size_of_a_reply_as_yaml() {
+    let gateway = TestGateway::start().await;
+    for name in 1..=9 {
+        gateway
+            .store
+            .create(with(config_map(&name.to_string()), json!({"data": {"text": "x".repeat(1_040_000)}})))
+            .await;
+    }
+    for (limit, code) in [(8, 200), (9, 406)] {
+        let request = gateway.request("GET", &format!("{MAPS}?limit={limit}")).header("accept", "application/yaml");
+        assert_eq!(gateway.open(request, "").await.unwrap().status(), code);
+    }
+}
+
+#[tokio::test]
 async fn header_size() {
     let gateway = TestGateway::start().await;
     for (padding, expected) in [(MAX_HEADER_BYTES - 200, "HTTP/1.1 200"), (MAX_HEADER_BYTES, "HTTP/1.1 431")] {
@@ -163,7 +187,7 @@ async fn a_sender_that_stalls_is_cut_off() {
     let gateway = TestGateway::with_limits(Limits { patience: BRIEF, ..Limits::default() }).await;
     let no_handshake = async { assert_eq!(head_of(&mut TcpStream::connect(gateway.address).await.unwrap()).await, "") };
     let no_request = eventually(async || match gateway.connect("h2").await {
-        Ok(mut stream) => head_of(&mut stream).await.is_empty(),
+        Ok(mut stream) => !head_of(&mut stream).await.ends_with('\n'),
         Err(_) => false,
     });
     let stalls = async |rest: &str, last_words: &str| {

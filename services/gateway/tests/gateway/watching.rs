@@ -73,8 +73,10 @@ async fn expiry_is_an_event_and_a_bad_selector_is_a_status_code() {
     gateway.store.create(config_map("b")).await;
     // History does not outlast a restart.
     gateway.store.restart().await;
-    let expired = gateway.get(&format!("{MAPS}?watch=1&resourceVersion={}", old.str())).await;
-    assert_eq!((expired.code, expired.json["type"].str()), (200, "ERROR"));
-    assert_eq!((expired.json["object"]["code"].int(), expired.json["object"]["reason"].str()), (410, "Expired"));
+    for revision in [old.str(), "99999999"] {
+        let expired = gateway.get(&format!("{MAPS}?watch=1&resourceVersion={revision}")).await;
+        assert_eq!((expired.code, expired.json["type"].str()), (200, "ERROR"));
+        assert_eq!((expired.json["object"]["code"].int(), expired.json["object"]["reason"].str()), (410, "Expired"));
+    }
     assert_eq!(gateway.get(&format!("{MAPS}?watch=1&labelSelector=a+b")).await.code, 400);
 }

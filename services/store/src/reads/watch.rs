@@ -36,7 +36,11 @@ impl Watcher {
     pub fn open(request: &WatchRequest, published: &Published) -> Result<Self, Status> {
         let resource = published.registry.named(&request.resource)?;
         let filter = Filter::new(resource, &request.namespace, &request.label_selector, &request.field_selector)?;
-        let asked = published.reached(&request.resource_version)?;
+        let asked = published.reached(&request.resource_version).map_err(|status| match status.reason {
+            // The reader comes from another history, as after a restore. Not every client relists on a timeout.
+            Reason::Timeout => Status::new(Reason::Expired, status.message.trim_start_matches("Timeout: ")),
+            _ => status,
+        })?;
         let snapshot = request.send_initial_events.unwrap_or(asked == 0).then(|| {
             let objects = published.objects.range(&resource.table, filter.keys());
             objects.filter(|object| filter.matches(object)).cloned().collect::<Vec<_>>().into_iter()
