@@ -10,7 +10,7 @@ use std::{
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
-    KeyUsagePurpose,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::{
     ServerConfig,
@@ -65,7 +65,7 @@ impl Credentials {
         authority.distinguished_name.push(DnType::CommonName, "muster-ca");
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)?;
 
         let mut serving = CertificateParams::new(hosts)?;
         serving.distinguished_name.push(DnType::CommonName, "muster-gateway");
@@ -73,7 +73,7 @@ impl Credentials {
         serving.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         // Python 3.13 refuses a certificate without it.
         serving.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
         let certificate_pem = serving.signed_by(&key, &authority)?.pem();
         Ok(Self { ca_pem: authority.pem(), certificate_pem, key_pem: key.serialize_pem(), token })
     }

@@ -46,8 +46,7 @@ impl Format {
     }
 
     fn to_json(self, body: Bytes, failure: &str) -> Result<Bytes, Status> {
-        let unrecognized =
-            |why| Status::bad_request(format!("{failure}: {why}"));
+        let unrecognized = |why| Status::bad_request(format!("{failure}: {why}"));
         let json = match self {
             Self::Json => body,
             Self::Protobuf => match protobuf::to_json(&body) {

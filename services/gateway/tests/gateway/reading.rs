@@ -35,6 +35,18 @@ async fn a_list_of_many_messages_is_one_document() {
 }
 
 #[tokio::test]
+async fn each_kind_refuses_an_unknown_field_selector_in_its_own_words() {
+    let gateway = TestGateway::start().await;
+    for (path, message) in [
+        (MAPS, r#""a" is not a known field selector: only "metadata.name", "metadata.namespace""#),
+        ("/api/v1/pods", "field label not supported: a"),
+        ("/apis/batch/v1/jobs", r#"field label "a" not supported for Job"#),
+    ] {
+        assert_eq!(gateway.get(&format!("{path}?fieldSelector=a%3Db")).await.json["message"], message);
+    }
+}
+
+#[tokio::test]
 async fn the_accept_header_chooses_a_view() {
     let gateway = TestGateway::start().await;
     gateway.store.create(with(config_map("a"), json!({"data": {"k": "v"}}))).await;

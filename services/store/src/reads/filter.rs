@@ -3,7 +3,7 @@
 use std::{cell::LazyCell, ops::Bound::Included, sync::Arc};
 
 use muster_model::{
-    Name, Status,
+    Name, Status, quote,
     selector::{FieldSelector, FieldTerm, Selector, SelectorError},
 };
 
@@ -37,7 +37,7 @@ impl Filter {
             "metadata.namespace" => Ok((Field::Namespace, term)),
             name => match resource.selectable_position(name) {
                 Some(position) => Ok((Field::Own(position), term)),
-                None => Err(Status::bad_request(format!("field label not supported: {name}"))),
+                None => Err(unknown_field(resource, name)),
             },
         };
         Ok(Self {
@@ -81,4 +81,15 @@ impl Filter {
             && self.labels.matches(&object.meta.labels)
             && self.fields.iter().all(holds)
     }
+}
+
+fn unknown_field(resource: &Resource, field: &str) -> Status {
+    let has_only_names = resource.served_type().is_some() && resource.rules().selectable_fields().is_empty();
+    Status::bad_request(match resource.table.as_str() {
+        _ if has_only_names => {
+            format!(r#"{} is not a known field selector: only "metadata.name", "metadata.namespace""#, quote(field))
+        }
+        "jobs.batch" => format!("field label {} not supported for Job", quote(field)),
+        _ => format!("field label not supported: {field}"),
+    })
 }
