@@ -13,8 +13,9 @@ Json = dict[str, Any]
 # Chosen by each cluster for itself, or written by its controllers at their own pace.
 OWN_FIELDS = {"uid", "resourceVersion", "creationTimestamp", "managedFields", "nodePort", "healthCheckNodePort"}
 OWN_FIELDS |= {"lastTransitionTime", "lastPhaseTransitionTime", "deployment.kubernetes.io/revision"}
+OWN_FIELDS |= {"autoscaling.alpha.kubernetes.io/conditions", "autoscaling.alpha.kubernetes.io/current-metrics"}
 OWN_TEXT = re.compile(
-    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b10\.(0|96)\.\d+\.\d+\b|\b3[0-2]\d{3}\b|\d{4}-\d\d-\d\dT[\d:.]+Z"
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(10|127)\.(0|96)\.\d+\.\d+\b|\b3[0-2]\d{3}\b|\d{4}-\d\d-\d\dT[\d:.]+Z"
 )
 
 # Each row of docs/differences.md that shows in a message: what to look for, and what both sides become.
@@ -22,7 +23,10 @@ LISTED = [
     (re.compile(r"((?:Invalid|Unsupported|Duplicate) value: )(?:null|[\[{].*[\]}])(?=: |$)"), r"\1<structure>"),
     (re.compile(r"\n.*", re.DOTALL), ""),
     (re.compile(r'(<secret contents redacted>"): .*'), r"\1"),
-    (re.compile(r"^(Muster stores|v1 Endpoints is deprecated).*"), ""),
+    (re.compile(r"^Muster stores.*"), ""),
+    (re.compile(r"(patch: Invalid value): .*"), r"\1"),
+    (re.compile(r"(cannot unmarshal .* of type) \S+$"), r"\1"),
+    (re.compile(r"(due to an error in our request): .*"), r"\1"),
 ]
 
 

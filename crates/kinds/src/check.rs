@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::BTreeSet, ops::Deref};
 
 use muster_model::{
     Json,
-    field::{Errors, Path, Shown},
+    field::{Errors, Path, Shown, Verbatim},
 };
 use serde_json::Value;
 
@@ -127,6 +127,11 @@ impl Field<'_, '_> {
         self.errors.borrow_mut().invalid(self.path, value, detail);
     }
 
+    /// Reports the field as invalid without showing its value.
+    pub fn invalid_unshown(&self, detail: &str) {
+        self.invalid_as(Verbatim(""), detail);
+    }
+
     pub fn duplicate(&self) {
         self.duplicate_as(self.shown());
     }
@@ -175,7 +180,7 @@ impl<'v> Field<'v, '_> {
     }
 
     pub fn forbid(&self, detail: &str) {
-        if !self.is_blank() {
+        if self.is_set() {
             self.forbidden(detail);
         }
     }

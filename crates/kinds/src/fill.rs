@@ -83,3 +83,10 @@ pub fn mirror_first(value: &mut Value, single: &str, list: &str, key: &str) {
         text => value.set(list, vec![Value::from_iter([(key, text)])]),
     }
 }
+
+/// An empty list reads back from Kubernetes' storage as `null`.
+pub fn nullify_empty(value: &mut Value, name: &str) {
+    if let Some(list) = value.get_mut(name).filter(|list| list.items().is_empty()) {
+        *list = Value::Null;
+    }
+}

@@ -23,6 +23,9 @@ pub fn validate_metadata(object: &Value, old: Option<&Value>, errors: &mut Error
 
 pub fn validate(meta: Field, old: Option<&Value>, name: Syntax) {
     if let Some(prefix) = meta.some("generateName") {
+        if old.is_some() {
+            prefix.syntax(crate::syntax::path_segment);
+        }
         validate_prefix(prefix, name);
     }
     if old.is_none() {
@@ -98,7 +101,7 @@ fn owners(owners: Field) {
         }
         for name in ["kind", "name", "uid"] {
             if place.at(name).is_blank() {
-                place.at(name).invalid(&format!("{name} must not be empty"));
+                place.at(name).invalid("must not be empty");
             }
         }
         if api_version == "v1" && owner["kind"] == "Event" {
@@ -156,5 +159,14 @@ pub fn conditions(conditions: Field) {
         condition.at("reason").need_syntax(crate::syntax::condition_reason);
         condition.at("reason").max_bytes(1024);
         condition.at("message").max_bytes(32 << 10);
+    }
+}
+
+/// The metadata of a template for a claim, which may have only labels and annotations.
+pub fn validate_embedded(meta: Field) {
+    annotations(meta.at("annotations"));
+    labels(meta.at("labels"));
+    for (name, _) in meta.entries().filter(|(name, _)| !matches!(name.as_str(), "labels" | "annotations")) {
+        meta.at(name).forbidden("cannot be set");
     }
 }

@@ -148,7 +148,9 @@ pub fn ip(text: &str) -> Vec<String> {
 
 /// An address that traffic from other machines can be sent to.
 pub fn routable_ip(text: &str) -> Vec<String> {
-    let Some(address) = parse_ip(text).map(|address| address.to_canonical()) else { return ip(text) };
+    let Some(address) = parse_ip(text).map(|address| address.to_canonical()) else {
+        return [ip(text), unless(false, "must be a valid IP address")].concat();
+    };
     let (is_link_local, is_local_multicast) = match address {
         IpAddr::V4(address) => (address.is_link_local(), matches!(address.octets(), [224, 0, 0, _])),
         IpAddr::V6(address) => (address.is_unicast_link_local(), address.segments()[0] & 0xff0f == 0xff02),

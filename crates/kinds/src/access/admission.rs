@@ -158,15 +158,31 @@ fn validate_client(client: Field) {
             }
         }
         (None, Some(service)) => {
-            service.need_all(&["name", "namespace"]);
+            // Kubernetes reports each of these under the other's name.
+            service.at("name").holding(&service["namespace"]).need();
+            service.at("namespace").holding(&service["name"]).need();
             if !(1..=65535).contains(&service["port"].int()) {
                 service.at("port").invalid("port is not valid: must be between 1 and 65535, inclusive");
             }
-            if !service.at("path").is_blank() && !service["path"].str().starts_with('/') {
-                service.at("path").invalid("must start with a '/'");
-            }
+            validate_service_path(service.at("path"));
         }
         _ => client.required("exactly one of url or service is required"),
+    }
+}
+
+fn validate_service_path(path: Field) {
+    if matches!(path.str(), "" | "/") {
+        return;
+    }
+    if !path.str().starts_with('/') {
+        path.invalid("must start with a '/'");
+    }
+    let rest = path.str().get(1..).unwrap_or_default();
+    for (index, segment) in rest.strip_suffix('/').unwrap_or(rest).split('/').enumerate() {
+        match segment {
+            "" => path.invalid(&format!("segment[{index}] may not be empty")),
+            _ => names::dns_subdomain(segment).iter().for_each(|why| path.invalid(&format!("segment[{index}]: {why}"))),
+        }
     }
 }
 
@@ -248,8 +264,10 @@ fn validate_binding(spec: Field) {
             (Some(name), Some(selector)) => {
                 [name, selector].iter().for_each(|field| field.forbidden("name and selector are mutually exclusive"));
             }
-            _ => selector::validate(parameters.at("selector")),
+            _ => {}
         }
+        parameters.at("name").allow_syntax(syntax::path_segment);
+        selector::validate(parameters.at("selector"));
         parameters.at("parameterNotFoundAction").need_one_of(&["Deny", "Allow"]);
     }
     if let Some(matching) = spec.some("matchResources") {

@@ -1,7 +1,7 @@
 //! APIServices.
 
 use muster_model::{Json, Time, names};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     Column,
@@ -16,7 +16,19 @@ pub static API_SERVICE: Kind = Kind {
     name: syntax::path_segment,
     strict_finalizers: false,
     defaults: |service| fill(service, "spec.service.port", 443),
-    prepare_create: clear_status,
+    prepare_create: |service| {
+        clear_status(service);
+        if service["spec"]["service"].is_null() {
+            let available = json!({
+                "type": "Available",
+                "status": "True",
+                "reason": "Local",
+                "message": "Local APIServices are always available",
+                "lastTransitionTime": service["metadata"]["creationTimestamp"],
+            });
+            service.field("status").list("conditions").push(available);
+        }
+    },
     validate: |service, _| validate(service),
     warnings: |service, old| {
         let is_new_proxy = old.is_none() && service["spec"]["service"].is_set();

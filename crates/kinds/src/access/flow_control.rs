@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use crate::{
     Column,
-    check::Field,
+    check::{Field, holds},
     fill::{fill, fill_zero},
     kind::{Kind, clear_status},
-    table::{AGE, NAME, age, condition, or, or_none, row},
+    table::{AGE, NAME, age, condition, or, or_none, row, texts},
 };
 
 pub static FLOW_SCHEMA: Kind = Kind {
@@ -50,8 +50,9 @@ fn validate_schema(spec: Field) {
     if precedence.int() > 10_000 {
         precedence.invalid("must not be greater than 10000");
     }
-    if let Some(method) = spec.some("distinguisherMethod") {
-        method.at("type").one_of(&["ByNamespace", "ByUser"]);
+    let methods = ["ByNamespace", "ByUser"];
+    if let Some(method) = spec.some("distinguisherMethod").filter(|method| !methods.contains(&method["type"].str())) {
+        method.at("type").holding(&method).unsupported(&methods);
     }
     let level = spec.at("priorityLevelConfiguration.name");
     if level.need_because("must reference a priority level") {
@@ -59,10 +60,60 @@ fn validate_schema(spec: Field) {
     }
     for rule in spec.at("rules").each() {
         rule.at("subjects").need_because("subjects must contain at least one value");
-        rule.at("subjects").each().for_each(|subject| subject.at("kind").one_of(&["Group", "ServiceAccount", "User"]));
+        rule.at("subjects").each().for_each(validate_subject);
         if rule["resourceRules"].is_null() && rule["nonResourceRules"].is_null() {
             rule.required("at least one of resourceRules and nonResourceRules has to be non-empty");
         }
+        rule.at("resourceRules").each().for_each(validate_resource_rule);
+        rule.at("nonResourceRules").each().for_each(validate_url_rule);
+    }
+}
+
+fn validate_subject(subject: Field) {
+    const MEMBERS: [(&str, &str); 3] = [("ServiceAccount", "serviceAccount"), ("User", "user"), ("Group", "group")];
+    if !MEMBERS.iter().any(|(kind, _)| subject["kind"] == *kind) {
+        return subject.at("kind").unsupported(&["Group", "ServiceAccount", "User"]);
+    }
+    for (kind, name) in MEMBERS {
+        let member = subject.at(name);
+        if subject["kind"] != kind {
+            member.forbid(&format!("{name} is forbidden when subject kind is not '{kind}'"));
+        } else if member.need_because(&format!("{name} is required when subject kind is '{kind}'")) {
+            member.at("name").need();
+        }
+    }
+}
+
+fn validate_verbs(verbs: Field) {
+    const VERBS: &[&str] =
+        &["create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"];
+    verbs.need_because("verbs must contain at least one value");
+    if !holds(&verbs, "*") && !texts(&verbs).all(|verb| VERBS.contains(&verb)) {
+        verbs.unsupported(VERBS);
+    }
+}
+
+fn validate_resource_rule(rule: Field) {
+    validate_verbs(rule.at("verbs"));
+    rule.at("apiGroups").need_because("resource rules must supply at least one api group");
+    rule.at("resources").need_because("resource rules must supply at least one resource");
+    let namespaces = rule.at("namespaces");
+    if !rule["clusterScope"].is_true() {
+        namespaces.need_because("resource rules that are not cluster scoped must supply at least one namespace");
+    }
+    for name in namespaces.each().filter(|name| name.str() != "*") {
+        for problem in names::dns_label(name.str()) {
+            name.invalid(&format!("each member of this list must be '*' or a DNS-1123 label; {problem}"));
+        }
+    }
+}
+
+fn validate_url_rule(rule: Field) {
+    validate_verbs(rule.at("verbs"));
+    let urls = rule.at("nonResourceURLs");
+    urls.need_because("nonResourceURLs must contain at least one value");
+    for url in urls.each().filter(|url| url.str() != "*" && !url.str().starts_with('/')) {
+        url.invalid(if url.is_blank() { "must not be empty" } else { "must start with slash" });
     }
 }
 
@@ -87,7 +138,6 @@ fn validate_level(spec: Field) {
         return;
     }
     limited.at("nominalConcurrencyShares").at_least(0, "must be a non-negative integer");
-    limited.at("lendablePercent").between(0, 100);
     let (response, queuing) = (limited.at("limitResponse"), limited.at("limitResponse.queuing"));
     match response["type"].str() {
         "Reject" => queuing.forbid("must be nil if limited.limitResponse.type is not Limited"),
@@ -98,6 +148,10 @@ fn validate_level(spec: Field) {
         }
         _ => response.at("type").one_of(&["Queue", "Reject"]),
     }
+    if queuing["handSize"].int() > queuing["queues"].int() {
+        queuing.at("handSize").invalid(&format!("should not be greater than queues ({})", queuing["queues"]));
+    }
+    limited.at("lendablePercent").between(0, 100);
 }
 
 fn schema_cells(schema: &Value, now: Time) -> Vec<Value> {

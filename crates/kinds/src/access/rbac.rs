@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::{
     Column,
     check::Field,
-    fill::{fill_zero, visit},
+    fill::{fill_zero, nullify_empty, visit},
     kind::Kind,
     selector, syntax,
     table::{AGE, NAME, NAME_AND_CREATED_AT, age, joined, name_and_created_at, row},
@@ -16,6 +16,7 @@ const GROUP: &str = "rbac.authorization.k8s.io";
 
 pub static ROLE: Kind = Kind {
     name: syntax::path_segment,
+    defaults: |role| nullify_empty(role, "rules"),
     validate: |role, _| validate_rules(role.at("rules"), true),
     creates_on_update: true,
     columns: NAME_AND_CREATED_AT,
@@ -29,7 +30,12 @@ pub static CLUSTER_ROLE: Kind = Kind {
         if let Some(aggregation) = role.some("aggregationRule") {
             let selectors = aggregation.at("clusterRoleSelectors");
             selectors.need_because("at least one clusterRoleSelector required if aggregationRule is non-nil");
-            selectors.each().for_each(selector::validate);
+            for written in selectors.each() {
+                selector::validate(written);
+                if selector::parse(&written).is_none() {
+                    selector::invalid(written, "invalid label selector.");
+                }
+            }
         }
     },
     ..ROLE

@@ -8,28 +8,45 @@ use serde_json::Value;
 use crate::{
     Column,
     check::Field,
-    fill::visit,
+    fill::{fill, nullify_empty, remove, visit},
     kind::{Kind, clear_status},
     metadata,
     pod::sources::validate_csi_driver,
-    table::{AGE, NAME, age, is_deleting, joined, or, row},
+    table::{AGE, NAME, age, is_deleting, joined, or, plucked, row},
 };
 
 const MAX_ITEMS: usize = 32;
 
+/// The fields of a device that are behind feature gates that are off by default.
+const GATED_DEVICE_FIELDS: [&str; 9] = [
+    "allowMultipleAllocations",
+    "consumesCounters",
+    "nodeName",
+    "nodeSelector",
+    "allNodes",
+    "taints",
+    "bindsToNode",
+    "bindingConditions",
+    "bindingFailureConditions",
+];
+
 pub static DEVICE_CLASS: Kind = Kind {
-    validate: |class, _| validate_selectors(class.at("spec.selectors")),
+    defaults: |class| remove(class, "spec.extendedResourceName"),
+    validate: |class, _| {
+        validate_selectors(class.at("spec.selectors"));
+        class.at("spec.config").each().for_each(validate_configuration);
+    },
     generation: &["spec"],
     returns_deleted_object: true,
     ..Kind::PLAIN
 };
 
 pub static CLAIM: Kind = Kind {
-    defaults: |claim| visit(claim, "spec.devices.requests", &mut default_request),
+    defaults: |claim| visit(claim, "spec.devices", &mut default_devices),
     prepare_create: clear_status,
     validate: |claim, old| {
+        validate_devices(claim.at("spec.devices"));
         validate_immutable_spec(claim, old);
-        validate_requests(claim.at("spec.devices.requests"));
     },
     returns_deleted_object: true,
     columns: &[NAME, Column::text("State", "Whether it is allocated and in use."), AGE],
@@ -38,18 +55,26 @@ pub static CLAIM: Kind = Kind {
 };
 
 pub static CLAIM_TEMPLATE: Kind = Kind {
-    defaults: |template| visit(template, "spec.spec.devices.requests", &mut default_request),
+    defaults: |template| visit(template, "spec.spec.devices", &mut default_devices),
     validate: |template, old| {
+        metadata::validate_embedded(template.at("spec.metadata"));
+        validate_devices(template.at("spec.spec.devices"));
         validate_immutable_spec(template, old);
-        metadata::labels(template.at("spec.metadata.labels"));
-        metadata::annotations(template.at("spec.metadata.annotations"));
-        validate_requests(template.at("spec.spec.devices.requests"));
     },
     returns_deleted_object: true,
     ..Kind::PLAIN
 };
 
 pub static SLICE: Kind = Kind {
+    defaults: |slice| {
+        let spec = slice.field("spec");
+        spec.unset("perDeviceNodeSelection");
+        spec.unset("sharedCounters");
+        visit(spec, "devices", &mut |device| {
+            device.fields_mut().retain(|name, _| !GATED_DEVICE_FIELDS.contains(&name.as_str()))
+        });
+        nullify_empty(spec, "devices");
+    },
     validate: validate_slice,
     selectable_fields: &["spec.nodeName", "spec.driver"],
     columns: &[
@@ -66,9 +91,12 @@ pub static SLICE: Kind = Kind {
     ..DEVICE_CLASS
 };
 
-fn default_request(request: &mut Value) {
-    for path in ["exactly", "firstAvailable"] {
-        visit(request, path, &mut |wanted| {
+fn default_devices(devices: &mut Value) {
+    nullify_empty(devices, "requests");
+    for path in ["requests.exactly", "requests.firstAvailable"] {
+        visit(devices, path, &mut |wanted| {
+            wanted.unset("capacity");
+            fill(wanted, "tolerations.operator", "Equal");
             wanted.set_default("allocationMode", "ExactCount");
             if wanted["allocationMode"] == "ExactCount" {
                 wanted.set_default("count", 1);
@@ -90,6 +118,46 @@ fn validate_selectors(selectors: Field) {
     }
 }
 
+fn validate_configuration(configuration: Field) {
+    let opaque = configuration.at("opaque");
+    if opaque.need() {
+        validate_csi_driver(opaque.at("driver"));
+        opaque.at("parameters").need();
+    }
+}
+
+fn validate_devices(devices: Field) {
+    validate_requests(devices.at("requests"));
+    let mut known = BTreeSet::new();
+    for request in devices["requests"].items() {
+        let name = request["name"].str();
+        known.insert(name.to_owned());
+        known.extend(plucked(&request["firstAvailable"], "name").map(|choice| format!("{name}/{choice}")));
+    }
+    let validate_references = |references: Field| {
+        let mut seen = BTreeSet::new();
+        for reference in references.each() {
+            reference.str().splitn(2, '/').for_each(|part| reference.syntax_of(part, names::dns_label));
+            if !known.contains(reference.str()) {
+                reference.invalid("must be the name of a request in the claim or the name of a request and a subrequest separated by '/'");
+            }
+            reference.unique(&mut seen);
+        }
+    };
+    for constraint in devices.at("constraints").each() {
+        validate_references(constraint.at("requests"));
+        match constraint.some("matchAttribute").or(constraint.some("distinctAttribute")) {
+            Some(name) if !name.str().contains('/') => name.invalid("must include a domain"),
+            Some(_) => {}
+            None => constraint.at("matchAttribute").required(""),
+        }
+    }
+    for configuration in devices.at("config").each() {
+        validate_references(configuration.at("requests"));
+        validate_configuration(configuration);
+    }
+}
+
 fn validate_requests(requests: Field) {
     requests.max_items(MAX_ITEMS);
     let mut seen = BTreeSet::new();
@@ -97,7 +165,10 @@ fn validate_requests(requests: Field) {
         request.at("name").syntax(names::dns_label);
         match (request.some("exactly"), request.some("firstAvailable")) {
             (Some(wanted), None) => validate_wanted(wanted),
-            (None, Some(choices)) => choices.each().for_each(validate_wanted),
+            (None, Some(choices)) => choices.each().for_each(|choice| {
+                choice.at("name").syntax(names::dns_label);
+                validate_wanted(choice);
+            }),
             (None, None) => request.required("exactly one of `exactly` or `firstAvailable` is required"),
             _ => request.invalid_as(
                 &Value::Null,
@@ -130,10 +201,19 @@ fn validate_slice(slice: Field, old: Option<&Value>) {
     }
     spec.at("nodeName").allow_syntax(names::dns_subdomain);
     let choice = "exactly one of `nodeName`, `nodeSelector`, `allNodes`, `perDeviceNodeSelection` is required";
-    match ["nodeName", "nodeSelector", "allNodes"].iter().filter(|name| spec[name].is_set()).count() {
-        0 => spec.required(choice),
-        1 => {}
-        _ => spec.invalid_as(&Value::Null, &format!("{choice}, but multiple fields are set")),
+    if let Some(selector) = spec.some("nodeSelector") {
+        crate::pod::placement::validate_node_selector(selector);
+    }
+    if spec["allNodes"] == false {
+        spec.at("allNodes").invalid("must be either unset or set to true");
+    }
+    let given =
+        ["nodeName", "nodeSelector", "allNodes"].into_iter().filter(|name| spec[name].is_set() && spec[name] != false);
+    match given.collect::<Vec<_>>()[..] {
+        [] => spec.required(choice),
+        [_] => {}
+        ref several => spec
+            .invalid_as(format!("{{`{}`}}", several.join("`, `")), &format!("{choice}, but multiple fields are set")),
     }
     let (devices, mut seen) = (spec.at("devices"), BTreeSet::new());
     devices.max_items(128);

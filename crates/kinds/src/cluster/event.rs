@@ -49,6 +49,7 @@ pub static EVENT: Kind = Kind {
 /// The stricter rules for an Event that comes through `events.k8s.io`. They too work on the stored form.
 pub static NEW_EVENT: Kind = Kind {
     name: names::dns_subdomain,
+    strict_finalizers: true,
     validate: validate_new_style,
     // In the order of the core form's, since both forms share the store's index.
     selectable_fields: &[

@@ -47,7 +47,9 @@ fn validate_runtime_class(class: Field, old: Option<&Value>) {
     class.at("handler").syntax(names::dns_label);
     resources::validate_overhead(class.at("overhead").holding(&class["overhead"]["podFixed"]));
     metadata::labels(class.at("scheduling.nodeSelector"));
-    placement::validate_tolerations(class.at("scheduling.tolerations"));
+    placement::validate_tolerations(
+        class.at("scheduling.tolerations").at("tolerations").holding(&class["scheduling"]["tolerations"]),
+    );
     if let Some(old) = old {
         class.at("handler").immutable(&old["handler"]);
     }

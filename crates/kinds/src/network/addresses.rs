@@ -41,6 +41,7 @@ pub static SERVICE_CIDR: Kind = Kind {
 fn validate_address(address: Field, old: Option<&Value>) {
     let parent = address.at("spec.parentRef");
     if parent.need() {
+        parent.at("group").allow_syntax(muster_model::names::dns_subdomain);
         parent.at("resource").need_syntax(syntax::path_segment);
         parent.at("name").need_syntax(syntax::path_segment);
     }

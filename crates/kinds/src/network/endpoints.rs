@@ -9,7 +9,7 @@ use super::PROTOCOLS;
 use crate::{
     Column,
     check::Field,
-    fill::{fill, remove},
+    fill::{fill, nullify_empty, remove},
     kind::Kind,
     syntax,
     table::{AGE, NAME, age, first_few, or, row, scalar_or, texts},
@@ -20,6 +20,7 @@ const ENDPOINTS_COLUMN: Column = Column::text("Endpoints", "The first few addres
 pub static ENDPOINTS: Kind = Kind {
     defaults: |endpoints| fill(endpoints, "subsets.ports.protocol", "TCP"),
     validate: |endpoints, _| endpoints.at("subsets").each().for_each(validate_subset),
+    warnings: |_, _| vec!["v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice".into()],
     creates_on_update: true,
     columns: &[NAME, ENDPOINTS_COLUMN, AGE],
     cells: |endpoints, now| row![endpoints, ready_addresses(endpoints["subsets"].items()), age(endpoints, now)],
@@ -31,8 +32,16 @@ pub static ENDPOINT_SLICE: Kind = Kind {
         fill(slice, "ports.name", "");
         fill(slice, "ports.protocol", "TCP");
         remove(slice, "endpoints.deprecatedTopology");
+        nullify_empty(slice, "endpoints");
+        nullify_empty(slice, "ports");
     },
     validate: validate_slice,
+    warnings: |slice, old| {
+        syntax::unless(
+            old.is_some() || slice["addressType"] != "FQDN",
+            "spec.addressType: FQDN endpoints are deprecated",
+        )
+    },
     generation: &["endpoints", "ports", "metadata.labels"],
     columns: &[
         NAME,
@@ -92,9 +101,6 @@ fn validate_slice(slice: Field, old: Option<&Value>) {
     let family = slice.at("addressType");
     family.need_one_of(&["FQDN", "IPv4", "IPv6"]);
     let (endpoints, ports) = (slice.at("endpoints"), slice.at("ports"));
-    if endpoints.max_items(1000) {
-        endpoints.each().for_each(|endpoint| validate_endpoint(endpoint, family.str()));
-    }
     ports.max_items(20_000);
     let mut seen = BTreeSet::new();
     for port in ports.each() {
@@ -108,6 +114,9 @@ fn validate_slice(slice: Field, old: Option<&Value>) {
     if let Some(old) = old {
         family.immutable(&old["addressType"]);
     }
+    if old.is_none_or(|old| old["endpoints"] != *endpoints) && endpoints.max_items(1000) {
+        endpoints.each().for_each(|endpoint| validate_endpoint(endpoint, family.str()));
+    }
 }
 
 fn validate_endpoint(endpoint: Field, family: &str) {
@@ -120,6 +129,7 @@ fn validate_endpoint(endpoint: Field, family: &str) {
             ("IPv4" | "IPv6", Some(ip)) if ip.is_ipv4() != (family == "IPv4") => {
                 address.invalid(&format!("must be an {family} address"));
             }
+            ("IPv4" | "IPv6", None) => address.syntax(syntax::ip),
             ("IPv4" | "IPv6", _) => address.syntax(syntax::routable_ip),
             _ => {}
         }

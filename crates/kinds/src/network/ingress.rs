@@ -148,6 +148,9 @@ fn cells(ingress: &Value, now: Time) -> Vec<Value> {
 
 fn validate_class(class: Field, old: Option<&Value>) {
     let controller = class.at("spec.controller");
+    if let Some(old) = old {
+        controller.immutable(&old["spec"]["controller"]);
+    }
     controller.max_bytes(250);
     syntax::domain_prefixed_path(controller);
     if let Some(parameters) = class.some("spec.parameters") {
@@ -160,9 +163,6 @@ fn validate_class(class: Field, old: Option<&Value>) {
             "Cluster" if namespace.is_set() => namespace.forbidden("`parameters.scope` is set to 'Cluster'"),
             _ => {}
         }
-    }
-    if let Some(old) = old {
-        controller.immutable(&old["spec"]["controller"]);
     }
 }
 

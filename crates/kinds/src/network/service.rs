@@ -74,6 +74,8 @@ fn defaults(service: &mut Value) {
     }
     if has_cluster_ip(spec) {
         spec.set_default("internalTrafficPolicy", "Cluster");
+    } else {
+        spec.unset("internalTrafficPolicy");
     }
     if is_load_balancer(spec) {
         spec.set_default("allocateLoadBalancerNodePorts", true);

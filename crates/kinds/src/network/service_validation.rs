@@ -17,6 +17,14 @@ const SET_ONCE: &str = "may not change once set";
 
 pub fn validate(service: Field, old: Option<&Value>) {
     let spec = service.at("spec");
+    // Kubernetes checks these before it allocates, and goes no further if they are wrong.
+    let errors_before = spec.error_count();
+    if has_cluster_ip(&spec) {
+        validate_addresses(spec);
+    }
+    if spec.error_count() > errors_before {
+        return;
+    }
     if let Some(old) = old {
         validate_update(spec, &old["spec"]);
     }
@@ -31,9 +39,6 @@ pub fn validate(service: Field, old: Option<&Value>) {
     let timeout = spec.at("sessionAffinityConfig.clientIP.timeoutSeconds");
     if spec["sessionAffinity"] == "ClientIP" && !(1..=86400).contains(&timeout.int()) {
         timeout.invalid("must be greater than 0 and less than 86400");
-    }
-    if has_cluster_ip(&spec) {
-        validate_addresses(spec);
     }
     spec.at("externalIPs").each().for_each(|address| address.syntax(syntax::routable_ip));
     spec.at("type").need_one_of(&["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
@@ -119,7 +124,7 @@ fn validate_port_numbers(spec: Field) {
 }
 
 fn validate_addresses(spec: Field) {
-    let addresses = spec.at("clusterIPs");
+    let (addresses, errors_before) = (spec.at("clusterIPs"), spec.error_count());
     if spec["clusterIP"].is_null() && addresses.is_set() {
         addresses.invalid("must be empty when `clusterIP` is not specified");
     } else if spec["clusterIP"] != addresses[0] {
@@ -141,7 +146,7 @@ fn validate_addresses(spec: Field) {
     if addresses.len() > 2 {
         addresses.invalid("may only hold up to 2 values");
     }
-    if spec["clusterIP"] == "None" && spec["selector"].is_null() {
+    if spec.error_count() > errors_before || spec["clusterIP"] == "None" && spec["selector"].is_null() {
         return;
     }
     if spec["ipFamilyPolicy"] == "RequireDualStack" {

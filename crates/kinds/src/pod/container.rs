@@ -19,12 +19,10 @@ pub fn validate_all(spec: Field, volumes: &Volumes) {
         validate(container, &spec, volumes);
         container.at("name").unique(&mut seen);
         probes::validate(container, grace);
-        container.at("restartPolicy").forbid("may not be set for non-init containers");
     }
     validate_host_ports(containers.each());
     for container in spec.at("initContainers").each() {
         validate(container, &spec, volumes);
-        container.at("restartPolicy").allow_one_of(&["Always"]);
         container.at("name").unique(&mut seen);
         // Init containers run one at a time, so their ports cannot clash with each other's.
         validate_host_ports([container].into_iter());
@@ -35,6 +33,10 @@ pub fn validate_all(spec: Field, volumes: &Volumes) {
                 container.at(name).forbid("may not be set for init containers without restartPolicy=Always");
             }
         }
+    }
+    for container in spec.at("ephemeralContainers").each() {
+        validate(container, &spec, volumes);
+        container.at("name").unique(&mut seen);
     }
 }
 
@@ -78,7 +80,7 @@ fn validate_host_ports<'v, 'p>(containers: impl Iterator<Item = Field<'v, 'p>>) 
     let mut seen = BTreeSet::new();
     for container in containers {
         for port in container.at("ports").each().filter(|port| port["hostPort"].is_set()) {
-            let binding = format!("{}/{}/{}", port["hostIP"].str(), port["protocol"].str(), port["hostPort"]);
+            let binding = format!("{}/{}/{}", port["protocol"].str(), port["hostIP"].str(), port["hostPort"]);
             if !seen.insert(binding.clone()) {
                 port.at("hostPort").duplicate_as(binding);
             }

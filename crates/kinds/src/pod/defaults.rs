@@ -1,9 +1,13 @@
 //! The defaults of Pods and Pod templates. This runs on every write of a Pod, and allocates only to add a field.
+//!
+//! What is removed here is behind a feature gate that Kubernetes 1.34 has off by default.
+
+use std::collections::BTreeSet;
 
 use muster_model::Json;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::{CONTAINER_LISTS, resources};
+use super::{CONTAINER_LISTS, is_sidecar, resources};
 use crate::fill::{fill, fill_entries, mirror_first, remove, round_quantities, visit};
 
 const FILE_MODE: i64 = 0o644;
@@ -55,10 +59,16 @@ pub fn default_spec(spec: &mut Value) {
     for list in CONTAINER_LISTS {
         visit(spec, list, &mut default_container);
     }
+    visit(spec, "initContainers", &mut |container| {
+        if !is_sidecar(container) {
+            container.unset("restartPolicy");
+        }
+    });
+    remove(spec, "containers.restartPolicy");
+    remove_image_volumes(spec);
     visit(spec, "volumes", &mut default_volume);
     visit(spec, "resources", &mut round_resources);
     round_quantities(spec, "overhead");
-    // This and the other removals here are of fields behind feature gates that are off by default.
     spec.unset("hostnameOverride");
 }
 
@@ -78,6 +88,9 @@ fn default_container(container: &mut Value) {
     container.set_default("terminationMessagePath", "/dev/termination-log");
     container.set_default("terminationMessagePolicy", "File");
     container.unset("restartPolicyRules");
+    if container.get_mut("lifecycle").is_some_and(|hooks| hooks.unset("stopSignal").is_set() && *hooks == json!({})) {
+        container.unset("lifecycle");
+    }
     for (name, value) in container.fields_mut() {
         match name.as_str() {
             "ports" => fill(value, "protocol", "TCP"),
@@ -90,7 +103,6 @@ fn default_container(container: &mut Value) {
             "lifecycle" => {
                 visit(value, "postStart.httpGet", &mut default_http_get);
                 visit(value, "preStop.httpGet", &mut default_http_get);
-                value.unset("stopSignal");
             }
             _ => {}
         }
@@ -130,11 +142,28 @@ fn default_http_get(request: &mut Value) {
     request.set_default("scheme", "HTTP");
 }
 
+fn remove_image_volumes(spec: &mut Value) {
+    let images = spec["volumes"].items().iter().filter(|volume| volume["image"].is_set());
+    let names: BTreeSet<_> = images.map(|volume| volume["name"].str().to_owned()).collect();
+    if names.is_empty() {
+        return;
+    }
+    let remove_named = |holder: &mut Value, list: &str| {
+        holder.list(list).retain(|item| !names.contains(item["name"].str()));
+        if holder[list].items().is_empty() {
+            holder.unset(list);
+        }
+    };
+    remove_named(spec, "volumes");
+    for list in CONTAINER_LISTS {
+        visit(spec, list, &mut |container| remove_named(container, "volumeMounts"));
+    }
+}
+
 fn default_volume(volume: &mut Value) {
     if volume.entries().all(|(name, _)| name == "name") {
         volume.set("emptyDir", Map::new());
     }
-    volume.unset("image");
     for (name, source) in volume.fields_mut() {
         default_source(name, source);
     }

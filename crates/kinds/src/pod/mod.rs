@@ -73,8 +73,7 @@ fn validate(pod: Field, old: Option<&Value>) {
     match old {
         Some(old) => update::validate(spec, &old["spec"]),
         None => {
-            spec.at("ephemeralContainers")
-                .forbid("cannot be set on create; use the ephemeralcontainers updates instead");
+            spec.at("ephemeralContainers").forbid("cannot be set on create");
             if spec["schedulingGates"].is_set() {
                 spec.at("nodeName").forbid("cannot be set until all schedulingGates have been cleared");
             }

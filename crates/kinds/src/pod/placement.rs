@@ -12,8 +12,8 @@ use crate::{
     table::{plucked, texts},
 };
 
-const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 const NO_EMPTY_KEY: &str = "can not be empty";
 
 pub fn validate_affinity(affinity: Field) {

@@ -3,7 +3,11 @@
 use muster_model::Json;
 use serde_json::{Value, json};
 
-use super::{defaults::mirror_service_account, resources};
+use super::{
+    defaults::mirror_service_account,
+    placement::{PREFERRED, REQUIRED},
+    resources,
+};
 use crate::fill::{copy, visit};
 
 pub fn create(pod: &mut Value) {
@@ -42,8 +46,8 @@ fn merge_label_keys(spec: &mut Value, labels: &Value) {
     visit(spec, "topologySpreadConstraints", &mut merge);
     for path in ["affinity.podAffinity", "affinity.podAntiAffinity"] {
         visit(spec, path, &mut |affinity| {
-            visit(affinity, "requiredDuringSchedulingIgnoredDuringExecution", &mut merge);
-            visit(affinity, "preferredDuringSchedulingIgnoredDuringExecution.podAffinityTerm", &mut merge);
+            visit(affinity, REQUIRED, &mut merge);
+            visit(affinity, PREFERRED, &mut |weighted| visit(weighted, "podAffinityTerm", &mut merge));
         });
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use muster_model::{Json, Quantity, names};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::is_sidecar;
 use crate::check::{Field, NOT_NEGATIVE};
@@ -115,6 +115,9 @@ pub fn validate_amount(name: &str, amount: Field) {
 fn validate_entry(name: &str, amount: Field, validate_name: fn(&str, Field)) {
     validate_name(name, amount);
     validate_amount(name, amount);
+}
+
+fn validate_pages(name: &str, amount: Field) {
     if let Some(size) = name.strip_prefix("hugepages-") {
         let size = size.parse::<Quantity>().ok().filter(|size| size.is_whole() && size.value() > 0);
         if size.is_none_or(|size| Quantity::of(&amount).value() % size.value() != 0) {
@@ -123,16 +126,20 @@ fn validate_entry(name: &str, amount: Field, validate_name: fn(&str, Field)) {
     }
 }
 
-/// Checks a list such as `overhead`, which is reported as if it were limits.
+/// Checks a list such as `overhead`, which is reported as if it were the limits of a container.
 pub fn validate_overhead(overhead: Field) {
-    let limits = overhead.at("limits").holding(overhead.value);
-    overhead.entries().for_each(|(name, _)| validate_entry(name, limits.key(name), validate_container_name));
+    if overhead.is_set() {
+        validate(overhead.holding(&json!({"limits": *overhead})), &Value::Null, validate_container_name);
+    }
 }
 
 /// Checks `resources` of a container or a Pod. `claims` are the Pod's `resourceClaims`.
 pub fn validate(resources: Field, claims: &Value, validate_name: fn(&str, Field)) {
     let (limits, requests) = (resources.at("limits"), resources.at("requests"));
-    limits.entries().for_each(|(name, _)| validate_entry(name, limits.key(name), validate_name));
+    for (name, _) in limits.entries() {
+        validate_entry(name, limits.key(name), validate_name);
+        validate_pages(name, limits.key(name));
+    }
     for (name, request) in requests.entries() {
         validate_entry(name, requests.key(name), validate_name);
         let limit = &limits[name];
@@ -145,6 +152,7 @@ pub fn validate(resources: Field, claims: &Value, validate_name: fn(&str, Field)
         } else if request != limit && Quantity::of(request) > Quantity::of(limit) {
             requests.invalid_as(request, &format!("must be less than or equal to {name} limit of {}", limit.str()));
         }
+        validate_pages(name, requests.key(name));
     }
     let names = || limits.entries().chain(requests.entries()).map(|(name, _)| name.as_str());
     if names().any(is_huge_pages) && !names().any(|name| COMPUTE.contains(&name)) {

@@ -98,7 +98,7 @@ fn validate_profiles(context: Field) {
         match (kind.str() == "Localhost", local.is_set()) {
             (true, false) => local.required(&format!("must be set when {noun} type is Localhost")),
             (true, true) if noun == "seccomp" => validate_descending(local),
-            (false, true) => local.invalid(&format!("can only be set when {noun} type is Localhost")),
+            (false, true) => local.invalid_as(profile.value, &format!("can only be set when {noun} type is Localhost")),
             _ => {}
         }
     }

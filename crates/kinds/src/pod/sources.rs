@@ -74,7 +74,15 @@ pub fn validate_one(holder: Field, known: &[&str]) {
         Some(name) => validate(name, holder.at(name), known == OF_PERSISTENT_VOLUMES),
         None => holder.required("must specify a volume type"),
     }
-    present.for_each(|name| holder.at(name).forbidden("may not specify more than 1 volume type"));
+    for name in present {
+        // Kubernetes misspells these two in this message.
+        let spelled = match *name {
+            "downwardAPI" => "downwarAPI",
+            "cephfs" => "cephFS",
+            name => name,
+        };
+        holder.at(spelled).forbidden("may not specify more than 1 volume type");
+    }
 }
 
 fn validate(name: &str, source: Field, is_persistent: bool) {
@@ -109,12 +117,18 @@ fn validate(name: &str, source: Field, is_persistent: bool) {
             if is_persistent {
                 source.at("volumeHandle").need();
             }
+            for (name, _) in source.entries().filter(|(name, _)| name.ends_with("SecretRef")) {
+                let secret = source.at(name);
+                secret.at("name").need_syntax(names::dns_subdomain);
+                if is_persistent {
+                    secret.at("namespace").need_syntax(names::dns_label);
+                }
+            }
         }
         "ephemeral" => {
             let template = source.at("volumeClaimTemplate");
             if template.need() {
-                metadata::annotations(template.at("metadata.annotations"));
-                metadata::labels(template.at("metadata.labels"));
+                metadata::validate_embedded(template.at("metadata"));
                 claim::validate_spec(template.at("spec"));
             }
         }
@@ -145,10 +159,9 @@ fn required_fields(source: &str) -> &'static [&'static str] {
 }
 
 pub fn validate_csi_driver(name: Field) {
-    if name.need() {
-        name.max_bytes(63);
-        names::dns_subdomain(&name.str().to_lowercase()).iter().for_each(|problem| name.invalid(problem));
-    }
+    name.need();
+    name.max_bytes(63);
+    names::dns_subdomain(&name.str().to_lowercase()).iter().for_each(|problem| name.invalid(problem));
 }
 
 fn validate_mode(mode: Field) {
@@ -227,15 +240,18 @@ fn validate_projected(volume: Field) {
             }
         }
         if let Some(token) = source.some("serviceAccountToken") {
-            let lifetime = token.at("expirationSeconds");
-            lifetime.at_least(600, "may not specify a duration less than 10 minutes");
-            if lifetime.int() > 1 << 32 {
-                lifetime.invalid("may not specify a duration larger than 2^32 seconds");
-            }
+            validate_token_lifetime(token.at("expirationSeconds"));
             validate_file_path(volume.at("path").holding(&token["path"]));
         }
         if source.entries().count() > 1 {
             source.forbidden("may not specify more than 1 volume type per source");
         }
+    }
+}
+
+pub fn validate_token_lifetime(seconds: Field) {
+    seconds.allow_at_least(600, "may not specify a duration less than 10 minutes");
+    if seconds.int() > 1 << 32 {
+        seconds.invalid("may not specify a duration larger than 2^32 seconds");
     }
 }

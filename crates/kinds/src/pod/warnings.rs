@@ -5,7 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_model::{Json, Quantity, quote};
 use serde_json::Value;
 
-use super::CONTAINER_LISTS;
+use super::{
+    CONTAINER_LISTS,
+    placement::{PREFERRED, REQUIRED},
+};
+
+const NULL_SELECTOR: &str = "labelSelector: a null labelSelector results in matching no pod";
 
 const OLD_NODE_LABELS: [(&str, &str); 6] = [
     ("beta.kubernetes.io/arch", "deprecated since v1.14; use \"kubernetes.io/arch\" instead"),
@@ -49,6 +54,10 @@ pub fn of_template(template: &Value, prefix: &str) -> Vec<String> {
         for (source, advice) in OLD_VOLUMES.iter().filter(|(source, _)| volume[source].is_set()) {
             warn(format!("volumes[{index}].{source}: {advice}"));
         }
+        let size = "ephemeral.volumeClaimTemplate.spec.resources.requests";
+        if let Some(why) = fractional_bytes(&crate::check::dig(volume, size)["storage"]) {
+            warn(format!("volumes[{index}].{size}[storage]: {why}"));
+        }
     }
     for (index, address) in repeats(&spec["hostAliases"], "ip") {
         warn(format!("hostAliases[{index}].ip: duplicate ip {}", quote(address)));
@@ -70,7 +79,8 @@ pub fn of_template(template: &Value, prefix: &str) -> Vec<String> {
             "terminationGracePeriodSeconds: must be >= 0; negative values are invalid and will be treated as 1".into(),
         );
     }
-    about_port_names(spec, prefix, &mut warn);
+    about_pod_affinity(&spec["affinity"], &mut warn);
+    about_ports(spec, prefix, &mut warn);
     warnings
 }
 
@@ -90,9 +100,7 @@ fn about_placement(spec: &Value, warn: &mut impl FnMut(String)) {
             warn(format!("topologySpreadConstraints[{index}].topologyKey: {key} is {advice}"));
         }
         if constraint["labelSelector"].is_null() {
-            warn(format!(
-                "topologySpreadConstraints[{index}].labelSelector: a null labelSelector results in matching no pod"
-            ));
+            warn(format!("topologySpreadConstraints[{index}].{NULL_SELECTOR}"));
         }
     }
 }
@@ -123,22 +131,55 @@ fn about_container(container: &Value, warn: &mut impl FnMut(String)) {
     }
 }
 
-fn about_port_names(spec: &Value, prefix: &str, warn: &mut impl FnMut(String)) {
-    if spec["containers"].items().len() < 2 {
-        return;
+fn about_ports(spec: &Value, prefix: &str, warn: &mut impl FnMut(String)) {
+    let containers = spec["containers"].items().iter().enumerate();
+    let ports = containers.flat_map(|(container, it)| {
+        it["ports"].items().iter().enumerate().map(move |(at, port)| ((container, at), port))
+    });
+    let shown = |(container, port): (usize, usize)| format!("containers[{container}].ports[{port}]");
+    let has_several = ports.clone().nth(1).is_some();
+    let (mut by_number, mut by_name) = (BTreeMap::new(), BTreeMap::new());
+    for (place, port) in ports {
+        let (name, number, protocol) = (port["name"].str(), port["containerPort"].int(), port["protocol"].str());
+        if let Some(address) = port["hostIP"].as_str().filter(|_| port["hostPort"].is_null()) {
+            let fields = format!("Name:{name} HostPort:0 ContainerPort:{number} Protocol:{protocol} HostIP:{address}");
+            warn(format!("{}: hostIP set without hostPort: {{{fields}}}", shown(place)));
+        }
+        if !has_several {
+            return;
+        }
+        let (first, other) = *by_number.entry((number, protocol)).or_insert((place, port));
+        if let Some(clash) = port_clash(port, other).filter(|_| first != place) {
+            warn(format!("{}: {clash} port definition with {prefix}spec.{}", shown(place), shown(first)));
+        }
+        let first = *by_name.entry(name).or_insert(place);
+        if first != place && !name.is_empty() {
+            let (first, effect) =
+                (format!("{prefix}spec.{}", shown(first)), "services and probes that select ports by name will use");
+            warn(format!("{}: duplicate port name {} with {first}, {effect} {first}", shown(place), quote(name)));
+        }
     }
-    let mut first_uses = BTreeMap::new();
-    for (container, ports) in spec["containers"].items().iter().map(|container| &container["ports"]).enumerate() {
-        for (port, name) in ports.items().iter().enumerate().filter_map(|(at, port)| Some((at, port["name"].as_str()?)))
-        {
-            let place = format!("containers[{container}].ports[{port}]");
-            let first = first_uses.entry(name).or_insert_with(|| place.clone());
-            if *first != place {
-                let effect = "services and probes that select ports by name will use";
-                let name = quote(name);
-                warn(format!(
-                    "{place}: duplicate port name {name} with {prefix}spec.{first}, {effect} {prefix}spec.{first}"
-                ));
+}
+
+/// How two definitions of one container port get in each other's way.
+fn port_clash(port: &Value, other: &Value) -> Option<&'static str> {
+    let [same_port, same_address] = ["hostPort", "hostIP"].map(|name| port[name] == other[name]);
+    let either_lacks = |name: &str| port[name].is_null() || other[name].is_null();
+    match (same_port, same_address) {
+        (true, true) => Some("duplicate"),
+        _ if either_lacks("hostPort") => Some("overlapping"),
+        (true, false) if either_lacks("hostIP") => Some("dangerously ambiguous"),
+        _ => None,
+    }
+}
+
+fn about_pod_affinity(affinity: &Value, warn: &mut impl FnMut(String)) {
+    for side in ["podAffinity", "podAntiAffinity"] {
+        for (list, term) in [(REQUIRED, ""), (PREFERRED, ".podAffinityTerm")] {
+            for (index, item) in affinity[side][list].items().iter().enumerate() {
+                if item["labelSelector"].is_null() && item["podAffinityTerm"]["labelSelector"].is_null() {
+                    warn(format!("affinity.{side}.{list}[{index}]{term}.{NULL_SELECTOR}"));
+                }
             }
         }
     }

@@ -100,7 +100,7 @@ fn validate_metric(metric: Field) {
     let kind = metric.at("type");
     kind.need_because("must specify a metric source type");
     kind.one_of(&["ContainerResource", "External", "Object", "Pods", "Resource"]);
-    let present: Vec<_> = SOURCES.iter().map(|(_, name)| *name).filter(|name| metric[name].is_set()).collect();
+    let mut present: Vec<_> = SOURCES.iter().map(|(_, name)| *name).filter(|name| metric[name].is_set()).collect();
     if let Some(name) = present.first() {
         validate_source(name, metric.at(name));
     }
@@ -108,6 +108,7 @@ fn validate_metric(metric: Field) {
     if let Some(name) = expected {
         metric.at(name).need_because("must populate information for the given metric source");
     }
+    present.sort_unstable();
     for name in present.iter().filter(|name| present.len() > 1 && Some(**name) != expected) {
         metric.at(name).forbidden("must populate the given metric source only");
     }

@@ -74,16 +74,17 @@ fn validate_order(limit: Field, name: &str) {
     let [max, min, default, request, ratio] =
         LISTS.map(|list| limit[list][name].is_set().then(|| Quantity::of(&limit[list][name])));
     let report = |list: &str, detail: String| limit.at(list).key(name).invalid(&detail);
-    for (list, (lower_name, lower), (upper_name, upper)) in [
-        ("min", ("min", min), ("max", max)),
-        ("defaultRequest", ("min", min), ("default request", request)),
-        ("defaultRequest", ("default request", request), ("max", max)),
-        ("defaultRequest", ("default request", request), ("default limit", default)),
-        ("default", ("min", min), ("default", default)),
-        ("default", ("default", default), ("max", max)),
+    for (list, shown, (lower_name, lower), (upper_name, upper)) in [
+        ("min", "min", ("min", min), ("max", max)),
+        ("defaultRequest", "defaultRequest", ("min", min), ("default request", request)),
+        ("defaultRequest", "defaultRequest", ("default request", request), ("max", max)),
+        ("defaultRequest", "defaultRequest", ("default request", request), ("default limit", default)),
+        ("default", "min", ("min", min), ("default", default)),
+        ("default", "max", ("default", default), ("max", max)),
     ] {
         if let Some((lower, upper)) = lower.zip(upper).filter(|(lower, upper)| lower > upper) {
-            report(list, format!("{lower_name} value {lower} is greater than {upper_name} value {upper}"));
+            let detail = format!("{lower_name} value {lower} is greater than {upper_name} value {upper}");
+            limit.at(list).key(name).invalid_as(&limit[shown][name], &detail);
         }
     }
     if let Some(ratio) = ratio.filter(|ratio| ratio.millis() < 1000) {

@@ -107,7 +107,7 @@ fn validate_priority_class(class: Field, old: Option<&Value>) {
                 "priority class names with 'system-' prefix are reserved for system use only. error: {problem}"
             ));
         }
-    } else if value.int() > MAX_USER_PRIORITY {
+    } else if old.is_none() && value.int() > MAX_USER_PRIORITY {
         value.forbidden(&format!("maximum allowed value of a user defined priority is {MAX_USER_PRIORITY}"));
     }
     class.at("preemptionPolicy").need_one_of(PREEMPTION_POLICIES);

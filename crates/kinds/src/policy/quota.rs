@@ -53,12 +53,12 @@ fn validate(quota: Field, old: Option<&Value>) {
     let spec = quota.at("spec");
     validate_amounts(spec.at("hard"));
     let scopes = spec.at("scopes");
-    validate_scopes(scopes, &crate::table::texts(&scopes).collect::<Vec<_>>(), &spec["hard"]);
+    validate_scopes(scopes, scopes, &crate::table::texts(&scopes).collect::<Vec<_>>(), &spec["hard"]);
     let terms = spec.at("scopeSelector.matchExpressions");
     for term in terms.value.items() {
         let term = terms.holding(term);
         let (scope, operator) = (term["scopeName"].str(), term.at("operator"));
-        validate_scopes(term.at("scopeName"), &[scope], &spec["hard"]);
+        validate_scopes(terms, term.at("scopeName"), &[scope], &spec["hard"]);
         if SCOPES[..5].contains(&scope) && operator.str() != "Exists" {
             operator.invalid(
                 "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, ResourceQuotaScopeNotTerminating, \
@@ -82,14 +82,14 @@ fn validate(quota: Field, old: Option<&Value>) {
     }
 }
 
-fn validate_scopes(place: Field, scopes: &[&str], hard: &Value) {
+fn validate_scopes(place: Field, named: Field, scopes: &[&str], hard: &Value) {
     for scope in SCOPES.iter().filter(|scope| scopes.contains(scope)) {
         if hard.entries().any(|(name, _)| resources::is_for_quota(name) && !applies_to(scope, name)) {
             place.invalid("unsupported scope applied to resource");
         }
     }
     if scopes.iter().any(|scope| !SCOPES.contains(scope)) {
-        place.invalid("unsupported scope");
+        named.invalid("unsupported scope");
     }
     if SCOPES[..4].chunks(2).any(|opposites| opposites.iter().all(|scope| scopes.contains(scope))) {
         place.invalid("conflicting scopes");

@@ -51,6 +51,7 @@ fn validate(class: Field, old: Option<&Value>) {
         class.at("reclaimPolicy").one_of(&["Delete", "Retain"]);
     }
     class.at("volumeBindingMode").one_of(&["Immediate", "WaitForFirstConsumer"]);
+    let mut terms = BTreeSet::new();
     for term in class.at("allowedTopologies").each() {
         let mut keys = BTreeSet::new();
         for requirement in term.at("matchLabelExpressions").each() {
@@ -59,6 +60,9 @@ fn validate(class: Field, old: Option<&Value>) {
             values.each().for_each(|value| value.unique(&mut seen));
             requirement.at("key").syntax(names::qualified_name);
             requirement.at("key").unique(&mut keys);
+        }
+        if keys.is_empty() || !terms.insert(term.to_string()) {
+            term.at("matchLabelExpressions").duplicate_as("");
         }
     }
     forbid_updates(class, old, &["parameters", "provisioner", "reclaimPolicy"]);

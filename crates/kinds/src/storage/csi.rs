@@ -1,6 +1,6 @@
 //! The kinds that CSI drivers keep.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Json, Quantity, Time, names};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use crate::{
     check::{Field, NOT_NEGATIVE},
     fill::remove,
     kind::Kind,
-    pod::sources::validate_csi_driver,
+    pod::sources::{validate_csi_driver, validate_token_lifetime},
     selector,
     table::{AGE, NAME, NAME_AND_CREATED_AT, age, joined, name_and_created_at, or, plucked, row, texts},
 };
@@ -18,6 +18,7 @@ use crate::{
 pub static DRIVER: Kind = Kind {
     defaults: default_driver,
     validate: validate_driver,
+    generation: &["spec"],
     returns_deleted_object: true,
     allows_unconditional_update: false,
     columns: &[
@@ -36,7 +37,8 @@ pub static DRIVER: Kind = Kind {
 
 pub static NODE: Kind = Kind {
     defaults: Kind::PLAIN.defaults,
-    validate: |node, _| validate_node(node.at("spec.drivers")),
+    generation: &[],
+    validate: |node, old| validate_node(node.at("spec.drivers"), old),
     columns: &[NAME, Column::integer("Drivers", "How many drivers the node has."), AGE],
     cells: |node, now| row![node, node["spec"]["drivers"].items().len(), age(node, now)],
     ..DRIVER
@@ -83,7 +85,7 @@ fn validate_driver(driver: Field, old: Option<&Value>) {
     let mut seen = BTreeSet::new();
     for request in spec.at("tokenRequests").each() {
         request.at("audience").unique(&mut seen);
-        request.at("expirationSeconds").allow_at_least(600, "may not specify a duration less than 10 minutes");
+        validate_token_lifetime(request.at("expirationSeconds"));
     }
     let modes = spec.at("volumeLifecycleModes");
     modes.value.items().iter().for_each(|mode| modes.holding(mode).one_of(&["Persistent", "Ephemeral"]));
@@ -107,13 +109,21 @@ fn driver_cells(driver: &Value, now: Time) -> Vec<Value> {
     ]
 }
 
-fn validate_node(drivers: Field) {
+fn validate_node(drivers: Field, old: Option<&Value>) {
     let mut seen = BTreeSet::new();
     for driver in drivers.each() {
         validate_csi_driver(driver.at("name"));
         driver.at("nodeID").need();
         driver.at("allocatable.count").not_negative();
         driver.at("name").unique(&mut seen);
+        texts(&driver["topologyKeys"]).for_each(|key| driver.syntax_of(key, names::qualified_name));
+    }
+    let before = old.map_or(&[][..], |old| old["spec"]["drivers"].items());
+    let before: BTreeMap<_, _> = before.iter().map(|driver| (driver["name"].str(), driver)).collect();
+    for driver in drivers.items() {
+        if let Some(before) = before.get(driver["name"].str()) {
+            drivers.holding(driver).immutable(before);
+        }
     }
 }
 
@@ -138,10 +148,11 @@ fn validate_attachment(attachment: Field, old: Option<&Value>) {
         _ => source.forbidden("must specify exactly one of inlineVolumeSpec and persistentVolumeName"),
     }
     spec.at("nodeName").syntax(names::dns_subdomain);
-    source.at("persistentVolumeName").allow_syntax(names::dns_subdomain);
     if let Some(old) = old {
-        spec.immutable(&old["spec"]);
+        return spec.immutable(&old["spec"]);
     }
+    validate_csi_driver(spec.at("attacher"));
+    source.at("persistentVolumeName").allow_syntax(names::dns_subdomain);
 }
 
 fn attachment_cells(attachment: &Value, now: Time) -> Vec<Value> {

@@ -1,6 +1,6 @@
 //! PersistentVolumes.
 
-use muster_model::{Json, Time, names};
+use muster_model::{Json, Quantity, Time, names};
 use serde_json::{Value, json};
 
 use super::{ACCESS, ATTRIBUTES_CLASS, CAPACITY, CLASS, STATUS, VOLUME_MODE, VOLUME_MODES};
@@ -62,10 +62,13 @@ fn validate(volume: Field, old: Option<&Value>) {
     let capacity = spec.at("capacity");
     capacity.need();
     if capacity["storage"].is_null() || capacity.entries().count() > 1 {
-        capacity.unsupported(&["storage"]);
+        capacity.holding(&if capacity.is_set() { capacity.value.clone() } else { json!({}) }).unsupported(&["storage"]);
     }
     for (name, _) in capacity.entries() {
-        pod::resources::validate_amount(name, capacity.key(name));
+        let amount = Quantity::of(&capacity[name]);
+        if amount.is_negative() {
+            capacity.key(name).invalid_as(amount.value(), "must be a valid resource quantity");
+        }
         super::validate_size(capacity.key(name));
     }
     spec.at("persistentVolumeReclaimPolicy").allow_one_of(&["Delete", "Recycle", "Retain"]);
@@ -94,8 +97,9 @@ fn validate(volume: Field, old: Option<&Value>) {
         spec.at("persistentvolumesource").forbidden("spec.persistentvolumesource is immutable after creation");
     }
     spec.at("volumeMode").renamed("volumeMode").immutable(&old["volumeMode"]);
-    if old["nodeAffinity"].is_set() {
-        spec.at("nodeAffinity").renamed("nodeAffinity").immutable(&old["nodeAffinity"]);
+    if old["nodeAffinity"].is_set() && old["nodeAffinity"] != spec["nodeAffinity"] {
+        let detail = "field is immutable, except for updating from beta label to GA";
+        spec.renamed("nodeAffinity").invalid_as(&spec["nodeAffinity"], detail);
     }
 }
 

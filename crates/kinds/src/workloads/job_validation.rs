@@ -25,7 +25,7 @@ fn is_indexed(spec: &Value) -> bool {
 
 pub fn validate(job: Field, old: Option<&Value>) {
     let spec = job.at("spec");
-    if !spec["manualSelector"].is_true() {
+    if !spec["manualSelector"].is_true() && spec["selector"].is_set() {
         validate_generated_selector(job);
     }
     validate_spec(spec);
@@ -82,7 +82,7 @@ pub fn validate_spec(spec: Field) {
     spec.at("completionMode").allow_one_of(&["NonIndexed", "Indexed"]);
     if is_indexed(&spec) {
         validate_indexed(spec);
-    } else {
+    } else if spec["completionMode"].is_set() {
         ["backoffLimitPerIndex", "maxFailedIndexes"]
             .iter()
             .filter_map(|name| spec.some(name))
@@ -151,12 +151,8 @@ fn validate_failure_rules(rules: Field, spec: &Value) {
             need_listed(pattern.at("status"), &["False", "True", "Unknown"]);
         }
         match (rule["onExitCodes"].is_set(), patterns.is_set()) {
-            (true, true) => {
-                rule.invalid_as(&Value::Null, "specifying both OnExitCodes and OnPodConditions is not supported")
-            }
-            (false, false) => {
-                rule.invalid_as(&Value::Null, "specifying one of OnExitCodes and OnPodConditions is required")
-            }
+            (true, true) => rule.invalid_unshown("specifying both OnExitCodes and OnPodConditions is not supported"),
+            (false, false) => rule.invalid_unshown("specifying one of OnExitCodes and OnPodConditions is required"),
             _ => {}
         }
     }
@@ -266,7 +262,9 @@ fn without_placement(template: &Value) -> Value {
     let mut spec = template["spec"].clone();
     PLACEMENT.iter().for_each(|name| drop(spec.unset(name)));
     spec.field("affinity").unset("nodeAffinity");
-    spec
+    let mut meta = template["metadata"].clone();
+    meta.fields_mut().retain(|name, _| name != "labels" && name != "annotations");
+    vec![meta, spec].into()
 }
 
 pub fn validate_status(status: Field, job: &Value, old: &Value) {

@@ -32,6 +32,7 @@ pub static REPLICA_SET: Kind = Kind {
 pub static REPLICATION_CONTROLLER: Kind = Kind {
     defaults: default_controller,
     validate: |controller, _| validate_controller(controller.at("spec")),
+    warnings: |controller, old| if old.is_none() { super::warnings(controller, old) } else { Vec::new() },
     cells: |controller, now| cells(controller, now, labels(&controller["spec"]["selector"])),
     ..REPLICA_SET
 };

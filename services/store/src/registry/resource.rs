@@ -82,9 +82,9 @@ impl Resource {
         GroupName { group: &self.api.group, name: &self.api.plural }
     }
 
-    /// As in `Deployment.apps`.
+    /// As in `Deployment.apps`. The group is that of the stored form, as it is in Kubernetes' errors.
     pub fn kind(&self) -> GroupName<'_> {
-        GroupName { group: &self.api.group, name: &self.api.kind }
+        GroupName { group: self.table.split_once('.').unwrap_or_default().1, name: &self.api.kind }
     }
 
     pub fn has_subresource(&self, name: &str) -> bool {
