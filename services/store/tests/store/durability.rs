@@ -1,0 +1,83 @@
+use std::{fs, path::Path};
+
+use muster_proto::EventType;
+use muster_store::{Config, FORMAT_VERSION, Store};
+use muster_testkit::{
+    TestStore,
+    objects::{config_map, with},
+};
+use serde_json::json;
+use tonic::Code;
+
+use crate::{
+    limits::event,
+    revision_of,
+    streams::{events, watch},
+};
+
+fn refusal(config: &Config) -> String {
+    Store::open(config.clone()).err().expect("the folder opened").to_string()
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.file_type().unwrap().is_dir() {
+            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
+            false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
+        }
+    }
+}
+
+#[tokio::test]
+async fn objects_that_grew_shrank_or_went_are_the_same_after_a_restart() {
+    let mut store = TestStore::start().await;
+    let sized = |bytes: usize| json!({"data": {"text": "x".repeat(bytes)}});
+    for (name, first, second) in [("grew", 1, 900_000), ("shrank", 20_000, 5_000), ("went", 20_000, 1)] {
+        store.create(with(config_map(name), sized(first))).await;
+        store.patch("cm", name, sized(second)).await;
+    }
+    store.delete("cm", "went").await;
+    store.create(event("noted")).await;
+    let before = [store.list("cm", "").await, store.list("events", "").await, store.list("ns", "").await];
+    store.restart().await;
+    assert_eq!([store.list("cm", "").await, store.list("events", "").await, store.list("ns", "").await], before);
+}
+
+#[tokio::test]
+async fn a_watch_across_a_restart_goes_on_exactly_or_is_told_to_relist() {
+    let mut store = TestStore::start().await;
+    let behind = revision_of(&store.create(config_map("missed")).await) - 1;
+    store.restart().await;
+    store.create(config_map("after")).await;
+    assert_eq!(events(&mut watch(&store, "app", behind).await, 1).await, Err(Code::OutOfRange));
+    let resumed = events(&mut watch(&store, "app", behind + 1).await, 1).await.unwrap();
+    assert_eq!(resumed, [(EventType::Added, "after".to_owned(), behind + 2)]);
+}
+
+/// A copy of a running store's folder is what a crash leaves.
+#[tokio::test]
+async fn a_crash_loses_no_acknowledged_write_and_no_revision_is_used_again() {
+    let store = TestStore::start().await;
+    let kept = store.create(config_map("kept")).await;
+    let last = revision_of(&store.create(event("unsynced")).await);
+    let wreck = store.config().data_dir.clone().unwrap();
+    let heir = TestStore::start_with(|config| copy_folder(&wreck, config.data_dir.as_ref().unwrap())).await;
+    assert_eq!(heir.get("cm", "kept").await, Some(kept));
+    assert!(revision_of(&heir.create(config_map("next")).await) > last);
+    assert_eq!(events(&mut watch(&heir, "app", last).await, 1).await, Err(Code::OutOfRange));
+}
+
+#[tokio::test]
+async fn a_folder_that_is_in_use_newer_or_emptied_is_refused() {
+    let mut store = TestStore::start().await;
+    let folder = store.config().data_dir.clone().unwrap().join("store");
+    assert!(refusal(store.config()).contains("is in use by another Muster"));
+    store.stop().await;
+
+    fs::write(folder.join("format"), format!("{}\n", FORMAT_VERSION + 1)).unwrap();
+    assert!(refusal(store.config()).contains("use a newer Muster"));
+    fs::write(folder.join("format"), format!("{FORMAT_VERSION}\n")).unwrap();
+    fs::remove_dir_all(folder.join("sled")).unwrap();
+    assert!(refusal(store.config()).contains("is damaged"));
+}

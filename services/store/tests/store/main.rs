@@ -1,0 +1,22 @@
+//! The store over real gRPC.
+
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
+
+mod access;
+mod deletion;
+mod durability;
+mod limits;
+mod lists;
+mod streams;
+mod writes;
+
+use muster_model::{Json, Revision};
+use serde_json::Value;
+
+fn revision_of(object: &Value) -> Revision {
+    object["metadata"]["resourceVersion"].str().parse().unwrap()
+}
+
+fn names(objects: &[Value]) -> Vec<&str> {
+    objects.iter().map(|object| object["metadata"]["name"].str()).collect()
+}
