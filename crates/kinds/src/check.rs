@@ -23,8 +23,13 @@ pub struct Field<'v, 'p> {
 
 /// Runs `validate` on the root of an object.
 pub fn run(object: &Value, errors: &mut Errors, validate: impl FnOnce(Field)) {
+    run_at(object, Path::ROOT, errors, validate);
+}
+
+/// Runs `validate` on a value that stands at `path`.
+pub fn run_at(value: &Value, path: Path, errors: &mut Errors, validate: impl FnOnce(Field)) {
     let found = RefCell::new(std::mem::take(errors));
-    validate(Field { value: object, path: Path::ROOT, errors: &found });
+    validate(Field { value, path, errors: &found });
     *errors = found.into_inner();
 }
 

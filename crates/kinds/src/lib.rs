@@ -3,7 +3,7 @@
 //! Every object passed in has been through [`muster_model::schema::conform`], so each value has its field's type.
 
 mod access;
-mod check;
+pub mod check;
 mod cluster;
 mod conversion;
 mod fill;
@@ -17,12 +17,12 @@ mod rules;
 mod scale;
 mod selector;
 mod storage;
-mod syntax;
+pub mod syntax;
 mod table;
 mod workloads;
 
 pub use conversion::{Conversion, conversion};
-pub use metadata::validate_metadata;
+pub use metadata::{annotations as validate_annotations, labels as validate_labels, validate_metadata};
 pub use registry::rules;
 pub use rules::{Column, Rules};
 pub use scale::ScalePaths;

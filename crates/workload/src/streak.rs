@@ -14,7 +14,7 @@ const STREAK_GAP: Duration = Duration::from_secs(600);
 /// Pods that failed in a row without ever having been ready. Losing one costs an early try, and nothing else.
 #[derive(Clone, Debug)]
 pub struct Streak {
-    /// Pods that fail together count once.
+    /// The first failure is replaced at once. After the second, Pods that fail during one wait count once.
     rounds: u32,
     retry_at: Time,
     pub why: String,
@@ -24,7 +24,7 @@ impl Streak {
     /// The streak after one more failure.
     pub fn extended(earlier: Option<Self>, why: String, clock: Clock) -> Self {
         let rounds = match earlier {
-            Some(streak) if !clock.has_reached(streak.retry_at) => return streak,
+            Some(streak) if streak.is_lasting() && !clock.has_reached(streak.retry_at) => return streak,
             Some(streak) if !clock.has_reached(clock.deadline(streak.retry_at, STREAK_GAP)) => {
                 streak.rounds.saturating_add(1)
             }

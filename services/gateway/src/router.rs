@@ -77,7 +77,9 @@ impl Gateway {
             [probe @ ("healthz" | "livez" | "readyz"), check @ ..] => health::probe(self, call, probe, check).await,
             ["version"] => Ok(health::version()),
             ["openapi", "v2"] => Ok(openapi::empty_v2(call)),
-            ["openapi", "v3", rest @ ..] => self.openapi.serve(&*self.catalog.refresh().await?, rest),
+            ["openapi", "v3", rest @ ..] => {
+                self.openapi.serve(&self.client, &*self.catalog.refresh().await?, rest).await
+            }
             [""] | ["api" | "apis", ..] => discovery::serve(&*self.catalog.refresh().await?, call, &segments),
             _ => Err(errors::no_such_path()),
         }

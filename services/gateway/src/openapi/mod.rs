@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use http::{StatusCode, header::ACCEPT};
-use muster_model::schema::table;
-use muster_proto::Resource;
+use muster_model::{Json, Status, schema::table};
+use muster_proto::{Encoding, GetRequest, Resource};
+use muster_runtime::Client;
 use parking_lot::Mutex;
 use schemas::Schemas;
 use serde_json::{Map, Value, json};
@@ -27,7 +28,7 @@ pub struct OpenApi {
 
 impl OpenApi {
     /// `path` is what follows `/openapi/v3`.
-    pub fn serve(&self, catalog: &Catalog, path: &[&str]) -> Outcome {
+    pub async fn serve(&self, client: &Client, catalog: &Catalog, path: &[&str]) -> Outcome {
         let resources = match path {
             [] => return Ok(reply::object(StatusCode::OK, &index(catalog))),
             ["api", version] => catalog.resources("", version),
@@ -37,7 +38,11 @@ impl OpenApi {
         if resources.is_empty() {
             return Err(errors::no_such_path());
         }
-        let build = || Bytes::from(document(&resources).to_string());
+        let mut schemas = Schemas::default();
+        for resource in resources.iter().filter(|resource| built_in_type(resource).is_none()) {
+            schemas.define(resource, declared_schema(client, resource).await?);
+        }
+        let build = || Bytes::from(document(&resources, schemas).to_string());
         let text = match resources.iter().all(|resource| built_in_type(resource).is_some()) {
             true => self.built.lock().entry(path.join("/")).or_insert_with(build).clone(),
             false => build(),
@@ -57,8 +62,28 @@ fn index(catalog: &Catalog) -> Value {
     json!({"paths": paths})
 }
 
-fn document(resources: &[&Resource]) -> Value {
-    let (mut schemas, mut all_paths) = (Schemas::default(), Map::new());
+/// The schema that a custom resource's definition gives this version.
+async fn declared_schema(client: &Client, resource: &Resource) -> Result<Value, Status> {
+    let request = GetRequest {
+        resource: "customresourcedefinitions".into(),
+        name: format!("{}.{}", resource.plural, resource.group),
+        encoding: Encoding::Bytes.into(),
+        ..GetRequest::default()
+    };
+    let json = match client.store().get(request).await.map_err(errors::from_store) {
+        Ok(response) => response.into_inner().json,
+        // It has just been deleted, or the gateway serves this resource itself.
+        Err(status) if status.code == 404 => return Ok(Value::Null),
+        Err(status) => return Err(status),
+    };
+    let mut definition: Value = serde_json::from_slice(&json).map_err(Status::internal)?;
+    let version =
+        definition.field("spec").list("versions").iter_mut().find(|version| version["name"] == resource.version);
+    Ok(version.map(|version| version.field("schema").unset("openAPIV3Schema")).unwrap_or_default())
+}
+
+fn document(resources: &[&Resource], mut schemas: Schemas) -> Value {
+    let mut all_paths = Map::new();
     for resource in resources {
         paths::add(resource, &mut schemas, &mut all_paths);
     }

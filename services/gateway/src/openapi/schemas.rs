@@ -4,6 +4,7 @@ use muster_model::{
     Json,
     schema::{Field, Shape, Type, ValueType, Wrapper, table},
 };
+use muster_proto::Resource;
 use serde_json::{Map, Value, json};
 
 const META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1";
@@ -16,13 +17,25 @@ pub struct Schemas {
 }
 
 impl Schemas {
+    /// Describes a custom resource by the schema that its definition declares, if that is not `null`.
+    pub fn define(&mut self, Resource { group, version, kind, .. }: &Resource, mut schema: Value) {
+        if schema.is_null() {
+            return;
+        }
+        let properties = schema.field("properties");
+        properties.set("metadata", json!({"allOf": [self.meta("ObjectMeta")]}));
+        ["apiVersion", "kind"].into_iter().for_each(|name| properties.set_default(name, json!({"type": "string"})));
+        schema.set(KIND_TAG, json!([{"group": group, "version": version, "kind": kind}]));
+        self.done.insert(custom_name(group, version, kind), schema);
+    }
+
     /// A reference to the schema of a kind.
     pub fn kind(&mut self, group: &str, version: &str, kind: &str) -> Value {
         if let Some(known) = table().kind(&crate::catalog::api_version(group, version), kind) {
             return self.refer(known);
         }
         // A kind that the table lacks is described as an object that can hold anything.
-        let name = group.rsplit('.').chain([version, kind]).collect::<Vec<_>>().join(".");
+        let name = custom_name(group, version, kind);
         let tag = [json!({"group": group, "version": version, "kind": kind})];
         let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, KIND_TAG: tag});
         self.done.entry(&name).or_insert(schema);
@@ -123,4 +136,9 @@ fn reference(name: &str) -> Value {
 
 fn non_empty(text: &str) -> Option<&str> {
     (!text.is_empty()).then_some(text)
+}
+
+/// Such as `com.example.v1.Pool`.
+fn custom_name(group: &str, version: &str, kind: &str) -> String {
+    group.rsplit('.').chain([version, kind]).collect::<Vec<_>>().join(".")
 }

@@ -23,7 +23,9 @@ fn uids(objects: &[Value]) -> BTreeSet<&str> {
 
 /// Waits until the set reports this size for its newest spec, and gives its Pods.
 async fn settled_at(store: &TestStore, replicas: i64) -> Vec<Value> {
-    let is_settled = |set: &Value| set["status"]["replicas"] == replicas && set["status"]["observedGeneration"] == set["metadata"]["generation"];
+    let is_settled = |set: &Value| {
+        set["status"]["replicas"] == replicas && set["status"]["observedGeneration"] == set["metadata"]["generation"]
+    };
     store.until_object("rs", "web", is_settled).await;
     store.list("pods", "app=web").await
 }
@@ -55,7 +57,12 @@ async fn it_adopts_and_releases_by_every_operator() {
     let labelled = |name, labels: Value| with(pod(name), json!({"metadata": {"labels": labels}}));
     let fitting = json!({"app": "web", "tier": "front"});
     store.create(labelled("fits", fitting.clone())).await;
-    for (name, flaw) in [("in", json!({"app": "db"})), ("exists", json!({"tier": null})), ("not-in", json!({"tier": "back"})), ("absent", json!({"canary": ""}))] {
+    for (name, flaw) in [
+        ("in", json!({"app": "db"})),
+        ("exists", json!({"tier": null})),
+        ("not-in", json!({"tier": "back"})),
+        ("absent", json!({"canary": ""})),
+    ] {
         store.create(labelled(name, with(fitting.clone(), flaw))).await;
     }
     let terms = json!([
@@ -123,7 +130,9 @@ async fn rejected_pods_are_explained_and_a_new_template_is_tried_at_once() {
         let rejection = json!({"status": {"phase": "Failed", "reason": "SysctlForbidden"}});
         store.patch("pods/status", name(pods.iter().find(is_pending).unwrap()), rejection).await;
     }
-    store.until_object("rs", "web", |set| set["status"]["conditions"][0]["message"].str().ends_with("SysctlForbidden")).await;
+    store
+        .until_object("rs", "web", |set| set["status"]["conditions"][0]["message"].str().ends_with("SysctlForbidden"))
+        .await;
     assert_eq!(store.list("pods", "").await.len(), 2);
     store.patch("rs", "web", json!({"spec": {"template": {"metadata": {"annotations": {"mended": "yes"}}}}})).await;
     store.until("pods", "", |pods| pods.len() == 3).await;

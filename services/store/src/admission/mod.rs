@@ -1,5 +1,6 @@
 //! Rules that depend on other objects. Each runs inside the write's own commit, so none can race.
 
+mod definitions;
 mod event_expiry;
 mod leftovers;
 mod limit_range;
@@ -35,6 +36,7 @@ pub fn modules(config: &Config) -> Vec<Box<dyn Admission>> {
         Box::new(storage::Storage::default()),
         Box::<service_allocation::ServiceAllocation>::default(),
         Box::<leftovers::Leftovers>::default(),
+        Box::<definitions::Definitions>::default(),
         Box::new(event_expiry::EventExpiry::new(&config.limits)),
         Box::new(pod_limit::PodLimit(config.limits.pods)),
         Box::new(quota::Quotas::default()),

@@ -45,7 +45,18 @@ pub fn render_scale(scale: &Value, form: Form) -> (Bytes, Vec<Column>) {
 }
 
 pub fn columns(resource: &Resource, form: Form) -> Vec<Column> {
-    describe(resource.rules().columns(), form)
+    let mut columns = describe(resource.rules().columns(), form);
+    let printed = resource.printer_columns().iter().map(|column| Column {
+        name: column.name.clone(),
+        r#type: column.kind.clone(),
+        format: column.format.clone(),
+        description: column.description.clone(),
+        priority: column.priority,
+    });
+    if !columns.is_empty() {
+        columns.extend(printed);
+    }
+    columns
 }
 
 fn shape(json: Bytes, form: Form, cells: impl FnOnce() -> Vec<Value>) -> Bytes {

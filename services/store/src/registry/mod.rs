@@ -1,14 +1,21 @@
 //! The resources that are served, and the names that they go by.
 
+mod custom;
 mod resource;
 mod scale;
 
 use std::sync::Arc;
 
+use muster_custom_resources::compare_versions;
 use muster_model::{Name, Reason, Status, quote, schema::table};
 pub use resource::Resource;
 use rustc_hash::FxHashMap;
 pub use scale::{SCALE_COLUMNS, ScalePaths, scale_cells, scale_type};
+
+use crate::object::{Change, Object};
+
+/// The table of CustomResourceDefinitions. The table of each one's objects has the definition's name.
+pub const DEFINITIONS: &str = "customresourcedefinitions.apiextensions.k8s.io";
 
 pub struct Registry {
     /// Within a group, the preferred version comes first.
@@ -24,6 +31,29 @@ impl Registry {
         let entries = versions
             .flat_map(|place| table().resources.iter().filter(move |entry| (entry.group, entry.version) == place));
         Self::new(entries.filter_map(Resource::built_in).map(Arc::new).collect())
+    }
+
+    /// The registry after a change to a definition, unless that leaves it as it is.
+    pub fn redefined(&self, change: &Change) -> Option<Self> {
+        let table = change.new.as_ref().or(change.old.as_ref())?.meta.name.as_str();
+        let (served, mut resources): (Vec<_>, Vec<_>) =
+            self.resources.iter().cloned().partition(|resource| resource.table == table);
+        let essence = |state: &Option<Arc<Object>>| state.as_deref().and_then(custom::essence);
+        let wanted = essence(&change.new);
+        if served.iter().any(|resource| resource.served_type().is_some()) || wanted == essence(&change.old) {
+            return None;
+        }
+        resources
+            .extend(wanted.iter().flat_map(|wanted| custom::resources(table, wanted, change.revision)).map(Arc::new));
+        let first_custom = resources.partition_point(|resource| resource.served_type().is_some());
+        resources[first_custom..].sort_by(|left, right| {
+            let (left, right) = (&left.api, &right.api);
+            left.group
+                .cmp(&right.group)
+                .then(compare_versions(&left.version, &right.version))
+                .then(left.plural.cmp(&right.plural))
+        });
+        Some(Self::new(resources))
     }
 
     fn new(resources: Vec<Arc<Resource>>) -> Self {

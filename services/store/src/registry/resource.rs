@@ -1,6 +1,7 @@
 //! One served version of one kind.
 
 use bytes::Bytes;
+use muster_custom_resources::{DefinitionRules, PrinterColumn};
 use muster_kinds::{Conversion, Rules};
 use muster_model::{
     GroupName, Json, Name, Reason, Status,
@@ -8,7 +9,7 @@ use muster_model::{
 };
 use serde_json::Value;
 
-use super::ScalePaths;
+use super::{DEFINITIONS, ScalePaths, custom::Custom};
 use crate::object::Object;
 
 /// The subresources that the store or the gateway answers.
@@ -22,16 +23,17 @@ pub struct Resource {
     /// Where its objects are kept. All versions of a kind share one.
     pub table: Name,
     pub scale: Option<ScalePaths>,
-    definition: Definition,
+    pub(super) definition: Definition,
 }
 
-enum Definition {
+pub(super) enum Definition {
     BuiltIn {
         rules: &'static dyn Rules,
         served: &'static Type,
         stored: &'static Type,
         conversion: Option<&'static Conversion>,
     },
+    Custom(Custom),
 }
 
 fn api_version(group: &str, version: &str) -> Name {
@@ -40,7 +42,10 @@ fn api_version(group: &str, version: &str) -> Name {
 
 impl Resource {
     pub(super) fn built_in(entry: &schema::Resource) -> Option<Self> {
-        let rules = muster_kinds::rules(entry.group, entry.version, entry.plural)?;
+        let rules = match DEFINITIONS.split_once('.') == Some((entry.plural, entry.group)) {
+            true => &DefinitionRules,
+            false => muster_kinds::rules(entry.group, entry.version, entry.plural)?,
+        };
         let conversion = muster_kinds::conversion(entry.group, entry.version, entry.plural);
         let (stored_group, stored_version) = conversion.map_or((entry.group, entry.version), |way| way.stored_as);
         let served = table().kind(&api_version(entry.group, entry.version), entry.kind)?;
@@ -117,22 +122,35 @@ impl Resource {
     pub fn rules(&self) -> &dyn Rules {
         match &self.definition {
             Definition::BuiltIn { rules, .. } => *rules,
+            Definition::Custom(custom) => &*custom.served,
         }
     }
 
     /// The rules by which [`Object::fields`] are filled in.
     pub fn indexing_rules(&self) -> Option<&dyn Rules> {
-        Some(self.rules())
+        self.served_type().map(|_| self.rules())
     }
 
     pub fn selectable_position(&self, field: &str) -> Option<usize> {
-        self.rules().selectable_fields().iter().position(|known| *known == field)
+        match &self.definition {
+            Definition::BuiltIn { rules, .. } => rules.selectable_fields().iter().position(|known| *known == field),
+            Definition::Custom(custom) => custom.served.selectable.iter().position(|known| known == field),
+        }
+    }
+
+    /// The columns that follow those of [`Resource::rules`].
+    pub fn printer_columns(&self) -> &[PrinterColumn] {
+        match &self.definition {
+            Definition::BuiltIn { .. } => &[],
+            Definition::Custom(custom) => &custom.served.printer_columns,
+        }
     }
 
     /// The field table's type for the served form. A custom resource has none.
     pub fn served_type(&self) -> Option<&'static Type> {
         match &self.definition {
             Definition::BuiltIn { served, .. } => Some(served),
+            Definition::Custom(_) => None,
         }
     }
 
@@ -140,6 +158,7 @@ impl Resource {
     pub fn ownership_schema(&self) -> &dyn muster_field_ownership::Schema {
         match &self.definition {
             Definition::BuiltIn { served, .. } => *served,
+            Definition::Custom(custom) => &custom.served.schema,
         }
     }
 
@@ -149,6 +168,7 @@ impl Resource {
         object.set("kind", self.api.kind.as_str());
         match &self.definition {
             Definition::BuiltIn { served, .. } => schema::conform(object, served),
+            Definition::Custom(custom) => custom.served.prune(object),
         }
     }
 
@@ -159,7 +179,7 @@ impl Resource {
                 let (group, version) = conversion.stored_as;
                 convert(object, conversion.to_stored, &api_version(group, version), stored)
             }
-            Definition::BuiltIn { .. } => object,
+            _ => object,
         }
     }
 
@@ -168,18 +188,22 @@ impl Resource {
             Definition::BuiltIn { conversion: Some(conversion), served, .. } => {
                 convert(object, conversion.from_stored, &self.api_version, served)
             }
-            Definition::BuiltIn { .. } => object,
+            _ => object,
         }
     }
 
     /// A stored object, in the form that the rules work on.
     pub fn read(&self, object: &Object) -> Value {
-        object.value()
+        match &self.definition {
+            Definition::BuiltIn { .. } => object.value(),
+            Definition::Custom(custom) => custom.read(object, &self.api_version),
+        }
     }
 
     pub fn encode_stored(&self, object: &Value, out: &mut Vec<u8>) {
         match &self.definition {
             Definition::BuiltIn { stored, .. } => schema::encode(object, stored, out),
+            Definition::Custom(custom) => custom.encode_stored(object, out),
         }
     }
 
@@ -187,6 +211,7 @@ impl Resource {
         let mut json = Vec::new();
         match &self.definition {
             Definition::BuiltIn { served, .. } => schema::encode(object, served, &mut json),
+            Definition::Custom(_) => super::custom::encode(object, &mut json),
         }
         json.into()
     }
@@ -195,6 +220,7 @@ impl Resource {
     pub fn present(&self, object: &Object) -> Bytes {
         match &self.definition {
             Definition::BuiltIn { conversion: None, .. } => object.json.clone(),
+            Definition::Custom(custom) if custom.is_as_served(object) => object.json.clone(),
             _ => self.encode_served(&self.to_served(self.read(object))),
         }
     }

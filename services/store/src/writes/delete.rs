@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use muster_custom_resources::CLEANUP_FINALIZER;
 use muster_model::{Details, FOREGROUND_FINALIZER, Json, Meta, Name, ORPHAN_FINALIZER, Status, Time};
 use muster_proto::{Effect, Propagation};
 use serde_json::{Value, json};
 
 use super::{Attempt, Done, Writer};
-use crate::{object::Object, registry::Resource};
+use crate::{
+    object::Object,
+    registry::{DEFINITIONS, Resource},
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct DeleteOptions {
@@ -33,7 +37,16 @@ impl Writer {
             return Ok(Done { effect: Effect::Unchanged, object: stored, reply: None });
         }
 
-        let finalizers = finalizers_after(attempt, meta, options.propagation);
+        let mut finalizers = finalizers_after(attempt, meta, options.propagation);
+        let defines_objects =
+            || self.cluster.registry.named(&meta.name).is_ok_and(|defined| defined.served_type().is_none());
+        if resource.table == DEFINITIONS
+            && !meta.is_deleting()
+            && !meta.has_finalizer(CLEANUP_FINALIZER)
+            && defines_objects()
+        {
+            finalizers.push(Name::new_static(CLEANUP_FINALIZER));
+        }
         let (is_pod, is_namespace) = (resource.table == "pods", resource.table == "namespaces");
         let is_released = meta.is_deleting() && asked.unwrap_or(0) == 0;
         if finalizers.is_empty() && !is_namespace && (!is_pod || is_released) {

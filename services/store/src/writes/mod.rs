@@ -24,7 +24,7 @@ use crate::{
     admission::{self, Admission, FollowUp},
     object::{Change, Key, Object, with_revision},
     objects::Objects,
-    registry::{Registry, Resource},
+    registry::{DEFINITIONS, Registry, Resource},
 };
 
 /// The state that writes see, which is ahead of the disk.
@@ -202,6 +202,10 @@ impl Writer {
 
     fn apply(&mut self, change: &Change, now: Time) {
         self.cluster.objects.apply(change);
+        if let Some(registry) = (change.table == DEFINITIONS).then(|| self.cluster.registry.redefined(change)).flatten()
+        {
+            self.cluster.registry = Arc::new(registry);
+        }
         self.admission.iter_mut().for_each(|module| module.observe(change, &self.cluster, now));
     }
 

@@ -1,4 +1,6 @@
-use muster_proto::{CreateRequest, FollowRequest, GetRequest, ListRequest, Source, WatchRequest, from_struct, to_struct};
+use muster_proto::{
+    CreateRequest, FollowRequest, GetRequest, ListRequest, Source, WatchRequest, from_struct, to_struct,
+};
 use muster_runtime::Client;
 use muster_testkit::{TestStore, objects::config_map};
 use tonic::Code;
@@ -13,11 +15,20 @@ async fn open_reads_cover_everything_but_secrets_and_writes() {
     let mut stranger = Client::new(&store.address(), "").unwrap().store();
     assert_eq!(stranger.list(list("ns")).await.unwrap().into_inner().items.len(), 4);
 
-    let follow = |resource: &str| FollowRequest { sources: vec![Source { resource: resource.into(), ..Default::default() }], ..Default::default() };
+    let follow = |resource: &str| FollowRequest {
+        sources: vec![Source { resource: resource.into(), ..Default::default() }],
+        ..Default::default()
+    };
     let refusals = [
-        stranger.create(CreateRequest { object: Some(to_struct(config_map("a"))), ..Default::default() }).await.unwrap_err(),
+        stranger
+            .create(CreateRequest { object: Some(to_struct(config_map("a"))), ..Default::default() })
+            .await
+            .unwrap_err(),
         stranger.list(list("Secret")).await.unwrap_err(),
-        stranger.get(GetRequest { resource: "secrets.v1.".into(), name: "a".into(), ..Default::default() }).await.unwrap_err(),
+        stranger
+            .get(GetRequest { resource: "secrets.v1.".into(), name: "a".into(), ..Default::default() })
+            .await
+            .unwrap_err(),
         stranger.watch(WatchRequest { resource: "SECRETS".into(), ..Default::default() }).await.unwrap_err(),
         stranger.follow(follow("secret")).await.unwrap_err(),
         stranger.follow(follow("*")).await.unwrap_err(),

@@ -28,10 +28,20 @@ async fn each_propagation_policy_leaves_its_own_finalizer() {
 async fn a_grace_period_can_only_be_shortened() {
     let store = TestStore::start().await;
     store.create(with(pod("slow"), json!({"spec": {"nodeName": "node-0"}}))).await;
-    for (asked, left) in [(None, Some(30)), (Some(90), Some(30)), (Some(10), Some(10)), (None, Some(10)), (Some(0), None)] {
-        let request = DeleteRequest { resource: "pods".into(), name: "slow".into(), grace_period_seconds: asked, ..Default::default() };
+    for (asked, left) in
+        [(None, Some(30)), (Some(90), Some(30)), (Some(10), Some(10)), (None, Some(10)), (Some(0), None)]
+    {
+        let request = DeleteRequest {
+            resource: "pods".into(),
+            name: "slow".into(),
+            grace_period_seconds: asked,
+            ..Default::default()
+        };
         store.write(Request::Delete(request)).await.unwrap();
-        assert_eq!(store.get("pods", "slow").await.map(|pod| pod["metadata"]["deletionGracePeriodSeconds"].int()), left);
+        assert_eq!(
+            store.get("pods", "slow").await.map(|pod| pod["metadata"]["deletionGracePeriodSeconds"].int()),
+            left
+        );
     }
 }
 
@@ -43,7 +53,10 @@ async fn a_namespace_closes_at_once_and_goes_when_it_is_finalized() {
     assert_eq!(closing["status"]["phase"], "Terminating");
     assert!(store.try_create(config_map("shop/late")).await.unwrap_err().has_cause("NamespaceTerminating"));
     let json = with(closing, json!({"spec": {"finalizers": Value::Null}})).to_string().into();
-    store.write(Request::Update(UpdateRequest { json, subresource: "finalize".into(), ..Default::default() })).await.unwrap();
+    store
+        .write(Request::Update(UpdateRequest { json, subresource: "finalize".into(), ..Default::default() }))
+        .await
+        .unwrap();
     assert_eq!(store.get("ns", "shop").await, None);
     assert_eq!(store.try_delete("ns", "default", Propagation::Default).await.unwrap_err().code, 403);
 }

@@ -19,9 +19,14 @@ pub fn event(name: &str) -> Value {
 #[tokio::test]
 async fn an_object_may_be_as_large_as_etcd_allows() {
     let store = TestStore::start().await;
-    let sized = |name, bytes| with(pod(name), json!({"spec": {"containers": [{"name": "a", "image": "a", "args": ["x".repeat(bytes)]}]}}));
+    let sized = |name, bytes| {
+        with(pod(name), json!({"spec": {"containers": [{"name": "a", "image": "a", "args": ["x".repeat(bytes)]}]}}))
+    };
     store.create(sized("under", MAX_OBJECT_BYTES - 2048)).await;
-    assert_eq!(store.try_create(sized("over", MAX_OBJECT_BYTES)).await.unwrap_err().reason, Reason::RequestEntityTooLarge);
+    assert_eq!(
+        store.try_create(sized("over", MAX_OBJECT_BYTES)).await.unwrap_err().reason,
+        Reason::RequestEntityTooLarge
+    );
     store.create(with(config_map("escaped"), json!({"data": {"lines": "\n".repeat(1_000_000)}}))).await;
 }
 
@@ -42,10 +47,14 @@ async fn a_body_may_be_3_mib_and_nest_to_the_limit() {
 async fn a_selector_has_a_longest_length() {
     let store = TestStore::start().await;
     let list = async |bytes| {
-        let request = ListRequest { resource: "cm".into(), label_selector: format!("{:bytes$}", "app"), ..Default::default() };
+        let request =
+            ListRequest { resource: "cm".into(), label_selector: format!("{:bytes$}", "app"), ..Default::default() };
         store.client().store().list(request).await.map(drop).map_err(|error| error.code())
     };
-    assert_eq!([list(MAX_SELECTOR_BYTES).await, list(MAX_SELECTOR_BYTES + 1).await], [Ok(()), Err(Code::InvalidArgument)]);
+    assert_eq!(
+        [list(MAX_SELECTOR_BYTES).await, list(MAX_SELECTOR_BYTES + 1).await],
+        [Ok(()), Err(Code::InvalidArgument)]
+    );
 }
 
 #[tokio::test]
@@ -60,7 +69,8 @@ async fn pods_stop_at_their_limit_until_one_goes() {
 #[tokio::test]
 async fn watches_stop_at_their_limit_and_other_calls_go_on() {
     let store = TestStore::start_with(|config| config.limits.watches = 1).await;
-    let open = async || store.client().store().watch(WatchRequest { resource: "cm".into(), ..Default::default() }).await;
+    let open =
+        async || store.client().store().watch(WatchRequest { resource: "cm".into(), ..Default::default() }).await;
     let _held = open().await.unwrap();
     assert_eq!(open().await.unwrap_err().code(), Code::ResourceExhausted);
     store.create(config_map("still-served")).await;

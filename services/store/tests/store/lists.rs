@@ -15,7 +15,13 @@ async fn page(store: &TestStore, request: ListRequest) -> Result<(Vec<Value>, St
 }
 
 fn labelled(limit: i64, token: &str) -> ListRequest {
-    ListRequest { resource: "cm".into(), label_selector: "app".into(), limit, r#continue: token.into(), ..Default::default() }
+    ListRequest {
+        resource: "cm".into(),
+        label_selector: "app".into(),
+        limit,
+        r#continue: token.into(),
+        ..Default::default()
+    }
 }
 
 #[tokio::test]
@@ -53,11 +59,18 @@ async fn a_resource_version_is_exact_a_floor_or_too_large() {
     let then = revision_of(&store.create(config_map("a")).await);
     store.create(config_map("b")).await;
     let at = async |revision: u64, mode: &str| {
-        let request = ListRequest { resource_version: revision.to_string(), resource_version_match: mode.into(), ..labelled(0, "") };
+        let request = ListRequest {
+            resource_version: revision.to_string(),
+            resource_version_match: mode.into(),
+            ..labelled(0, "")
+        };
         page(&store, request).await.map(|(items, _)| items.len()).map_err(|status| status.code)
     };
     assert_eq!([at(then, "Exact").await, at(then, "NotOlderThan").await, at(then, "").await], [Ok(1), Ok(2), Ok(2)]);
-    assert_eq!([at(then + 99, "").await, at(0, "Exact").await, at(then, "Newest").await], [Err(504), Err(422), Err(422)]);
+    assert_eq!(
+        [at(then + 99, "").await, at(0, "Exact").await, at(then, "Newest").await],
+        [Err(504), Err(422), Err(422)]
+    );
 }
 
 #[tokio::test]
@@ -65,9 +78,17 @@ async fn fields_select_and_rows_have_cells() {
     let store = TestStore::start().await;
     store.create(pod("waiting")).await;
     store.create(with(pod("placed"), json!({"spec": {"nodeName": "node-0"}}))).await;
-    let rows = |fields: &str| ListRequest { resource: "po".into(), field_selector: fields.into(), form: Form::Row.into(), ..Default::default() };
+    let rows = |fields: &str| ListRequest {
+        resource: "po".into(),
+        field_selector: fields.into(),
+        form: Form::Row.into(),
+        ..Default::default()
+    };
     let (found, _) = page(&store, rows("spec.nodeName!=,status.phase=Pending")).await.unwrap();
     assert_eq!((found.len(), &found[0]["cells"][0]), (1, &json!("placed")));
     assert_eq!(found[0]["object"]["kind"], "PartialObjectMetadata");
-    assert_eq!(page(&store, rows("spec.hostname=a")).await.unwrap_err().message, "field label not supported: spec.hostname");
+    assert_eq!(
+        page(&store, rows("spec.hostname=a")).await.unwrap_err().message,
+        "field label not supported: spec.hostname"
+    );
 }

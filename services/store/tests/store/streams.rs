@@ -24,11 +24,16 @@ pub async fn watch(store: &TestStore, labels: &str, after: Revision) -> Streamin
 }
 
 /// The next events, each as its type, name and revision. Bookmarks are left out unless they end a snapshot.
-pub async fn events(stream: &mut Streaming<WatchResponse>, count: usize) -> Result<Vec<(EventType, String, Revision)>, Code> {
+pub async fn events(
+    stream: &mut Streaming<WatchResponse>,
+    count: usize,
+) -> Result<Vec<(EventType, String, Revision)>, Code> {
     let mut seen = Vec::new();
     while seen.len() < count {
         let response = timeout(PATIENCE, stream.message()).await.unwrap().map_err(|error| error.code())?.unwrap();
-        for event in response.events.iter().filter(|event| event.r#type() != EventType::Bookmark || event.end_of_snapshot) {
+        for event in
+            response.events.iter().filter(|event| event.r#type() != EventType::Bookmark || event.end_of_snapshot)
+        {
             let object: Value = serde_json::from_slice(&event.json).unwrap_or_default();
             assert!(object.is_null() || revision_of(&object) == event.revision);
             seen.push((event.r#type(), object["metadata"]["name"].str().to_owned(), event.revision));
@@ -97,7 +102,9 @@ async fn churn_in_one_table_does_not_expire_a_watch_of_another() {
     let start = revision_of(&store.create(namespace("busy")).await);
     store.create(config_map("calm")).await;
     for round in 0..20 {
-        store.patch("ns", "busy", json!({"metadata": {"annotations": {"n": format!("{round:05}").repeat(4_000)}}})).await;
+        store
+            .patch("ns", "busy", json!({"metadata": {"annotations": {"n": format!("{round:05}").repeat(4_000)}}}))
+            .await;
     }
     assert_eq!(events(&mut watch(&store, "app", start).await, 1).await.unwrap()[0].1, "calm");
 }
@@ -110,13 +117,19 @@ async fn a_follower_gets_its_sources_in_one_order_and_hears_when_it_has_passed_i
     store.create(config_map("two")).await;
     store.delete("pods", "one").await;
     let source = |resource: &str| Source { resource: resource.into(), ..Default::default() };
-    let request = FollowRequest { sources: ["cm", "gadgets", "pods"].map(source).into(), after_revision: start, follower: "me".into() };
+    let request = FollowRequest {
+        sources: ["cm", "gadgets", "pods"].map(source).into(),
+        after_revision: start,
+        follower: "me".into(),
+    };
     let mut stream = store.client().store().follow(request).await.unwrap().into_inner();
-    let seen: Vec<_> = next(&mut stream).await.deltas.iter().map(|delta| (delta.source, delta.json.is_empty())).collect();
+    let seen: Vec<_> =
+        next(&mut stream).await.deltas.iter().map(|delta| (delta.source, delta.json.is_empty())).collect();
     assert_eq!(seen, [(2, false), (0, false), (2, false), (2, true)]);
 
     store.create(muster_testkit::objects::bare("v1", "Secret", "unfollowed")).await;
-    let batch = store.client().store().batch(BatchRequest { follower: "me".into(), ..Default::default() }).await.unwrap();
+    let batch =
+        store.client().store().batch(BatchRequest { follower: "me".into(), ..Default::default() }).await.unwrap();
     assert_eq!(next(&mut stream).await.revision, batch.into_inner().revision);
 }
 

@@ -46,7 +46,9 @@ async fn spec_status_and_scale_are_written_apart() {
     let store = TestStore::start().await;
     store.create(workload("ReplicaSet", "crew", 1)).await;
     let both = json!({"spec": {"replicas": 2}, "status": {"replicas": 7}});
-    let seen = |set: Value| [&set["metadata"]["generation"], &set["spec"]["replicas"], &set["status"]["replicas"]].map(Json::int);
+    let seen = |set: Value| {
+        [&set["metadata"]["generation"], &set["spec"]["replicas"], &set["status"]["replicas"]].map(Json::int)
+    };
     assert_eq!(seen(store.patch("rs/status", "crew", both.clone()).await), [1, 1, 7]);
     assert_eq!(seen(store.patch("rs", "crew", with(both, json!({"status": {"replicas": 8}}))).await), [2, 2, 7]);
     let scale = store.patch("rs/scale", "crew", json!({"spec": {"replicas": 0}})).await;
@@ -95,7 +97,9 @@ async fn a_write_for_an_owner_fails_once_the_owner_is_going_or_replaced() {
     let uid = store.create(held).await["metadata"]["uid"].str().to_owned();
     let owner = Owner { api_version: "v1".into(), kind: "ConfigMap".into(), name: "owner".into(), uid };
     let conditions = Some(Conditions { live_owner: Some(owner), ..Default::default() });
-    let attempt = async |name| store.write(Request::Create(CreateRequest { conditions: conditions.clone(), ..create(&pod(name)) })).await;
+    let attempt = async |name| {
+        store.write(Request::Create(CreateRequest { conditions: conditions.clone(), ..create(&pod(name)) })).await
+    };
 
     attempt("in-time").await.unwrap();
     store.delete("cm", "owner").await;
@@ -113,7 +117,8 @@ async fn unknown_fields_warn_fail_or_pass_and_a_dry_run_stores_nothing() {
         let options = WriteOptions { dry_run: true, field_validation: mode.into(), ..Default::default() };
         (CreateRequest { options: Some(options), ..create(&misspelt) }, false)
     });
-    let [Outcome::Done(warned), Outcome::Failed(failed), Outcome::Done(passed)] = &batch(&store, attempts).await[..] else {
+    let [Outcome::Done(warned), Outcome::Failed(failed), Outcome::Done(passed)] = &batch(&store, attempts).await[..]
+    else {
         panic!("the modes gave other outcomes");
     };
     assert_eq!((&warned.warnings[..], passed.warnings.len()), (&["unknown field \"dta\"".to_owned()][..], 0));
@@ -138,7 +143,10 @@ async fn a_pod_is_bound_once() {
     store.create(pod("web")).await;
     store.try_post("pods/binding", "web", json!({"target": {"name": "node-1"}})).await.unwrap();
     let bound = store.get("pods", "web").await.unwrap();
-    assert_eq!((bound["spec"]["nodeName"].str(), bound["status"]["conditions"][0]["type"].str()), ("node-1", "PodScheduled"));
+    assert_eq!(
+        (bound["spec"]["nodeName"].str(), bound["status"]["conditions"][0]["type"].str()),
+        ("node-1", "PodScheduled")
+    );
     let again = store.try_post("pods/binding", "web", json!({"target": {"name": "node-2"}})).await.unwrap_err();
     assert!(again.message.ends_with("pod web is already assigned to node \"node-1\""), "{again}");
 }

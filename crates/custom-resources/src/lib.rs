@@ -1,0 +1,14 @@
+//! CustomResourceDefinitions, and the rules that they give their custom resources. No I/O.
+
+mod cel;
+mod columns;
+mod definition;
+mod json_path;
+mod kind;
+mod pattern;
+mod schema;
+
+pub use columns::PrinterColumn;
+pub use definition::{CLEANUP_FINALIZER, DefinitionRules, Names, compare_versions, status_of};
+pub use kind::CustomKind;
+pub use schema::Schema;

@@ -1,0 +1,124 @@
+//! Regular expressions as Go reads them.
+
+use std::sync::OnceLock;
+
+use regex::{Regex, RegexBuilder};
+use serde::Deserialize;
+
+const MAX_COMPILED_BYTES: usize = 16 << 20;
+
+/// Compiled when it is first used, so that a large definition is quick to load.
+#[derive(Debug, Deserialize)]
+#[serde(from = "String")]
+pub struct Pattern {
+    pub text: String,
+    compiled: OnceLock<Result<Regex, String>>,
+}
+
+impl From<String> for Pattern {
+    fn from(text: String) -> Self {
+        Self { text, compiled: OnceLock::new() }
+    }
+}
+
+impl Pattern {
+    pub fn regex(&self) -> Result<&Regex, &String> {
+        self.compiled.get_or_init(|| compile(&self.text)).as_ref()
+    }
+}
+
+pub fn compile(text: &str) -> Result<Regex, String> {
+    RegexBuilder::new(&translate(text)).octal(true).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| {
+        let error = error.to_string();
+        format!("error parsing regexp: {}", error.lines().last().unwrap_or_default().trim_start_matches("error: "))
+    })
+}
+
+/// Go's short classes are ASCII, and much that is an operator to the `regex` crate is a plain character to Go.
+fn translate(go: &str) -> String {
+    let (mut out, mut rest, mut in_class) = (String::new(), go, false);
+    while let Some(character) = rest.chars().next() {
+        let mut taken = character.len_utf8();
+        match character {
+            '\\' => taken = translate_escape(rest, &mut out),
+            '[' if !in_class => {
+                in_class = true;
+                taken += usize::from(rest[1..].starts_with('^'));
+                out.push_str(&rest[..taken]);
+                if let Some(literal) = rest[taken..].chars().next().filter(|first| matches!(first, ']' | '-')) {
+                    out.extend(['\\', literal]);
+                    taken += 1;
+                }
+            }
+            '[' if rest.starts_with("[:") && rest.contains(":]") => {
+                taken = rest.find(":]").map_or(taken, |end| end + 2);
+                out.push_str(&rest[..taken]);
+            }
+            ']' if in_class => {
+                in_class = false;
+                out.push(']');
+            }
+            '[' | '&' | '~' if in_class => out.extend(['\\', character]),
+            '-' if in_class && (out.ends_with([']', '-']) && !out.ends_with("\\]") || rest.starts_with("-]")) => {
+                out.push_str("\\-")
+            }
+            '{' if !in_class && !is_repetition(rest) => out.push_str("\\{"),
+            _ => out.push(character),
+        }
+        rest = &rest[taken..];
+    }
+    out
+}
+
+/// Returns how many bytes of the pattern the escape took.
+fn translate_escape(rest: &str, out: &mut String) -> usize {
+    let escaped = rest[1..].chars().next();
+    let mut taken = 1 + escaped.map_or(0, char::len_utf8);
+    match escaped {
+        Some('d') => out.push_str("[0-9]"),
+        Some('D') => out.push_str("[^0-9]"),
+        Some('w') => out.push_str("[0-9A-Za-z_]"),
+        Some('W') => out.push_str("[^0-9A-Za-z_]"),
+        Some('s') => out.push_str(r"[\t\n\f\r ]"),
+        Some('S') => out.push_str(r"[^\t\n\f\r ]"),
+        Some(literal @ ('<' | '>')) => out.push(literal),
+        Some('Q') => {
+            let (quoted, after) = rest[2..].split_once(r"\E").unwrap_or((&rest[2..], ""));
+            out.push_str(&regex::escape(quoted));
+            taken = rest.len() - after.len();
+        }
+        Some('p' | 'P' | 'x') if rest[2..].starts_with('{') => {
+            taken = rest.find('}').map_or(rest.len(), |end| end + 1);
+            out.push_str(&rest[..taken]);
+        }
+        _ => out.push_str(&rest[..taken]),
+    }
+    taken
+}
+
+fn is_repetition(text: &str) -> bool {
+    let inside = &text[1..];
+    let length = inside.bytes().take_while(|byte| byte.is_ascii_digit() || *byte == b',').count();
+    inside.starts_with(|first: char| first.is_ascii_digit()) && inside[length..].starts_with('}')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn patterns_mean_what_they_mean_to_go() {
+        for (pattern, taken, refused) in [
+            (r"^\d+$", "12", "١٢"),
+            (r"^[\w-.]{1,253}$", "a-b.c", "é"),
+            (r"^[[a&&~]+$", "[a&~", "b"),
+            (r"^[]a]$", "]", "b"),
+            (r"^\$\{a}{b}$", "${a}{b}", "$ab"),
+            (r"^\Qa.b\E\p{Lu}[[:digit:]]\<$", "a.bÉ1<", "axbÉ1<"),
+        ] {
+            let regex = compile(pattern).unwrap();
+            assert!(regex.is_match(taken) && !regex.is_match(refused), "{pattern}");
+        }
+        assert!(["(", "(?=a)", "[", "\\"].into_iter().all(|pattern| compile(pattern).is_err()));
+    }
+}

@@ -1,0 +1,146 @@
+use muster_model::{Json, Status};
+use muster_proto::{CreateRequest, ListRequest};
+use muster_testkit::{
+    TestStore,
+    objects::{bare, with},
+};
+use serde_json::{Value, json};
+
+fn definition(plural: &str, kind: &str, spec_schema: Value) -> Value {
+    let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": with(json!({"type": "object"}), spec_schema)}}});
+    let version = |name, storage| json!({"name": name, "served": true, "storage": storage, "schema": schema});
+    let spec = json!({
+        "group": "example.com", "scope": "Namespaced", "names": {"plural": plural, "kind": kind},
+        "versions": [version("v1beta1", false), version("v1", true)],
+    });
+    with(
+        bare("apiextensions.k8s.io/v1", "CustomResourceDefinition", &format!("{plural}.example.com")),
+        json!({"spec": spec}),
+    )
+}
+
+fn pool(name: &str, spec: Value) -> Value {
+    with(bare("example.com/v1", "Pool", name), json!({"spec": spec}))
+}
+
+async fn with_pools(spec_schema: Value) -> TestStore {
+    let store = TestStore::start().await;
+    store.create(definition("pools", "Pool", spec_schema)).await;
+    store
+}
+
+fn causes(refusal: Status) -> Vec<String> {
+    refusal.details.unwrap().causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message)).collect()
+}
+
+#[tokio::test]
+async fn a_kind_is_served_at_once_in_every_version_and_after_a_restart() {
+    let mut store = with_pools(json!({"properties": {"size": {"type": "integer", "default": 1}}})).await;
+    let old_style = with(pool("main", json!({"unknown": true})), json!({"apiVersion": "example.com/v1beta1"}));
+    assert_eq!(store.create(old_style).await["spec"], json!({"size": 1}));
+    store.restart().await;
+    assert_eq!(store.get("pools", "main").await.unwrap()["apiVersion"], "example.com/v1");
+    assert_eq!(store.get("pools.v1beta1.example.com", "main").await.unwrap()["apiVersion"], "example.com/v1beta1");
+}
+
+#[tokio::test]
+async fn a_changed_schema_defaults_what_is_stored_and_spares_what_is_unchanged() {
+    let properties = |size: Value, zone: Value| json!({"properties": {"size": with(json!({"type": "integer"}), size), "zone": zone}});
+    let store = with_pools(properties(json!({}), json!({"type": "string"}))).await;
+    store.create(pool("main", json!({"size": 5}))).await;
+    let tighter =
+        definition("pools", "Pool", properties(json!({"maximum": 3}), json!({"type": "string", "default": "east"})));
+    store.patch("crd", "pools.example.com", json!({"spec": tighter["spec"]})).await;
+    assert_eq!(store.list("pools", "").await[0]["spec"]["zone"], "east");
+    store.patch("pools", "main", json!({"spec": {"zone": "west"}})).await;
+    let refusal = store.try_patch("pools", "main", json!({"spec": {"size": 4}})).await.unwrap_err();
+    assert_eq!(causes(refusal), ["spec.size: Invalid value: 4: spec.size in body should be less than or equal to 3"]);
+}
+
+#[tokio::test]
+async fn rules_run_on_creation_and_on_transitions() {
+    let number = json!({"type": "integer"});
+    let user = json!({
+        "type": "object", "required": ["name"], "properties": {"name": {"type": "string"}, "level": number},
+        "x-kubernetes-validations": [{"rule": "self.level >= oldSelf.level", "messageExpression": "self.name + ' cannot be demoted'"}],
+    });
+    let users = json!({"type": "array", "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"], "items": user});
+    let rules = json!([{"rule": "self.least <= self.most", "fieldPath": ".least", "reason": "FieldValueForbidden"}]);
+    let store = with_pools(
+        json!({"properties": {"least": number, "most": number, "users": users}, "x-kubernetes-validations": rules}),
+    )
+    .await;
+    let refusal = store.try_create(pool("main", json!({"least": 2, "most": 1}))).await.unwrap_err();
+    assert_eq!(causes(refusal), ["spec.least: Forbidden: failed rule: self.least <= self.most"]);
+
+    store.create(pool("main", json!({"least": 1, "most": 1, "users": [{"name": "ann", "level": 2}]}))).await;
+    let reordered = json!({"spec": {"users": [{"name": "bob", "level": 0}, {"name": "ann", "level": 1}]}});
+    let refusal = store.try_patch("pools", "main", reordered).await.unwrap_err();
+    assert_eq!(causes(refusal), ["spec.users[1]: Invalid value: \"object\": ann cannot be demoted"]);
+}
+
+#[tokio::test]
+async fn a_rule_that_cannot_be_evaluated_warns_on_every_write() {
+    let store = TestStore::start().await;
+    let schema = json!({"properties": {"version": {"type": "string", "x-kubernetes-validations": [{"rule": "isSemver(self)"}]}}});
+    for object in [definition("pools", "Pool", schema), pool("main", json!({"version": "any"}))] {
+        let request = CreateRequest { json: object.to_string().into(), ..Default::default() };
+        let warnings = store.client().store().create(request).await.unwrap().into_inner().warnings;
+        assert_eq!(warnings, ["Muster does not check the rule \"isSemver(self)\": it lacks the function isSemver"]);
+    }
+}
+
+#[tokio::test]
+async fn an_unsound_definition_is_refused_with_each_fault() {
+    let store = TestStore::start().await;
+    let schema = json!({"properties": {
+        "list": {"type": "array"}, "untyped": {}, "zero": {"type": "integer", "minimum": 1, "default": 0},
+        "ruled": {"type": "string", "x-kubernetes-validations": [{"rule": "self.size"}]},
+    }});
+    let refusal = store.try_create(definition("pools", "Pool", schema)).await.unwrap_err();
+    let root = "spec.validation.openAPIV3Schema.properties[spec].properties";
+    let fields: Vec<_> = refusal.details.unwrap().causes.iter().map(|cause| cause.field.replace(root, "")).collect();
+    assert_eq!(
+        fields,
+        ["[list].items", "[ruled].x-kubernetes-validations[0].rule", "[untyped].type", "[zero].default"]
+    );
+}
+
+#[tokio::test]
+async fn a_definition_waits_for_a_name_that_is_taken_and_never_takes_a_built_in_one() {
+    let store = with_pools(json!({})).await;
+    let is_established =
+        async |name| store.get("crd", name).await.unwrap()["status"]["conditions"][1]["status"] == "True";
+    store.create(definition("ponds", "Pool", json!({}))).await;
+    assert!(!is_established("ponds.example.com").await);
+    store.delete("crd", "pools.example.com").await;
+    let late = store.try_create(pool("late", json!({}))).await.unwrap_err();
+    assert!(late.message.ends_with("create not allowed while custom resource definition is terminating"));
+    store.patch("crd", "pools.example.com", json!({"metadata": {"finalizers": null}})).await;
+    assert!(is_established("ponds.example.com").await);
+
+    let metadata =
+        json!({"name": "ingresses.networking.k8s.io", "annotations": {"api-approved.kubernetes.io": "unapproved"}});
+    store
+        .create(with(
+            definition("ingresses", "Door", json!({})),
+            json!({"metadata": metadata, "spec": {"group": "networking.k8s.io"}}),
+        ))
+        .await;
+    assert!(!is_established("ingresses.networking.k8s.io").await);
+    assert_eq!(store.delete("crd", "ingresses.networking.k8s.io").await["status"], "Success");
+}
+
+#[tokio::test]
+async fn selectable_fields_select() {
+    let store = TestStore::start().await;
+    let mut pools = definition("pools", "Pool", json!({"properties": {"zone": {"type": "string"}}}));
+    pools["spec"]["versions"][1].set("selectableFields", json!([{"jsonPath": ".spec.zone"}]));
+    store.create(pools).await;
+    for zone in ["east", "west"] {
+        store.create(pool(zone, json!({"zone": zone}))).await;
+    }
+    let request =
+        ListRequest { resource: "pools".into(), field_selector: "spec.zone=west".into(), ..Default::default() };
+    assert_eq!(store.client().store().list(request).await.unwrap().into_inner().items.len(), 1);
+}
