@@ -28,6 +28,7 @@ pub(crate) struct Recorder {
     recent: FxHashMap<(Uid, bool), History>,
     older: FxHashMap<(Uid, bool), History>,
     last_serial: i64,
+    last_recorded: Time,
 }
 
 /// The events of one type about one object.
@@ -52,7 +53,7 @@ struct Series {
 impl Recorder {
     pub fn new(component: &'static str) -> Self {
         let (warnings, normal, recent, older) = Default::default();
-        Self { component, warnings, normal, recent, older, last_serial: 0 }
+        Self { component, warnings, normal, recent, older, last_serial: 0, last_recorded: Time::default() }
     }
 
     pub fn record(&mut self, mut event: Event, now: Time) {
@@ -64,7 +65,9 @@ impl Recorder {
         if backlog.len() == MAX_BACKLOG {
             backlog.pop_front();
         }
-        backlog.push_back((event, now));
+        // No two share a moment, so that the two backlogs merge in the order of recording.
+        self.last_recorded = now.max(self.last_recorded + Duration::from_micros(1));
+        backlog.push_back((event, self.last_recorded));
     }
 
     pub fn next_warning(&mut self) -> Option<muster_proto::Write> {

@@ -17,6 +17,8 @@ use super::{
 
 const UNPULLABLE: [&str; 4] = ["not-real", "not-exist", "nonexistent", "doesnotexist"];
 const RESTART: Backoff = Backoff { first: Duration::from_secs(10), longest: Duration::from_secs(300) };
+/// At any speed a restart waits a moment, so that a crash loop is no hot loop.
+const SHORTEST_BACK_OFF: Duration = Duration::from_millis(50);
 const CRASH_LOOP: &str = "CrashLoopBackOff";
 /// The exit codes of a process that SIGTERM and SIGKILL end.
 pub const TERMINATED: i32 = 143;
@@ -182,7 +184,7 @@ impl Runtime<'_, '_> {
         self.story.started(container);
         self.story.crashed(container);
         self.has_run = true;
-        self.wake_by(self.clock.after(back_off(it)));
+        self.wake_by(self.restart_time(it, self.clock.now));
     }
 
     /// CrashLoopBackOff shows without a break. Each further run shows in `lastState` and `restartCount` when it ends.
@@ -198,12 +200,16 @@ impl Runtime<'_, '_> {
             return false;
         }
         let crashed_at = it.last_state.terminated.as_ref().and_then(|last| last.finished_at).unwrap_or_default();
-        let restart_at = self.clock.deadline(self.ran.refine(crashed_at), back_off(it));
+        let restart_at = self.restart_time(it, self.ran.refine(crashed_at));
         if self.has_waited(restart_at, run_for) {
             let started_at = if run_for.is_zero() { self.clock.now } else { restart_at };
             self.crash(container, it, code, started_at);
         }
         true
+    }
+
+    fn restart_time(&self, it: &ContainerStatus, crashed_at: Time) -> Time {
+        crashed_at + self.clock.scaled(back_off(it)).max(SHORTEST_BACK_OFF)
     }
 
     /// Probes are not run, but their initial delays may count. What has passed once stays passed.

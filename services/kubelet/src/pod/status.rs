@@ -1,16 +1,17 @@
 //! The part of a Pod's status that its node writes.
 
 use muster_model::{Name, Time};
-use muster_runtime::Conditions;
 use muster_workload::Phase;
 use serde::{Deserialize, Serialize};
+
+use super::conditions::PodConditions;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
     pub observed_generation: i64,
     pub phase: Phase,
-    pub conditions: Conditions,
+    pub conditions: PodConditions,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Box<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -251,6 +251,14 @@ fn a_crash_loop_backs_off_up_to_five_minutes_until_it_is_cured() {
 }
 
 #[test]
+fn a_crash_loop_is_no_hot_loop_at_any_speed() {
+    let mut life = Life::of("exit-code=1", json!({}));
+    life.clock.speed = 1e6;
+    life.at(999);
+    assert_eq!(life.writes, 20);
+}
+
+#[test]
 fn a_running_pod_follows_changes() {
     let image = |image| json!({"spec": {"containers": [{"name": "main", "image": image}]}});
     let cases = [

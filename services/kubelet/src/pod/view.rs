@@ -164,7 +164,7 @@ impl StoredContainer {
 }
 
 impl From<Stored> for Pod {
-    fn from(Stored { metadata, spec, mut status }: Stored) -> Self {
+    fn from(Stored { metadata, spec, status }: Stored) -> Self {
         let init = spec.init_containers.iter().map(|container| container.needs(container.is_sidecar()));
         let containers = init.chain(spec.containers.iter().map(|container| container.needs(true)));
         let demand = Footprint { containers, pod_level: &spec.resources, overhead: &spec.overhead }.demand();
@@ -178,7 +178,6 @@ impl From<Stored> for Pod {
             required_nodes: spec.affinity.node_affinity.required,
             tolerations: spec.tolerations,
         };
-        status.conditions.0.shrink_to_fit();
         Self {
             metadata,
             node: spec.node_name,
