@@ -72,9 +72,13 @@ pub struct Process(Child);
 impl Process {
     /// Sends a signal such as `TERM`, and waits for the end.
     pub async fn signal(self, name: &str) -> Ended {
+        self.send(name).await;
+        self.ended().await
+    }
+
+    pub async fn send(&self, name: &str) {
         let kill = format!("kill -s {name} {}", self.0.id().unwrap());
         assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
-        self.ended().await
     }
 
     pub async fn ended(self) -> Ended {

@@ -4,4 +4,5 @@ mod apply;
 mod compose_file;
 mod harness;
 mod serve;
+mod simulation;
 mod up;

@@ -73,3 +73,19 @@ async fn a_cordon_taints_a_node_and_a_users_taint_evicts() {
     store.patch("nodes", "node-0", json!({"spec": {"unschedulable": false}})).await;
     store.until_object("nodes", "node-0", |node| taints(node) == ["repair:NoExecute"]).await;
 }
+
+#[tokio::test]
+async fn an_outage_of_the_store_marks_no_node_as_lost() {
+    // At this speed a node has five seconds of grace.
+    let mut store = TestStore::start_with(|config| config.speed = 10.0).await;
+    let _running = (kubelet(&store, 0).await, store.run(drivers()).await);
+    let before = store.list("nodes", "").await;
+    store.stop().await;
+    tokio::time::sleep(std::time::Duration::from_secs(6)).await;
+    store.restart().await;
+    let mut renewals = std::collections::BTreeSet::new();
+    let has_beaten_thrice =
+        |lease: &Value| renewals.insert(lease["spec"]["renewTime"].to_string()) && renewals.len() > 3;
+    store.until_object("leases", "kube-node-lease/node-0", has_beaten_thrice).await;
+    assert_eq!(store.list("nodes", "").await, before);
+}
