@@ -145,7 +145,7 @@ fn incomplete_init_containers(pod: &Pod, status: &Status) -> Option<Why> {
     let is_incomplete = |(role, it): &(Role, &ContainerStatus)| match role {
         Role::Init => it.state.exit_code() != Some(0),
         Role::Sidecar => !it.started && it.state.exit_code() != Some(0),
-        Role::App | Role::Ephemeral => false,
+        Role::App => false,
     };
     // A sidecar that restarts does not undo the Pod's initialisation.
     listing("ContainersNotInitialized", "incomplete", roles(pod, status).filter(is_incomplete))

@@ -41,22 +41,17 @@ pub struct Runtime<'a, 's> {
 impl Runtime<'_, '_> {
     /// Sets the containers' statuses and the phase. Nothing starts without a sandbox.
     pub fn advance(&mut self, status: &mut Status, has_sandbox: bool) {
-        let (mut init, mut app, mut ephemeral) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut init, mut app) = (Vec::new(), Vec::new());
         let has_init = self.pod.containers.first().is_some_and(|first| first.role != Role::App);
         let mut may_start = has_sandbox;
         for container in &self.pod.containers {
             let (old, new) = match container.role {
                 Role::Init | Role::Sidecar => (&status.init_container_statuses, &mut init),
                 Role::App => (&status.container_statuses, &mut app),
-                Role::Ephemeral => (&status.ephemeral_container_statuses, &mut ephemeral),
             };
             let mut it = old.iter().find(|old| old.name == container.name).cloned().unwrap_or_default();
             it.name = container.name.clone();
-            if may_start
-                || !it.is_waiting()
-                || it.has_run_before()
-                || (has_sandbox && container.role == Role::Ephemeral)
-            {
+            if may_start || !it.is_waiting() || it.has_run_before() {
                 self.step(container, &mut it, &status.pod_ip);
             } else {
                 it.image = container.image.clone();
@@ -66,14 +61,13 @@ impl Runtime<'_, '_> {
             match container.role {
                 Role::Init => may_start &= it.state.exit_code() == Some(0),
                 Role::Sidecar => may_start &= it.started,
-                Role::App | Role::Ephemeral => {}
+                Role::App => {}
             }
             new.push(it);
         }
         status.phase = phase_of(&app);
         status.init_container_statuses = init.into();
         status.container_statuses = app.into();
-        status.ephemeral_container_statuses = ephemeral.into();
         if status.is_finished() {
             status.containers_mut().for_each(|helper| helper.end(0, self.clock.now));
         }
@@ -220,7 +214,7 @@ impl Runtime<'_, '_> {
         it.started = it.started || self.has_waited(started_at, delay(container.startup_delay_seconds));
         let is_probed = it.started && (it.ready || self.has_waited(started_at, readiness_delay));
         let fails = self.behaviour.is_unready && container.role == Role::App;
-        it.ready = is_probed && !fails && container.role != Role::Ephemeral;
+        it.ready = is_probed && !fails;
         if is_probed && fails {
             self.story.unready(container, pod_ip);
         }

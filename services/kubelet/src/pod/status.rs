@@ -27,8 +27,6 @@ pub struct Status {
     pub init_container_statuses: Box<[ContainerStatus]>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub container_statuses: Box<[ContainerStatus]>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pub ephemeral_container_statuses: Box<[ContainerStatus]>,
 }
 
 impl Status {
@@ -37,9 +35,7 @@ impl Status {
     }
 
     pub fn containers_mut(&mut self) -> impl Iterator<Item = &mut ContainerStatus> {
-        let lists =
-            [&mut self.init_container_statuses, &mut self.container_statuses, &mut self.ephemeral_container_statuses];
-        lists.into_iter().flat_map(|list| list.iter_mut())
+        self.init_container_statuses.iter_mut().chain(&mut self.container_statuses)
     }
 
     /// A merge patch, which leaves alone the fields that others own.

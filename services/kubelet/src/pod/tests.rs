@@ -138,7 +138,7 @@ impl Life {
         };
         let ready = if self.condition("Ready")["status"] == "True" { "ready" } else { "" };
         let head = [status["phase"].str(), status["reason"].str(), ready].into_iter().filter(|word| !word.is_empty());
-        let lists = ["initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses"];
+        let lists = ["initContainerStatuses", "containerStatuses"];
         let words = head.map(str::to_owned).chain(lists.iter().flat_map(|list| status[list].items()).map(container));
         if self.is_gone { "gone".into() } else { words.collect::<Vec<_>>().join(" ") }
     }
@@ -269,7 +269,6 @@ fn a_running_pod_follows_changes() {
         (image("app:2"), "Running ready running+"),
         (image("app:not-real"), "Running ImagePullBackOff"),
         (json!({"spec": {"activeDeadlineSeconds": 3}}), "Failed DeadlineExceeded Error:143"),
-        (json!({"spec": {"ephemeralContainers": [{"name": "debug", "image": "sh"}]}}), "Running ready running running"),
         (json!({"status": {"phase": "Failed"}}), "Failed ready running"),
         (json!({"status": {"conditions": [{"type": "Ready", "status": "False"}]}}), "Running ready running"),
     ];

@@ -34,8 +34,7 @@ muster_runtime::view!(Pod);
 
 impl Pod {
     pub fn images(&self) -> impl Iterator<Item = &str> + Clone {
-        let own = self.containers.iter().filter(|container| container.role != Role::Ephemeral);
-        own.map(|container| container.image.as_str())
+        self.containers.iter().map(|container| container.image.as_str())
     }
 
     pub fn is_of_a_job(&self) -> bool {
@@ -64,7 +63,6 @@ pub enum Role {
     Init,
     Sidecar,
     App,
-    Ephemeral,
 }
 
 #[derive(Debug)]
@@ -111,7 +109,6 @@ struct Spec {
     readiness_gates: Vec<Gate>,
     init_containers: Vec<StoredContainer>,
     containers: Vec<StoredContainer>,
-    ephemeral_containers: Vec<StoredContainer>,
     volumes: Vec<Entry>,
     resources: Requirements,
     overhead: ResourceList,
@@ -168,11 +165,7 @@ impl From<Stored> for Pod {
         let init = spec.init_containers.iter().map(|container| container.needs(container.is_sidecar()));
         let containers = init.chain(spec.containers.iter().map(|container| container.needs(true)));
         let demand = Footprint { containers, pod_level: &spec.resources, overhead: &spec.overhead }.demand();
-        let lists = [
-            (spec.init_containers, Role::Init),
-            (spec.containers, Role::App),
-            (spec.ephemeral_containers, Role::Ephemeral),
-        ];
+        let lists = [(spec.init_containers, Role::Init), (spec.containers, Role::App)];
         let wishes = Wishes {
             node_selector: spec.node_selector,
             required_nodes: spec.affinity.node_affinity.required,
