@@ -63,7 +63,7 @@ impl Parked {
         let (pod, failure) = (&self.sample, &self.failure);
         let has_room = |&host| cluster.hosts[host].name == pod.nominated || may_make_room(cluster, pod, host);
         news.concerns_all
-            || (failure.wants_room && news.freed.iter().any(has_room))
+            || failure.wants_room.clone().is_some_and(|hosts| news.freed.range(hosts).any(has_room))
             || failure.watched.iter().any(|pods| news.moved.values().any(|labels| pods.matches(labels)))
     }
 

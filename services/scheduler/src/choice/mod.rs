@@ -7,7 +7,7 @@ mod neighbours;
 mod preemption;
 mod score;
 
-use std::sync::Arc;
+use std::{ops::RangeInclusive, sync::Arc};
 
 use diagnosis::Diagnosis;
 pub use diagnosis::before_filtering;
@@ -36,8 +36,8 @@ pub enum Choice {
 #[derive(Default)]
 pub struct Failure {
     pub message: String,
-    /// Whether Pods that leave could make a difference.
-    pub wants_room: bool,
+    /// Covers the hosts on which Pods that leave could make a difference.
+    pub wants_room: Option<RangeInclusive<HostId>>,
     /// The Pods that could make a difference by coming or going, wherever they are.
     pub watched: Vec<Selector>,
     pub preemption: Preemption,
@@ -90,9 +90,10 @@ impl Chooser {
         }
         let diagnosis = Diagnosis::new(&filter, &eligibility, ahead.iter().chain(passed));
         let (preemption, remark) = preemption::search(&filter, &diagnosis);
+        let resolvable = || diagnosis.resolvable.iter().copied();
         Choice::None(Failure {
             message: diagnosis.message(&remark),
-            wants_room: !diagnosis.resolvable.is_empty(),
+            wants_room: resolvable().min().zip(resolvable().max()).map(|(first, last)| first..=last),
             watched: neighbours.required.iter().map(|rule| cluster.census[rule.tally].pods.clone()).collect(),
             preemption,
         })

@@ -40,7 +40,6 @@ impl Writer {
             Some(condition) => *condition = scheduled,
             None => conditions.push(scheduled),
         }
-        pod.field("status").unset("nominatedNodeName");
         let reply = json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201});
         Ok(Done { reply: Some(reply), ..self.save(attempt, pod, Some(&current.stored))? })
     }

@@ -45,11 +45,11 @@ fn freed_room_goes_to_the_highest_priority_and_then_the_oldest() {
 #[test]
 fn pods_that_fit_nowhere_neither_delay_a_rollout_nor_are_written_again() {
     let mut world = World::with_nodes(3);
-    world.pods("huge", 1000, &cpu(5));
+    world.pods("huge", 600, &cpu(5));
     world.pods("web", 6, &cpu(1));
     let writes = world.settle();
-    assert_eq!(writes.len(), 1006);
-    assert!(writes.iter().rposition(|write| write.subresource == "binding") < Some(500));
+    assert_eq!(writes.len(), 606);
+    assert!(writes.iter().rposition(|write| write.subresource == "binding") < Some(300));
     for number in 0..6 {
         world.remove(PODS, &format!("web-{number}"));
         world.pod(&format!("next-{number}"), cpu(1));

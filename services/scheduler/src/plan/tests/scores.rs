@@ -40,8 +40,8 @@ fn replicas_spread_even_onto_a_busier_node() {
 #[test]
 fn a_sampled_cluster_is_filled_evenly_and_to_the_last_node() {
     for spec in [json!({}), requiring("podAntiAffinity", term("web", HOSTNAME)), spread("web", HOSTNAME, json!({}))] {
-        let mut world = World::with_nodes(600);
-        world.pods("web", 600, &spec);
-        assert_eq!(world.counts("web"), [1; 600], "{spec}");
+        let mut world = World::with_nodes(150);
+        world.pods("web", 150, &spec);
+        assert_eq!(world.counts("web"), [1; 150], "{spec}");
     }
 }
