@@ -11,7 +11,8 @@ use std::{
 use muster_cluster::Kubeconfig;
 use muster_proto::{CreateRequest, Encoding, ListRequest};
 use muster_runtime::{Client, StoreClient};
-use serde_json::{Value, json};
+use muster_testkit::PATIENCE;
+use serde_json::Value;
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -19,8 +20,7 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-/// Long enough for a heavily loaded machine. Only a failing test waits this long.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+const MUSTER: &str = env!("CARGO_BIN_EXE_muster");
 pub const FREE_PORTS: &str = "--listen 127.0.0.1:0 --grpc-listen 127.0.0.1:0";
 
 /// The working folder of the commands of one test.
@@ -37,7 +37,10 @@ impl Folder {
 
     /// `muster` with these blank-separated arguments, and none of the caller's settings.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_muster"));
+        self.prepare(Command::new(MUSTER), arguments)
+    }
+
+    fn prepare(&self, mut command: Command, arguments: &str) -> Command {
         command.args(arguments.split_whitespace()).current_dir(&self.0).env_clear().kill_on_drop(true);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -47,22 +50,20 @@ impl Folder {
         Process(self.command(arguments).spawn().unwrap())
     }
 
+    /// As `spawn`, after a shell has run `setup`, such as a `ulimit`.
+    pub fn spawn_in_shell(&self, setup: &str, arguments: &str) -> Process {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", &format!(r#"{setup}; exec "$0" "$@""#), MUSTER]);
+        Process(self.prepare(shell, arguments).spawn().unwrap())
+    }
+
     pub async fn run(&self, arguments: &str) -> Ended {
         self.spawn(arguments).ended().await
     }
 
     /// `muster up` on free ports, once it has said that it is ready.
     pub async fn up(&self, flags: &str) -> Up {
-        let mut process = self.spawn(&format!("up {FREE_PORTS} {flags}"));
-        let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
-        let mut greeting = String::new();
-        while let Some(line) = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap() {
-            greeting += &format!("{line}\n");
-            if let Some((_, path)) = line.split_once("export KUBECONFIG=") {
-                return Up { process, greeting, kubeconfig: Kubeconfig::read(path).unwrap() };
-            }
-        }
-        panic!("`muster up {flags}` ended: {:?}", process.ended().await);
+        Up::when_ready(self.spawn(&format!("up {FREE_PORTS} {flags}"))).await
     }
 }
 
@@ -116,6 +117,18 @@ pub struct Up {
 }
 
 impl Up {
+    pub async fn when_ready(mut process: Process) -> Self {
+        let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
+        let mut greeting = String::new();
+        while let Some(line) = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap() {
+            greeting += &format!("{line}\n");
+            if let Some((_, path)) = line.split_once("export KUBECONFIG=") {
+                return Self { process, greeting, kubeconfig: Kubeconfig::read(path).unwrap() };
+            }
+        }
+        panic!("`muster up` ended: {:?}", process.ended().await);
+    }
+
     pub fn objects(&self) -> Objects {
         Objects::new(&self.kubeconfig.store, &self.kubeconfig.token)
     }
@@ -162,15 +175,4 @@ pub async fn eventually<T: PartialEq<U> + Debug, U: Debug>(mut look: impl AsyncF
         assert!(Instant::now() < deadline, "waited for {expected:?}, and last saw {seen:?}");
         sleep(Duration::from_millis(20)).await;
     }
-}
-
-pub fn pod(name: &str) -> Value {
-    let spec = json!({"containers": [{"name": "web", "image": "nginx"}]});
-    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "labels": {"app": name}}, "spec": spec})
-}
-
-pub fn deployment(name: &str, replicas: u32) -> Value {
-    let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod(name)["spec"]});
-    let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template});
-    json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": spec})
 }

@@ -3,10 +3,11 @@
 use std::net::{TcpListener, TcpStream};
 
 use muster_cluster::Kubeconfig;
+use muster_testkit::objects::workload;
 use serde_json::Value;
 use tokio::net::TcpSocket;
 
-use crate::harness::{Ended, Folder, Objects, deployment, eventually};
+use crate::harness::{Ended, Folder, Objects, eventually};
 
 /// A port that is bound but not listened on: nothing else is given it, yet a server that names it can take it.
 fn reserve_port() -> std::io::Result<(TcpSocket, String)> {
@@ -36,7 +37,7 @@ async fn services_start_in_any_order_and_are_healthy_once_they_have_read_the_sto
 
     let kubeconfig = Kubeconfig::read(folder.path(".muster/kubeconfig")).unwrap();
     let objects = Objects::new(&kubeconfig.store, &kubeconfig.token);
-    objects.create(deployment("web", 2)).await.unwrap();
+    objects.create(workload("Deployment", "web", 2)).await.unwrap();
     objects.await_running_pods(2).await;
     assert_eq!(objects.column("nodes", "/metadata/name").await, ["node-4", "node-5"]);
 

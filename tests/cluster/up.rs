@@ -3,10 +3,11 @@
 use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt};
 
 use muster_cluster::Kubeconfig;
+use muster_testkit::objects::{pod, workload};
 use serde_json::{Value, json};
 use tonic::Code;
 
-use crate::harness::{Ended, FREE_PORTS, Folder, Objects, deployment, eventually, pod};
+use crate::harness::{Ended, FREE_PORTS, Folder, Objects, Up, eventually};
 
 #[tokio::test]
 async fn it_is_ready_with_its_nodes_and_says_where_it_listens() {
@@ -26,7 +27,7 @@ async fn it_is_ready_with_its_nodes_and_says_where_it_listens() {
 async fn a_signal_stops_it_quietly_and_a_restart_keeps_everything() {
     let folder = Folder::new();
     let mut up = folder.up("").await;
-    up.objects().create(deployment("web", 3)).await.unwrap();
+    up.objects().create(workload("Deployment", "web", 3)).await.unwrap();
     up.objects().await_running_pods(3).await;
     let (pods, token) = (up.objects().column("pods", "/metadata/uid").await, up.kubeconfig.token.clone());
 
@@ -98,6 +99,29 @@ async fn the_kubeconfig_of_another_cluster_is_never_replaced() {
     folder.run("init --kubeconfig config").await.assert_error(&["production", "--kubeconfig"]);
     folder.run(&format!("up {FREE_PORTS} --kubeconfig .")).await.assert_error(&["not a file"]);
     assert_eq!(fs::read_to_string(folder.path("config")).unwrap(), text);
+
+    let up = folder.up("--ephemeral --kubeconfig shared").await;
+    fs::write(folder.path("shared"), text).unwrap();
+    assert_eq!(up.process.signal("TERM").await, Ended::quietly());
+    assert_eq!(fs::read_to_string(folder.path("shared")).unwrap(), text);
+}
+
+#[tokio::test]
+async fn a_service_that_fails_ends_it_with_the_cause() {
+    let folder = Folder::new();
+    // No file may grow past a few MiB, so the store's writes soon fail as on a full disk.
+    let up = Up::when_ready(folder.spawn_in_shell("trap '' XFSZ; ulimit -f 8192", &format!("up {FREE_PORTS}"))).await;
+    for index in 0..100 {
+        let (metadata, data) = (json!({"name": format!("large-{index}")}), json!({"text": "x".repeat(500_000)}));
+        let large = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
+        if up.objects().create(large).await.is_err() {
+            break;
+        }
+    }
+    let ended = up.process.ended().await;
+    let last_line = ended.stderr.lines().last().unwrap_or_default();
+    assert!(ended.code == Some(1) && last_line.contains("store") && last_line.contains("File too large"), "{ended:?}");
+    assert!(!folder.path(".muster/kubeconfig").exists());
 }
 
 #[tokio::test]
@@ -105,10 +129,8 @@ async fn without_leaves_controllers_out() {
     let folder = Folder::new();
     let up = folder.up("--ephemeral --without kubelet,deployment").await;
     let objects = up.objects();
-    objects.create(deployment("idle", 1)).await.unwrap();
-    let mut set = deployment("set", 1);
-    set["kind"] = "ReplicaSet".into();
-    objects.create(set).await.unwrap();
+    objects.create(workload("Deployment", "idle", 1)).await.unwrap();
+    objects.create(workload("ReplicaSet", "set", 1)).await.unwrap();
 
     eventually(async || objects.column("pods", "/status/conditions/0/reason").await, ["Unschedulable"]).await;
     assert_eq!(objects.column("replicasets", "/metadata/name").await, ["set"]);

@@ -20,7 +20,7 @@ pub const MAX_NODES: i64 = 50_000;
 pub struct GatewayFlags {
     /// Where the gateway serves the Kubernetes API, over HTTPS. Port 0 picks a free port
     #[arg(long, value_name = "ADDRESS", default_value = GATEWAY_ADDRESS, value_parser = address)]
-    pub listen: SocketAddr,
+    listen: SocketAddr,
 }
 
 impl GatewayFlags {
@@ -63,13 +63,7 @@ impl StoreFlags {
             event_lifetime: self.event_ttl,
             ..Limits::default()
         };
-        Options {
-            grpc_listen: self.grpc_listen,
-            open_reads: self.open_reads,
-            speed: self.speed,
-            limits,
-            ..Options::default()
-        }
+        Options { open_reads: self.open_reads, speed: self.speed, limits, ..Options::default() }
     }
 }
 

@@ -60,8 +60,9 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Service::Store(flags) => {
             let listener = flags.bind().await?;
             let options = Options { data_dir: Some(args.data_dir), ..flags.options() };
-            let store = options.open_store(&credentials)?;
-            tracing::info!(address = %listener.local_addr()?, "the store is listening");
+            let address = listener.local_addr()?;
+            let store = options.open_store(&credentials, address)?;
+            tracing::info!(%address, "the store is listening");
             services.store(store, listener);
         }
         Service::Gateway(flags) => {

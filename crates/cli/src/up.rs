@@ -52,7 +52,6 @@ impl Args {
     fn options(&self) -> Options {
         Options {
             data_dir: (!self.ephemeral).then(|| self.data_dir.clone()),
-            listen: self.gateway.listen,
             nodes: self.nodes.nodes,
             node_pods: self.nodes.node_pods,
             without: self.without.clone(),

@@ -49,15 +49,15 @@ impl Default for Options {
 impl Options {
     pub const SPEEDS: RangeInclusive<f64> = 0.001..=1_000_000.0;
 
-    /// Reads the data folder, which blocks for as long as that takes.
-    pub fn open_store(self, credentials: &Credentials) -> Result<Store, Error> {
+    /// Reads the data folder, which blocks for as long as that takes. `address` is where the store will listen.
+    pub fn open_store(self, credentials: &Credentials, address: SocketAddr) -> Result<Store, Error> {
         if !Self::SPEEDS.contains(&self.speed) {
             return Err(Error::Speed(self.speed));
         }
         Ok(Store::open(muster_store::Config {
             data_dir: self.data_dir,
             token: credentials.token.clone(),
-            open_reads: self.open_reads || self.grpc_listen.ip().is_loopback(),
+            open_reads: self.open_reads || address.ip().is_loopback(),
             ca_pem: credentials.ca_pem.clone(),
             speed: self.speed,
             limits: self.limits,
@@ -76,4 +76,34 @@ pub struct Nodes {
     /// `2..4` stands for `node-2` and `node-3`.
     pub indexes: Range<u32>,
     pub pods_each: u32,
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_proto::ListRequest;
+    use muster_runtime::Client;
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::Supervisor;
+
+    #[tokio::test]
+    async fn off_loopback_reads_need_the_token_unless_they_are_opened() {
+        let credentials = Credentials::generate(&[]).unwrap();
+        for (address, open_reads, expected) in [
+            ("127.0.0.1:1", false, true),
+            ("[::1]:1", false, true),
+            ("0.0.0.0:1", false, false),
+            ("0.0.0.0:1", true, true),
+        ] {
+            // The store is only told of the address; it really listens on loopback.
+            let options = Options { open_reads, ..Options::default() };
+            let listener = TcpListener::bind(options.grpc_listen).await.unwrap();
+            let stranger = Client::new(&listener.local_addr().unwrap().to_string(), "").unwrap();
+            let mut services = Supervisor::default();
+            services.store(options.open_store(&credentials, address.parse().unwrap()).unwrap(), listener);
+            let read = stranger.store().list(ListRequest { resource: "pods".into(), ..ListRequest::default() }).await;
+            assert_eq!(read.is_ok(), expected, "{address}, {open_reads}: {read:?}");
+        }
+    }
 }

@@ -35,7 +35,7 @@ impl Running {
         let controllers = options.controllers()?;
         let nodes = Nodes { indexes: 0..options.nodes, pods_each: options.node_pods };
         let (gateway_address, store_address) = (listeners.gateway.local_addr()?, listeners.store.local_addr()?);
-        let opening = spawn_blocking(move || open(options));
+        let opening = spawn_blocking(move || open(options, store_address));
         let (credentials, store) = opening.await.map_err(|panic| Error::failed("store", panic))??;
         let kubeconfig = Kubeconfig::new(reachable(gateway_address), reachable(store_address), &credentials);
         let client =
@@ -58,10 +58,10 @@ impl Running {
     }
 }
 
-fn open(options: Options) -> Result<(Credentials, Store), Error> {
+fn open(options: Options, address: SocketAddr) -> Result<(Credentials, Store), Error> {
     let credentials =
         options.data_dir.as_ref().map_or_else(|| Credentials::generate(&[]), Credentials::load_or_create)?;
-    let store = options.open_store(&credentials)?;
+    let store = options.open_store(&credentials, address)?;
     Ok((credentials, store))
 }
 

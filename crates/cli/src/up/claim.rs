@@ -52,7 +52,9 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        if let Err(error) = self.paths().try_for_each(kubeconfig_file::remove) {
+        // Tools such as kind add their clusters to whatever file KUBECONFIG names, and those must not be lost.
+        let mut only_ours = self.paths().filter(|path| kubeconfig_file::check_replaceable(path).is_ok());
+        if let Err(error) = only_ours.try_for_each(kubeconfig_file::remove) {
             tracing::warn!("{error:#}");
         }
     }

@@ -13,7 +13,8 @@ use std::{
 use muster_cluster::{Cluster, Error, Kubeconfig, Options};
 use muster_proto::{CreateRequest, Encoding, ListRequest};
 use muster_runtime::Client;
-use serde_json::{Value, json};
+use muster_testkit::objects::workload;
+use serde_json::Value;
 
 const CLUSTERS: usize = 50;
 const PATIENCE: Duration = Duration::from_secs(240);
@@ -25,10 +26,8 @@ fn block_on<T>(future: impl Future<Output = Outcome<T>>) -> Outcome<T> {
 }
 
 fn deploy(address: &str, token: &str, image: &str) -> Outcome<()> {
-    let template =
-        json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"name": "web", "image": image}]}});
-    let spec = json!({"replicas": 2, "selector": {"matchLabels": {"app": "web"}}, "template": template});
-    let object = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}, "spec": spec});
+    let mut object = workload("Deployment", "web", 2);
+    object["spec"]["template"]["spec"]["containers"][0]["image"] = image.into();
     let request = CreateRequest { json: object.to_string().into(), ..CreateRequest::default() };
     block_on(async { Ok(Client::new(address, token)?.store().create(request).await.map(drop)?) })
 }
