@@ -2,9 +2,10 @@
 
 use std::{fs, process::Stdio};
 
+use muster_testkit::objects::workload;
 use serde_json::json;
 
-use crate::harness::{Ended, FREE_PORTS, Folder, deployment};
+use crate::harness::{Ended, FREE_PORTS, Folder};
 
 /// The Pod comes first, and needs everything after it.
 const SHOP: &str = "\
@@ -83,7 +84,7 @@ async fn the_namespace_comes_from_the_flag_or_the_context() {
     let mut up = folder.up("").await;
     up.kubeconfig.namespace = "kube-public".into();
     up.kubeconfig.write(folder.path(".muster/kubeconfig")).unwrap();
-    apply(&folder, deployment("web", 0), "").await;
+    apply(&folder, workload("Deployment", "web", 0), "").await;
     let mut piped = folder.command("apply -f - -n kube-system");
     piped.stdin(Stdio::from(fs::File::open(folder.path("app.yaml")).unwrap())).output().await.unwrap();
     assert_eq!(up.objects().column("deployments", "/metadata/namespace").await, ["kube-public", "kube-system"]);
@@ -119,7 +120,7 @@ async fn up_applies_before_it_is_ready_and_does_not_start_on_a_bad_file() {
         "{ended:?}"
     );
 
-    fs::write(folder.path("app.yaml"), deployment("web", 2).to_string()).unwrap();
+    fs::write(folder.path("app.yaml"), workload("Deployment", "web", 2).to_string()).unwrap();
     let up = folder.up("-f app.yaml").await;
     assert_eq!(up.objects().column("deployments", "/metadata/name").await, ["web"]);
 }

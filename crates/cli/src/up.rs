@@ -70,13 +70,19 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         started = Running::start(args.options(), listeners) => started?,
     };
     let client = Client::new(&kubeconfig.store, &kubeconfig.token)?;
-    if let Err(error) = input.apply(&client, Placement::Default(&kubeconfig.namespace), false).await {
-        services.run_until(std::future::ready(())).await?;
-        return Err(error);
-    }
-    claim.publish(&kubeconfig)?;
-    terminal::say(&greeting(&args, &kubeconfig, &path::absolute(claim.kubeconfig())?));
-    Ok(services.run_until(interrupted).await?)
+    let announce = async {
+        input.apply(&client, Placement::Default(&kubeconfig.namespace), false).await?;
+        claim.publish(&kubeconfig)?;
+        terminal::say(&greeting(&args, &kubeconfig, &path::absolute(claim.kubeconfig())?));
+        anyhow::Ok(())
+    };
+    let until = async {
+        tokio::select! {
+            () = interrupted => Ok(()),
+            Err(error) = announce => Err(error),
+        }
+    };
+    services.run_until(until).await?
 }
 
 fn greeting(args: &Args, kubeconfig: &Kubeconfig, path: &Path) -> String {

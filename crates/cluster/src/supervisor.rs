@@ -75,13 +75,14 @@ impl Supervisor {
         Error::failed(service, outcome.err().unwrap_or_else(|| "it stopped by itself".into()))
     }
 
-    /// Runs until `interrupted` resolves or a service fails, and then stops all services.
-    pub async fn run_until(mut self, interrupted: impl Future<Output = ()>) -> Result<(), Error> {
+    /// Runs until `end` resolves or a service fails, and then stops all services.
+    pub async fn run_until<T>(mut self, end: impl Future<Output = T>) -> Result<T, Error> {
         let outcome = tokio::select! {
-            () = interrupted => Ok(()),
+            output = end => Ok(output),
             failure = self.failure() => Err(failure),
         };
-        outcome.and(self.stop().await)
+        let stopped = self.stop().await;
+        outcome.and_then(|output| stopped.map(|()| output))
     }
 
     /// The store goes last, so that the others do not take its going for an outage.
