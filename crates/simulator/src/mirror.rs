@@ -1,0 +1,122 @@
+//! Objects as plain JSON, kept from a Follow stream. The checks read these, and share nothing with the planners.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use muster_model::Json;
+use muster_proto::Delta;
+use serde_json::Value;
+
+#[derive(Clone, Default)]
+pub struct Mirror(BTreeMap<String, Rc<Value>>);
+
+pub struct Transition {
+    pub old: Option<Rc<Value>>,
+    pub new: Option<Rc<Value>>,
+}
+
+impl Mirror {
+    pub fn apply(&mut self, delta: &Delta) -> Transition {
+        let new = serde_json::from_slice(&delta.json).ok().map(Rc::new);
+        let old = match &new {
+            Some(object) => self.0.insert(delta.uid.clone(), Rc::clone(object)),
+            None => self.0.remove(&delta.uid),
+        };
+        Transition { old, new }
+    }
+
+    pub fn get(&self, uid: &str) -> Option<&Value> {
+        self.0.get(uid).map(Rc::as_ref)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Value> {
+        self.0.values().map(Rc::as_ref)
+    }
+
+    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Value> {
+        self.all().filter(move |object| object["kind"] == kind)
+    }
+
+    pub fn controlled_by<'a>(&'a self, owner: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.of_kind(kind).filter(|object| object.controller() == Some(owner.uid()))
+    }
+}
+
+/// What the checks ask of an object.
+pub trait Object {
+    fn uid(&self) -> &str;
+    fn name(&self) -> &str;
+    /// As in `Pod/web`.
+    fn title(&self) -> String;
+    /// The UIDs of its owners.
+    fn owners(&self) -> impl Iterator<Item = &str>;
+    fn controller(&self) -> Option<&str>;
+    fn is_deleting(&self) -> bool;
+    fn holds(&self, condition: &str) -> bool;
+    fn is_finished_pod(&self) -> bool;
+}
+
+impl Object for Value {
+    fn uid(&self) -> &str {
+        self["metadata"]["uid"].str()
+    }
+
+    fn name(&self) -> &str {
+        self["metadata"]["name"].str()
+    }
+
+    fn title(&self) -> String {
+        format!("{}/{}", self["kind"].str(), self.name())
+    }
+
+    fn owners(&self) -> impl Iterator<Item = &str> {
+        self["metadata"]["ownerReferences"].items().iter().map(|owner| owner["uid"].str())
+    }
+
+    fn controller(&self) -> Option<&str> {
+        let owners = self["metadata"]["ownerReferences"].items();
+        owners.iter().find(|owner| owner["controller"].is_true()).map(|owner| owner["uid"].str())
+    }
+
+    fn is_deleting(&self) -> bool {
+        self["metadata"]["deletionTimestamp"].is_set()
+    }
+
+    fn holds(&self, condition: &str) -> bool {
+        self["status"]["conditions"].items().iter().any(|found| found["type"] == condition && found["status"] == "True")
+    }
+
+    fn is_finished_pod(&self) -> bool {
+        matches!(self["status"]["phase"].str(), "Succeeded" | "Failed")
+    }
+}
+
+impl Transition {
+    pub fn latest(&self) -> &Value {
+        self.new.as_deref().or(self.old.as_deref()).unwrap_or(&Value::Null)
+    }
+
+    /// The object, if this began its deletion.
+    pub fn condemned(&self) -> Option<&Value> {
+        self.old.as_deref().filter(|old| !old.is_deleting() && self.new.as_deref().is_none_or(Object::is_deleting))
+    }
+
+    pub fn describe(&self) -> String {
+        let object = self.latest();
+        let verb = match (&self.old, &self.new) {
+            (None, _) => "created",
+            (_, None) => "removed",
+            _ if self.condemned().is_some() => "marked",
+            _ => "changed",
+        };
+        let (spec, status) = (&object["spec"], &object["status"]);
+        let facts = [
+            &spec["replicas"],
+            &status["availableReplicas"],
+            &spec["nodeName"],
+            &status["phase"],
+            &object["metadata"]["finalizers"],
+        ];
+        let facts: Vec<_> = facts.iter().filter(|fact| fact.is_set()).map(|fact| fact.to_string()).collect();
+        format!("{verb} {} @{} {}", object.title(), object["metadata"]["resourceVersion"].str(), facts.join(" "))
+    }
+}
