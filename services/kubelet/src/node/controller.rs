@@ -69,7 +69,7 @@ impl Nodes {
         let Some(node) = self.nodes.named("", name).filter(|node| self.config.speaks_for(&node.metadata)) else {
             return Plan::default();
         };
-        let interval = plan::heartbeat_interval(self.played, clock);
+        let interval = plan::heartbeat_interval(self.played.max(self.config.nodes.len()), clock);
         let renewal = plan::renew_lease(&node.metadata, !self.leaseless.contains(name), interval, clock.now);
         Plan::from(renewal).wake_at(clock.now + interval)
     }

@@ -80,7 +80,7 @@ impl Controller for Health {
     fn plan(&mut self, name: &Name, clock: Clock) -> Plan {
         let Some(node) = self.nodes.named("", name) else { return Plan::default() };
         let lease = self.leases.named(LEASES, name);
-        let grace = plan::grace(node, lease, clock);
+        let grace = plan::grace(node, lease, self.nodes.len(), clock);
         let pulse = self.pulses.entry(name.clone()).or_insert_with(|| Pulse::new(grace, self.connected_at, clock.now));
         let verdict =
             pulse.has_stopped(grace, clock.now).then(|| plan::declare_silent(node, lease, clock.now)).flatten();

@@ -13,6 +13,8 @@ pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases.coo
 const GRACE: Duration = Duration::from_secs(50);
 const GRACE_OF_A_NEW_NODE: Duration = Duration::from_secs(60);
 const LEAST_GRACE: Duration = Duration::from_secs(1);
+/// A kubelet registers all its nodes before it makes their Leases, which no `--speed` hastens.
+const REGISTERING_A_NODE: Duration = Duration::from_millis(10);
 
 const PREFIX: &str = "node.kubernetes.io/";
 const UNSCHEDULABLE: &str = "unschedulable";
@@ -42,10 +44,13 @@ pub struct LeaseSpec {
 }
 
 /// How long a node may be silent. At any speed, it has the whole duration of its Lease.
-pub fn grace(node: &Node, lease: Option<&Lease>, clock: Clock) -> Duration {
+pub fn grace(node: &Node, lease: Option<&Lease>, fleet: usize, clock: Clock) -> Duration {
     let usual = if node.readiness().is_some() { GRACE } else { GRACE_OF_A_NEW_NODE };
-    let leased = seconds(lease.map_or(0, |lease| lease.spec.lease_duration_seconds));
-    clock.scaled(usual).max(leased).max(LEAST_GRACE)
+    let needed = match lease {
+        Some(lease) => seconds(lease.spec.lease_duration_seconds),
+        None => REGISTERING_A_NODE.saturating_mul(fleet.try_into().unwrap_or(u32::MAX)).min(usual),
+    };
+    clock.scaled(usual).max(needed).max(LEAST_GRACE)
 }
 
 /// `None` if the node's status says so already.

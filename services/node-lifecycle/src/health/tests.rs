@@ -66,9 +66,15 @@ fn grace_shrinks_with_speed_but_covers_the_lease_and_a_second() {
         ("", 0, 1e6, 1),
     ];
     for (conditions, leased, speed, wanted) in cases {
-        let found = grace(&node(conditions, json!({})), Some(&lease(leased)), Clock { now: at(0), speed });
+        let found = grace(&node(conditions, json!({})), Some(&lease(leased)), 3, Clock { now: at(0), speed });
         assert_eq!(found, Duration::from_secs(wanted));
     }
+}
+
+#[test]
+fn a_large_fleet_has_time_to_make_its_first_leases() {
+    let grace_among = |fleet| grace(&node("Ready=True", json!({})), None, fleet, Clock { now: at(0), speed: 100.0 });
+    assert_eq!([3, 1000, 20_000].map(|fleet| grace_among(fleet).as_secs()), [1, 10, 50]);
 }
 
 #[test]
