@@ -18,6 +18,7 @@ mod yaml;
 pub use files::{File, MAX_FILE_BYTES, read};
 pub use kinds::Kind;
 pub use manifest::{Manifest, parse};
+use muster_model::schema;
 pub use prepare::{Change, Placement, Prepared, prepare};
 pub use report::Report;
 use serde_json::Value;
@@ -41,9 +42,12 @@ impl Error {
 pub fn yaml_to_json(bytes: &[u8]) -> Result<Value, Error> {
     let text = text::decode(bytes)?;
     if text.trim_start().starts_with('{')
-        && let Ok(parsed) = muster_model::schema::parse(text.as_bytes())
+        && schema::check_values(text.as_bytes()).is_ok()
+        && let Ok(parsed) = schema::parse(text.as_bytes())
     {
         return Ok(parsed.value);
     }
-    Ok(yaml::Composer::new(&text, 1).next_document()?.map(|node| node.to_value()).unwrap_or_default())
+    let mut composer = yaml::Composer::new(&text, 1);
+    composer.nodes_left = 2 * schema::MAX_VALUES;
+    Ok(composer.next_document()?.map(|node| node.to_value()).unwrap_or_default())
 }

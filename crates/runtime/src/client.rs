@@ -16,6 +16,7 @@ const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(20);
 /// Room for a whole stream message, so that the store need not stop halfway through one.
 const STREAM_WINDOW: u32 = 2 << 20;
+const NARROW_STREAM_WINDOW: u32 = 256 << 10;
 /// All streams share this window. It is far larger than theirs, so that stalled ones hold up no other.
 const CONNECTION_WINDOW: u32 = 1 << 30;
 const MAX_FRAME: u32 = 1 << 20;
@@ -61,6 +62,13 @@ impl Client {
     #[must_use]
     pub fn apart(&self) -> Self {
         Self { channel: self.endpoint.connect_lazy(), ..self.clone() }
+    }
+
+    /// The same, for many streams whose readers may stall: the store sends each only a little ahead.
+    #[must_use]
+    pub fn apart_with_narrow_streams(&self) -> Self {
+        let endpoint = self.endpoint.clone().initial_stream_window_size(NARROW_STREAM_WINDOW);
+        Self { endpoint, ..self.clone() }.apart()
     }
 
     pub fn store(&self) -> StoreClient {

@@ -19,6 +19,8 @@ pub struct Limits {
     pub watches: usize,
     /// Lists of more than one message from the store that are still being sent.
     pub long_lists: usize,
+    /// Watches and long lists whose clients have read nothing for a while. Each holds a few MiB.
+    pub stalled_readers: usize,
     /// The memory that large request bodies may hold together.
     pub large_body_bytes: usize,
     /// How long a client may take over its handshake, its headers or its body, or go without reading a reply.
@@ -33,7 +35,8 @@ impl Default for Limits {
             connections: 4096,
             requests_in_flight: 1000,
             watches: 2000,
-            long_lists: 64,
+            long_lists: 32,
+            stalled_readers: 32,
             large_body_bytes: 32 << 20,
             patience: Duration::from_secs(30),
             request_time: Duration::from_secs(60),
@@ -42,6 +45,7 @@ impl Default for Limits {
 }
 
 /// A fixed number of places. Nobody waits for one.
+#[derive(Clone)]
 pub struct Places {
     free: Arc<Semaphore>,
     limit: usize,

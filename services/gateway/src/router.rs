@@ -16,7 +16,7 @@ use crate::{
     cluster::{discovery, health},
     limits::Places,
     openapi::{self, OpenApi},
-    reply::{self, Outcome, Reply, errors, style},
+    reply::{self, Outcome, Reply, errors, stream::Streamer, style},
     request::{BodyReader, Call},
     resources,
 };
@@ -32,6 +32,7 @@ pub struct Gateway {
     pub bodies: BodyReader,
     pub watches: Places,
     pub long_lists: Places,
+    pub streamer: Streamer,
     pub stop: CancellationToken,
     openapi: OpenApi,
 }
@@ -39,7 +40,7 @@ pub struct Gateway {
 impl Gateway {
     pub fn new(Config { credentials, limits }: Config, client: Client, stop: CancellationToken) -> Self {
         Self {
-            stream_client: client.apart(),
+            stream_client: client.apart_with_narrow_streams(),
             catalog: CatalogCache::new(client.clone()),
             client,
             credentials: Arc::new(credentials),
@@ -47,6 +48,7 @@ impl Gateway {
             bodies: BodyReader::new(&limits),
             watches: Places::new(limits.watches, "open watches"),
             long_lists: Places::new(limits.long_lists, "long lists being sent"),
+            streamer: Streamer::new(&limits),
             stop,
             openapi: OpenApi::default(),
         }

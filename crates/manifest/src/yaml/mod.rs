@@ -8,7 +8,7 @@ use std::{
 };
 
 use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput};
-use muster_model::schema::MAX_DEPTH;
+use muster_model::schema::{MAX_DEPTH, MAX_VALUES};
 use serde_json::Value;
 
 use crate::Error;
@@ -105,6 +105,8 @@ pub struct Composer<'a> {
     anchors: BTreeMap<usize, Rc<Node>>,
     /// What the aliases so far stand for.
     pub alias_bytes: usize,
+    /// How many more keys and values may be read.
+    pub nodes_left: usize,
     pub repeated: Vec<Repeated>,
 }
 
@@ -121,7 +123,14 @@ impl<'a> Composer<'a> {
         let mut options = Options::default();
         options.set_emit_comments(false);
         let parser = Parser::new_from_str_with_options(text, options);
-        Self { parser, first_line, anchors: BTreeMap::new(), alias_bytes: 0, repeated: Vec::new() }
+        Self {
+            parser,
+            first_line,
+            anchors: BTreeMap::new(),
+            alias_bytes: 0,
+            nodes_left: usize::MAX,
+            repeated: Vec::new(),
+        }
     }
 
     pub fn next_document(&mut self) -> Result<Option<Rc<Node>>, Error> {
@@ -158,6 +167,7 @@ impl<'a> Composer<'a> {
             Event::MappingStart(_, anchor, _) => (anchor, Content::Map(self.entries(level + 1)?)),
             _ => return Ok(None),
         };
+        self.nodes_left = self.nodes_left.checked_sub(1).ok_or_else(|| too_many(line))?;
         let node = Rc::new(Node::new(line, content));
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
@@ -203,6 +213,10 @@ impl<'a> Composer<'a> {
         }
         Ok(entries)
     }
+}
+
+fn too_many(line: usize) -> Error {
+    Error::new(line, format!("there are more values than the limit of {MAX_VALUES}"))
 }
 
 fn too_deep(line: usize) -> Error {

@@ -6,10 +6,13 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::{Steps, too_large, undecodable};
-use crate::{Json, Reason, Status, quote, schema::MAX_DEPTH};
+use crate::{
+    Json, Reason, Status, quote,
+    schema::{MAX_DEPTH, MAX_VALUES, count_values},
+};
 
 pub const MAX_OPERATIONS: usize = 10_000;
-/// How much JSON text the `copy` operations of one patch may add.
+/// How much JSON text the `copy` operations of one patch may add. A value counts as at least 20 bytes.
 pub const MAX_COPIED_BYTES: usize = 3 << 20;
 
 /// Carries out a list of operations in order.
@@ -119,7 +122,8 @@ impl Document<'_> {
 
     fn copy(&mut self, from: &str) -> Result<Value, Status> {
         let copy = self.get(from)?.clone();
-        self.copied_bytes += copy.to_string().len();
+        let text = copy.to_string();
+        self.copied_bytes += text.len().max(count_values(text.as_bytes()) * (MAX_COPIED_BYTES / MAX_VALUES));
         if self.copied_bytes > MAX_COPIED_BYTES {
             return Err(rejected(format!("the copies add up to more than the limit of {MAX_COPIED_BYTES} bytes")));
         }

@@ -3,10 +3,12 @@
 mod conform;
 mod encode;
 mod parse;
+mod size;
 mod table;
 
 pub(crate) use conform::sort_of;
 pub use conform::{Mismatch, Unknown, conform};
 pub use encode::{encode, encode_untyped};
 pub use parse::{MAX_DEPTH, Parsed, parse};
+pub use size::{MAX_VALUES, check_values, count_values};
 pub use table::{Field, Group, Resource, Shape, Subresource, Table, Type, ValueType, Wrapper, Zero, table};

@@ -63,6 +63,10 @@ fn json_patch_copies_are_limited() {
     let copied_twice = |bytes: usize| json_patched(json!({"a": "x".repeat(bytes - 2)}), json!([copy, copy]));
     assert!(copied_twice(MAX_COPIED_BYTES / 2).is_ok());
     assert!(copied_twice(MAX_COPIED_BYTES / 2 + 1).unwrap_err().message.contains("limit of 3145728 bytes"));
+    let zeros_copied_twice = |count: usize| json_patched(json!({"a": vec![0; count - 1]}), json!([copy, copy]));
+    assert!(
+        zeros_copied_twice(MAX_COPIED_BYTES / 40).is_ok() && zeros_copied_twice(MAX_COPIED_BYTES / 40 + 1).is_err()
+    );
 }
 
 #[test]

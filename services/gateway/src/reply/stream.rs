@@ -11,42 +11,65 @@ use tokio::{sync::mpsc, time::timeout};
 use tokio_stream::wrappers::ReceiverStream;
 
 use super::Body;
+use crate::{Limits, limits::Places};
 
 /// Chunks are handed over in pieces, so that a slow reader can be told from one that has stopped.
-const PIECE_BYTES: usize = 64 << 10;
+const PIECE_BYTES: usize = 32 << 10;
+/// A client that takes no piece for this long counts as stalled.
+const STALL: Duration = Duration::from_secs(1);
 
-/// A body of `chunks`. A task of its own draws on them, because nothing polls the body of a client that has
-/// stopped reading: after `patience` the task drops `chunks`, and with it whatever they hold in the store.
-pub fn body(chunks: impl Stream<Item = Result<Bytes, Status>> + Send + 'static, patience: Duration) -> Body {
-    let (sender, receiver) = mpsc::channel(3);
-    let place_for_error = sender.clone().try_reserve_owned();
-    tokio::spawn(async move {
-        tokio::select! {
-            () = sender.closed() => {}
-            sent = send(chunks, &sender, patience) => {
-                if let (Err(status), Ok(place)) = (sent, place_for_error) {
-                    tracing::debug!(%status, "reply cut short");
-                    place.send(Err(status));
-                }
-            }
-        }
-    });
-    StreamBody::new(ReceiverStream::new(receiver).map_ok(Frame::data)).boxed_unsync()
+type Piece = Result<Bytes, Status>;
+
+#[derive(Clone)]
+pub struct Streamer {
+    patience: Duration,
+    stalled: Places,
 }
 
-async fn send(
-    chunks: impl Stream<Item = Result<Bytes, Status>>,
-    sender: &mpsc::Sender<Result<Bytes, Status>>,
-    patience: Duration,
-) -> Result<(), Status> {
-    let mut chunks = pin!(chunks);
-    while let Some(mut chunk) = chunks.next().await.transpose()? {
-        while !chunk.is_empty() {
-            let piece = chunk.split_to(chunk.len().min(PIECE_BYTES));
-            if !matches!(timeout(patience, sender.send(Ok(piece))).await, Ok(Ok(()))) {
-                return Err(Status::new(Reason::Timeout, "the client has stopped reading"));
+impl Streamer {
+    pub fn new(limits: &Limits) -> Self {
+        Self { patience: limits.patience, stalled: Places::new(limits.stalled_readers, "stalled readers") }
+    }
+
+    /// A body of `chunks`. A task of its own draws on them, because nothing polls the body of a client that has
+    /// stopped reading: in the end the task drops `chunks`, and with it whatever they hold in the store.
+    pub fn body(&self, chunks: impl Stream<Item = Piece> + Send + 'static) -> Body {
+        let (streamer, (sender, receiver)) = (self.clone(), mpsc::channel(3));
+        let place_for_error = sender.clone().try_reserve_owned();
+        tokio::spawn(async move {
+            tokio::select! {
+                () = sender.closed() => {}
+                sent = streamer.send_all(chunks, &sender) => {
+                    if let (Err(status), Ok(place)) = (sent, place_for_error) {
+                        tracing::debug!(%status, "reply cut short");
+                        place.send(Err(status));
+                    }
+                }
+            }
+        });
+        StreamBody::new(ReceiverStream::new(receiver).map_ok(Frame::data)).boxed_unsync()
+    }
+
+    async fn send_all(&self, chunks: impl Stream<Item = Piece>, sender: &mpsc::Sender<Piece>) -> Result<(), Status> {
+        let mut chunks = pin!(chunks);
+        while let Some(chunk) = chunks.next().await.transpose()? {
+            // Copies, because a slice waiting in a stalled connection would keep the whole chunk alive.
+            for piece in chunk.chunks(PIECE_BYTES) {
+                self.send(Bytes::copy_from_slice(piece), sender).await?;
             }
         }
+        Ok(())
     }
-    Ok(())
+
+    async fn send(&self, piece: Bytes, sender: &mpsc::Sender<Piece>) -> Result<(), Status> {
+        let mut sending = pin!(sender.send(Ok(piece)));
+        let sent = match timeout(STALL.min(self.patience), &mut sending).await {
+            Ok(sent) => Ok(sent),
+            Err(_) => {
+                let _place = self.stalled.take()?;
+                timeout(self.patience.saturating_sub(STALL), sending).await
+            }
+        };
+        sent.ok().and_then(Result::ok).ok_or_else(|| Status::new(Reason::Timeout, "the client has stopped reading"))
+    }
 }

@@ -77,5 +77,5 @@ pub async fn list(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcom
         out.into()
     });
     let chunks = stream::iter([Ok(opening.into())]).chain(items).chain(stream::iter([Ok(ListWriter::END.into())]));
-    Ok(reply::new(StatusCode::OK, JSON, reply::stream::body(chunks, gateway.limits.patience)))
+    Ok(reply::new(StatusCode::OK, JSON, gateway.streamer.body(chunks)))
 }

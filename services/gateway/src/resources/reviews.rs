@@ -6,7 +6,7 @@ use muster_model::{
     GroupName, Json, Status,
     field::{Errors, Path},
     quote,
-    schema::{conform, parse},
+    schema::{check_values, conform, parse},
 };
 use serde_json::{Value, json};
 
@@ -62,6 +62,7 @@ fn decode(target: &Target, json: &[u8]) -> Result<Value, Status> {
             quote(&resource.version)
         ))
     };
+    check_values(json)?;
     let mut review = parse(json).map_err(|why| unusable(why.to_string()))?.value;
     conform(&mut review, built_in_type(resource).ok_or_else(errors::no_such_path)?)
         .map_err(|why| unusable(why.message))?;

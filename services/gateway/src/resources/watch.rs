@@ -86,7 +86,7 @@ pub async fn open(
 
 /// A body that ends cleanly when the gateway stops.
 pub fn until_stopped(gateway: &Gateway, chunks: impl Stream<Item = Result<Bytes, Status>> + Send + 'static) -> Body {
-    reply::stream::body(chunks.take_until(gateway.stop.clone().cancelled_owned()), gateway.limits.patience)
+    gateway.streamer.body(chunks.take_until(gateway.stop.clone().cancelled_owned()))
 }
 
 /// The last line of a watch that failed. One that only lost the store just ends, and its client resumes it.

@@ -5,6 +5,7 @@ use http::StatusCode;
 use muster_model::{
     Reason, Status,
     field::{Errors, Path},
+    schema::check_values,
 };
 use muster_proto::{
     BatchRequest, CreateRequest, DeleteCollectionRequest, DeleteRequest, Effect, Encoding, PatchRequest, PatchType,
@@ -52,6 +53,7 @@ pub async fn create(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
     };
     // `bindings` is the older way to a Pod's `binding`, with the Pod's name in the body.
     if request.resource == "bindings.v1." {
+        check_values(&request.json)?;
         let binding: serde_json::Value = serde_json::from_slice(&request.json).unwrap_or_default();
         request.name = binding["metadata"]["name"].as_str().unwrap_or_default().into();
         (request.resource, request.subresource) = ("pods.v1.".into(), "binding".into());

@@ -35,6 +35,8 @@ use crate::{Limits, MAX_HEADER_BYTES};
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 /// Accepting fails when file descriptors run out, and would fail again at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// What one reply can leave waiting for its client. With HTTP/1.1 it must also hold the headers.
+const BUFFER_BYTES: usize = MAX_HEADER_BYTES + 4096;
 const HTTP2: &[u8] = b"h2";
 const STREAMS_PER_CONNECTION: u32 = 1000;
 /// The first byte of every TLS connection.
@@ -106,6 +108,7 @@ impl Server {
                 .keep_alive_interval(self.patience)
                 .keep_alive_timeout(self.patience)
                 .max_header_list_size(MAX_HEADER_BYTES as u32)
+                .max_send_buf_size(BUFFER_BYTES)
                 .max_concurrent_streams(STREAMS_PER_CONNECTION)
                 .serve_connection(TokioIo::new(stream), service);
             self.drive(connection, &has_asked).await
@@ -114,6 +117,7 @@ impl Server {
                 .timer(TokioTimer::new())
                 .header_read_timeout(self.patience)
                 .max_header_size(MAX_HEADER_BYTES)
+                .max_buf_size(BUFFER_BYTES)
                 .serve_connection(TokioIo::new(stream), service);
             self.drive(connection, &has_asked).await
         }

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use http_body_util::BodyExt;
 use muster_gateway::{Limits, MAX_BODY_BYTES, MAX_HEADER_BYTES};
-use muster_model::Json;
+use muster_model::{Json, schema::MAX_VALUES};
 use muster_testkit::{
     PATIENCE,
     objects::{config_map, with},
@@ -74,6 +75,18 @@ async fn size_of_a_body_as_json() {
         let yaml = format!("metadata: {{name: a}}\nunknown: [&text {}{}]", "x".repeat(length), ", *text".repeat(63));
         assert_eq!(gateway.call_as("POST", MAPS, "application/yaml", yaml).await.code, code);
     }
+}
+
+#[tokio::test]
+async fn values_in_a_body() {
+    let gateway = TestGateway::start().await;
+    // The object, its metadata, its name and the list are four.
+    for (zeros, code) in [(MAX_VALUES - 4, 201), (MAX_VALUES - 3, 413)] {
+        let object = json!({"metadata": {"name": "a"}, "unknown": vec![0; zeros]});
+        assert_eq!(gateway.call("POST", MAPS, &object).await.code, code);
+    }
+    let yaml = gateway.call_as("POST", MAPS, "application/yaml", format!("a: [{}]", "0,".repeat(2 * MAX_VALUES))).await;
+    assert!(yaml.json["message"].str().ends_with("more values than the limit of 150000"));
 }
 
 #[tokio::test]
@@ -216,6 +229,23 @@ async fn a_watcher_that_stops_reading_loses_its_place() {
     })
     .await;
     eventually(async || answers(&gateway, &path, 200).await).await;
+}
+
+#[tokio::test]
+async fn only_so_many_readers_may_stall() {
+    let limits = Limits { patience: 2 * PATIENCE, watches: 2, stalled_readers: 1, ..Limits::default() };
+    let gateway = TestGateway::with_limits(limits).await;
+    gateway.store.create(with(config_map("a"), json!({"data": {"text": "x".repeat(1_000_000)}}))).await;
+    let path = format!("{MAPS}?watch=1&labelSelector=app");
+    let watch = async || gateway.open(gateway.request("GET", &format!("{path}&timeoutSeconds=1")), "").await.unwrap();
+    let stalled = [watch().await, watch().await];
+    eventually(async || answers(&gateway, &format!("{path}%3Dnone"), 200).await).await;
+
+    let mut finished = 0;
+    for response in stalled {
+        finished += usize::from(response.into_body().collect().await.is_ok());
+    }
+    assert_eq!(finished, 1);
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! The forms in which a read can give an object.
 
-use std::sync::Arc;
+use std::{sync::Arc, vec};
 
 use bytes::Bytes;
 use muster_model::Time;
@@ -26,14 +26,15 @@ pub fn room(encoding: Encoding) -> usize {
     if encoding == Encoding::Struct { MESSAGE_BYTES / 2 } else { MESSAGE_BYTES }
 }
 
-/// Takes as many objects as suit one message.
-pub fn one_message(objects: &mut impl Iterator<Item = Arc<Object>>, encoding: Encoding) -> Vec<Arc<Object>> {
-    let (mut taken, mut bytes) = (Vec::new(), 0);
-    while let Some(object) = (bytes < room(encoding)).then(|| objects.next()).flatten() {
+/// Takes as many objects as suit one message, and at least one.
+pub fn one_message(objects: &mut vec::IntoIter<Arc<Object>>, encoding: Encoding) -> Vec<Arc<Object>> {
+    let mut bytes = 0;
+    let fitting = objects.as_slice().iter().take_while(|object| {
         bytes += object.json.len();
-        taken.push(object);
-    }
-    taken
+        bytes <= room(encoding)
+    });
+    let count = fitting.count().max(1);
+    objects.take(count).collect()
 }
 
 pub fn render(resource: &Resource, object: &Object, form: Form, now: Time) -> Bytes {

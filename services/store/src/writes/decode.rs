@@ -25,6 +25,7 @@ pub fn parse_body(json: &[u8], structured: Option<Value>) -> Result<Parsed, Stat
         )),
         None if json.is_empty() => Err(Status::bad_request("the request has no body")),
         None => {
+            schema::check_values(json)?;
             schema::parse(json).map_err(|error| Status::bad_request(format!("the body is not valid JSON: {error}")))
         }
     }
