@@ -124,3 +124,42 @@ async fn up_applies_before_it_is_ready_and_does_not_start_on_a_bad_file() {
     let up = folder.up("-f app.yaml").await;
     assert_eq!(up.objects().column("deployments", "/metadata/name").await, ["web"]);
 }
+
+#[tokio::test]
+async fn a_custom_resource_is_checked_against_a_definition_in_the_same_input() {
+    const THING: &str = "\
+apiVersion: example.com/v1
+kind: Thing
+metadata: {name: t}
+spec:
+  colour: blue
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: things.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Thing, plural: things}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {colour: {type: string}}}}}
+";
+    let folder = Folder::new();
+    let up = folder.up("").await;
+    for (wrong, problem) in [
+        ("color: blue", r#"spec.color: unknown field; did you mean "colour"?"#),
+        ("colour: 3", "spec.colour: Invalid value"),
+    ] {
+        let stderr = apply(&folder, THING.replace("colour: blue", wrong), "").await.stderr;
+        assert!(stderr.contains(&format!("app.yaml:5: Thing \"t\": {problem}")), "{stderr}");
+    }
+    assert_eq!(up.objects().column("customresourcedefinitions", "/metadata/name").await, [""; 0]);
+    for (colour, said) in [("blue", "created"), ("blue", "unchanged"), ("red", "configured")] {
+        let ended = apply(&folder, THING.replace("blue", colour), "").await;
+        assert!(ended.stdout.ends_with(&format!("thing.example.com/t {said}\n")), "{ended:?}");
+    }
+}

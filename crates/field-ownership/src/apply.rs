@@ -35,7 +35,7 @@ impl Write<'_> {
 
         let Difference { changed, removed } = self.difference(live, &object);
         if !force {
-            conflict::check(&managers, &applier, &changed.clone().without(&self.inherited(live)))?;
+            conflict::check(&managers, &changed.clone().without(&self.inherited(live)))?;
         }
         managers.take_from_all(&removed.union(&changed));
         let time = if object == *live { before.time } else { Some(self.now.whole_seconds()) };

@@ -6,12 +6,10 @@ use muster_model::quote;
 use serde_json::Value;
 
 use crate::{
+    MAX_MESSAGE_BYTES,
     schema::{Form, Schema, item_of},
     step::Step,
 };
-
-/// Later errors are dropped, so that a small request cannot draw a huge reply.
-const MAX_BYTES: usize = 256 << 10;
 
 /// Kubernetes' words for all that is wrong.
 pub fn check(config: &Value, schema: &dyn Schema) -> Result<(), String> {
@@ -33,7 +31,7 @@ struct Check {
 
 impl Check {
     fn fail(&mut self, why: &str) {
-        if self.bytes < MAX_BYTES {
+        if self.bytes < MAX_MESSAGE_BYTES {
             self.bytes += self.path.len() + why.len();
             self.errors.push(format!("{}: {why}", self.path));
         }

@@ -3,35 +3,36 @@
 use muster_model::{Cause, Reason, Status, quote};
 
 use crate::{
+    MAX_MESSAGE_BYTES,
     managers::{Manager, Managers, Operation},
     set::FieldSet,
 };
 
-/// Fails if `changed` has fields of managers other than `applier`.
-pub fn check(managers: &Managers, applier: &Manager, changed: &FieldSet) -> Result<(), Status> {
-    let others = managers.0.iter().filter(|(manager, _)| *manager != applier);
-    let mut conflicts: Vec<_> =
-        others.map(|(manager, owned)| (manager, owned.fields.intersection(changed).paths())).collect();
-    conflicts.retain(|(_, paths)| !paths.is_empty());
-    let message = match (conflicts.iter().map(|(_, paths)| paths.len()).sum::<usize>(), conflicts.first()) {
-        (_, None) => return Ok(()),
-        (1, Some((manager, paths))) => format!("1 conflict: conflict with {}: {}", shown(manager), paths.concat()),
-        (count, _) => {
-            let listed = |(manager, paths): &(&Manager, Vec<_>)| {
-                format!("conflicts with {}:\n- {}", shown(manager), paths.join("\n- "))
-            };
-            format!("{count} conflicts: {}", conflicts.iter().map(listed).collect::<Vec<_>>().join("\n"))
-        }
+/// Fails if `changed` has fields of any of the `others`.
+pub fn check(others: &Managers, changed: &FieldSet) -> Result<(), Status> {
+    let (mut causes, mut count, mut bytes, mut list) = (Vec::new(), 0, 0, Vec::new());
+    for (manager, owned) in &others.0 {
+        let (manager, before) = (shown(manager), causes.len());
+        owned.fields.intersection(changed).each_path(&mut String::new(), &mut |field| {
+            count += 1;
+            if bytes >= MAX_MESSAGE_BYTES {
+                return;
+            }
+            bytes += field.len() + manager.len();
+            if causes.len() == before {
+                list.push(format!("conflicts with {manager}:"));
+            }
+            list.push(format!("- {field}"));
+            let message = format!("conflict with {manager}");
+            causes.push(Cause { reason: "FieldManagerConflict".into(), message, field: field.into() });
+        });
+    }
+    let message = match causes.first() {
+        None => return Ok(()),
+        Some(only) if count == 1 => format!("Apply failed with 1 conflict: {}: {}", only.message, only.field),
+        Some(_) => format!("Apply failed with {count} conflicts: {}", list.join("\n")),
     };
-    let causes = conflicts.into_iter().flat_map(|(manager, paths)| {
-        let message = format!("conflict with {}", shown(manager));
-        paths.into_iter().map(move |field| Cause {
-            reason: "FieldManagerConflict".into(),
-            message: message.clone(),
-            field,
-        })
-    });
-    Err(causes.fold(Status::new(Reason::Conflict, format!("Apply failed with {message}")), Status::caused_by))
+    Err(causes.into_iter().fold(Status::new(Reason::Conflict, message), Status::caused_by))
 }
 
 fn shown(manager: &Manager) -> String {

@@ -18,3 +18,6 @@ mod write;
 pub use managers::keep_times_if_unchanged;
 pub use schema::{Form, Schema, Untyped};
 pub use write::{Write, asks_to_clear};
+
+/// Later errors and conflicts go unlisted, so that a small request cannot draw a huge reply.
+const MAX_MESSAGE_BYTES: usize = 256 << 10;

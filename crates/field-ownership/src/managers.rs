@@ -79,11 +79,9 @@ impl Managers {
                 continue;
             }
             let ancient = Manager { name: ANCIENT_CHANGES.into(), subresource: Name::default(), ..manager.clone() };
-            let mut merged = self.0.remove(&manager).unwrap_or_default();
-            if let Some(earlier) = self.0.remove(&ancient).or_else(|| self.0.remove(oldest)) {
-                merged.fields.add(&earlier.fields);
-            }
-            self.0.insert(ancient, Owned { time, ..merged });
+            let next = self.0.remove(&manager).unwrap_or_default();
+            let earlier = self.0.remove(&ancient).or_else(|| self.0.remove(oldest)).unwrap_or_default();
+            self.0.insert(ancient, Owned { time, fields: earlier.fields.union(&next.fields), ..next });
             count -= 1;
         }
     }

@@ -119,14 +119,21 @@ impl FieldSet {
         }
     }
 
-    /// Each member as messages show it. Those of a level come before those beneath it.
-    pub fn paths(&self) -> Vec<String> {
+    /// Gives each member's path as messages show it, after `prefix`. Those of a level come before those beneath it.
+    pub fn each_path(&self, prefix: &mut String, each: &mut impl FnMut(&str)) {
         let mut children: Vec<_> = self.children.iter().collect();
-        children.sort_by(|(left, _), (right, _)| left.cmp_in_message(right));
-        let members = children.iter().filter(|(_, child)| child.is_member).map(|(step, _)| step.shown());
-        let deeper =
-            children.iter().flat_map(|(step, child)| child.paths().into_iter().map(|rest| step.shown() + &rest));
-        members.chain(deeper).collect()
+        children.sort_by_cached_key(|(step, _)| step.first_number());
+        let length = prefix.len();
+        for (step, _) in children.iter().filter(|(_, child)| child.is_member) {
+            prefix.push_str(&step.shown());
+            each(prefix);
+            prefix.truncate(length);
+        }
+        for (step, child) in children {
+            prefix.push_str(&step.shown());
+            child.each_path(prefix, each);
+            prefix.truncate(length);
+        }
     }
 
     pub fn from_fields_v1(fields: &Value) -> Option<Self> {

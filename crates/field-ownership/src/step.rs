@@ -1,7 +1,5 @@
 //! One step of a path to a field, as `fieldsV1` spells it: `f:image`, `k:{"name":"web"}` or `v:"a/b"`.
 
-use std::cmp::Ordering;
-
 use muster_model::{Json, quote, schema::encode_untyped};
 use serde_json::{Map, Value};
 
@@ -77,9 +75,8 @@ impl Step {
         }
     }
 
-    /// The order of messages, in which port 80 comes before port 443.
-    pub fn cmp_in_message(&self, other: &Self) -> Ordering {
-        let first_number = |step: &Self| step.value().entries().next().and_then(|(_, value)| value.as_i64());
-        (first_number(self), self).cmp(&(first_number(other), other))
+    /// For the order of messages, in which port 80 comes before port 443.
+    pub fn first_number(&self) -> Option<i64> {
+        self.value().entries().next().and_then(|(_, value)| value.as_i64())
     }
 }

@@ -24,6 +24,8 @@ pub fn clean(manifests: &mut Vec<Manifest>, report: &mut Report) {
     let identity = |parts: [&str; 4]| parts.map(str::to_owned);
     let present: BTreeSet<_> =
         manifests.iter().map(|it| identity([it.group(), it.kind(), it.namespace(), it.name()])).collect();
+    let selecting = manifests.iter().filter(|it| it.is("", "Service") && it.object["spec"]["selector"].is_set());
+    let endpoints: BTreeSet<_> = selecting.map(|it| identity(["", "Endpoints", it.namespace(), it.name()])).collect();
     manifests.retain_mut(|manifest| {
         let metadata = &manifest.object["metadata"];
         let is_dump = !metadata["uid"].str().is_empty() || !metadata["resourceVersion"].str().is_empty();
@@ -41,6 +43,12 @@ pub fn clean(manifests: &mut Vec<Manifest>, report: &mut Report) {
         }
         if is_dump && manifest.is("", "ConfigMap") && manifest.name() == "kube-root-ca.crt" {
             manifest.note("skipped, because every cluster makes its own", report);
+            return false;
+        }
+        if is_dump
+            && endpoints.contains(&identity([manifest.group(), manifest.kind(), manifest.namespace(), manifest.name()]))
+        {
+            manifest.note("skipped, because its Service is in the input", report);
             return false;
         }
         if is_dump {

@@ -116,3 +116,15 @@ fn fields_from_before_any_record_still_conflict() {
     assert_eq!(pod.managers(), [""; 0]);
     assert!(pod.try_apply("ci", "{spec: {hostname: c}}", false).unwrap_err().message.contains("before-first-apply"));
 }
+
+#[test]
+fn a_long_list_of_conflicts_is_counted_but_cut_short() {
+    let mut pod = Pod::default();
+    let spec = |value: &str| {
+        let env: Value = (0..1000).map(|number| json!({"name": format!("v{number}"), "value": value})).collect();
+        json!({"spec": {"containers": [{"name": "x".repeat(100_000), "env": env}]}}).to_string()
+    };
+    pod.apply("ci", &spec("a"));
+    let message = pod.try_apply("other", &spec("b"), false).unwrap_err().message;
+    assert!(message.starts_with("Apply failed with 1000 conflicts") && message.lines().count() == 4);
+}

@@ -168,6 +168,15 @@ fn a_dump_keeps_a_nodes_room_and_drops_what_was_handed_out() {
 }
 
 #[test]
+fn a_dumps_endpoints_stay_only_if_their_service_has_no_selector() {
+    for (spec, kept) in [(json!({"selector": {"app": "a"}}), 1), (json!({}), 2)] {
+        let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "a"}, "spec": spec});
+        let endpoints = json!({"apiVersion": "v1", "kind": "Endpoints", "metadata": {"name": "a"}});
+        assert_eq!(objects(format!("{}{}", dumped(service), dumped(endpoints))).len(), kept);
+    }
+}
+
+#[test]
 fn a_folder_in_order_of_name() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("more")).unwrap();

@@ -5,9 +5,11 @@
 mod access;
 mod custom_resources;
 mod deletion;
+mod dry_run;
 mod durability;
 mod limits;
 mod lists;
+mod ownership;
 mod streams;
 mod writes;
 
