@@ -43,3 +43,12 @@ pub fn running(is_ready: bool) -> Value {
     let ready = json!({"type": "Ready", "status": status, "lastTransitionTime": muster_model::Time::wall_clock()});
     json!({"status": {"phase": "Running", "conditions": [ready]}})
 }
+
+/// Defines the namespaced kind `App` of `example.com/v1`, with this schema and these subresources.
+pub fn app_definition(schema: Value, subresources: Value) -> Value {
+    let schema = json!({"openAPIV3Schema": with(json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}), schema)});
+    let version =
+        json!({"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": subresources});
+    let spec = json!({"group": "example.com", "scope": "Namespaced", "names": {"kind": "App", "plural": "apps"}, "versions": [version]});
+    with(bare("apiextensions.k8s.io/v1", "CustomResourceDefinition", "apps.example.com"), json!({"spec": spec}))
+}

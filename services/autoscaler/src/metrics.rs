@@ -103,7 +103,8 @@ fn calculate(source: &ResourceMetric, samples: &[Sample], current: i64) -> Resul
         _ => current,
     };
 
-    let mut reading = json!({"averageValue": Quantity::from_millis(measured.average(), Format::Decimal)});
+    let format = if source.name == "memory" { Format::Binary } else { Format::Decimal };
+    let mut reading = json!({"averageValue": Quantity::from_millis(measured.average(), format)});
     reading.set("averageUtilization", goal.average_value.is_none().then(|| measured.percent()));
     Ok((replicas, reading))
 }
@@ -118,7 +119,7 @@ fn totals(source: &ResourceMetric, samples: &[Sample]) -> Result<[Totals; 3], St
     }
     let [mut measured, mut unready, mut missing] = [Totals::default(); 3];
     for (pod, usage) in samples.iter().filter(|(pod, _)| !pod.metadata.is_deleting() && pod.phase() != "Failed") {
-        let (group, usage) = match usage.map(|usage| usage_of(source, pod, usage)).transpose()?.flatten() {
+        let (group, usage) = match usage.and_then(|usage| usage_of(source, pod, usage)) {
             _ if pod.phase() == "Pending" => (&mut unready, 0),
             None => (&mut missing, 0),
             Some(_) if resource == "cpu" && !pod.is_ready() => (&mut unready, 0),
@@ -140,21 +141,15 @@ fn is_counted(source: &ResourceMetric, container: &Container) -> bool {
     source.container.as_ref().is_none_or(|name| *name == container.name)
 }
 
-fn usage_of(source: &ResourceMetric, pod: &MeteredPod, usage: Usage) -> Result<Option<Quantity>, String> {
-    let position = pod.containers().position(|container| is_counted(source, container)).ok_or_else(|| {
-        let (container, meta) = (source.container.as_deref().unwrap_or_default(), &pod.metadata);
-        format!(
-            "unable to get metrics for resource {}: failed to get container metrics: \
-             container {container} not present in metrics for pod {}/{}",
-            source.name, meta.namespace, meta.name
-        )
-    })?;
+/// `None` if the Pod lacks the container, or the resource is not measured.
+fn usage_of(source: &ResourceMetric, pod: &MeteredPod, usage: Usage) -> Option<Quantity> {
+    let position = pod.containers().position(|container| is_counted(source, container))?;
     let usage = if position == 0 { usage } else { Usage::default() };
-    Ok(match source.name.as_str() {
+    match source.name.as_str() {
         "cpu" => Some(usage.cpu),
         "memory" => Some(usage.memory),
         _ => None,
-    })
+    }
 }
 
 fn request_of(source: &ResourceMetric, pod: &MeteredPod) -> Result<Quantity, String> {

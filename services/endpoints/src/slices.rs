@@ -125,10 +125,8 @@ fn write(wanted: &Wanted, shape: &Shape, draft: &Draft, now: Time) -> Option<Wri
     let (kind, owner) = &wanted.owner;
     let annotations =
         wanted.annotations.clone().unwrap_or_else(|| stamped(draft.slice.map(|slice| &slice.metadata), now));
-    let (endpoints, ports) = match draft.endpoints.is_empty() {
-        true => (Value::Null, Value::Null),
-        false => (json!(draft.endpoints), json!(shape.ports)),
-    };
+    let endpoints = json!((!draft.endpoints.is_empty()).then_some(&draft.endpoints));
+    let ports = json!((!shape.ports.is_empty()).then_some(&shape.ports));
     let Some(slice) = draft.slice else {
         let metadata = json!({
             "generateName": format!("{}-", owner.name),

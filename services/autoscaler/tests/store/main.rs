@@ -4,7 +4,7 @@ use muster_autoscaler::drivers;
 use muster_model::Json;
 use muster_testkit::{
     TestStore,
-    objects::{bare, pod, running, with, workload},
+    objects::{app_definition, bare, pod, running, with, workload},
 };
 use serde_json::{Value, json};
 
@@ -78,4 +78,28 @@ async fn a_restart_finishes_the_scaling_and_then_rewrites_nothing() {
     assert_eq!(store.get("hpa", "web").await, Some(scaler));
     // One write each for 4, 8 and 10.
     assert_eq!(store.get("deployments", "web").await.unwrap()["metadata"]["generation"], 4);
+}
+
+#[tokio::test]
+async fn a_custom_resource_is_scaled_by_its_definitions_paths_and_may_refuse() {
+    let store = start().await;
+    let _running = store.run(drivers()).await;
+    set_usage(&store, "160m").await;
+    autoscale(&store, "example.com/v1", "App").await;
+    until_reason(&store, "FailedGetScale").await;
+
+    let at_most = |most: i64| {
+        let spec = json!({"type": "object", "properties": {"size": {"type": "integer", "maximum": most}}});
+        let paths = json!({"specReplicasPath": ".spec.size", "statusReplicasPath": ".status.size", "labelSelectorPath": ".status.pods"});
+        app_definition(json!({"properties": {"spec": spec}}), json!({"scale": paths}))
+    };
+    store.create(at_most(3)).await;
+    store.create(with(bare("example.com/v1", "App", "web"), json!({"spec": {"size": 2}}))).await;
+    until_reason(&store, "InvalidSelector").await;
+    store.patch("apps", "web", json!({"status": {"pods": "app=web"}})).await;
+    until_reason(&store, "FailedUpdateScale").await;
+    store.until_event("web", "FailedRescale").await;
+
+    store.patch("crds", "apps.example.com", at_most(9)).await;
+    store.until_object("apps", "web", |app| app["spec"]["size"] == 4).await;
 }

@@ -1,5 +1,7 @@
 //! Takes a Deployment one step towards its spec.
 
+#[cfg(test)]
+mod convergence;
 mod create;
 #[cfg(test)]
 mod tests;

@@ -10,12 +10,12 @@ const NOW: i64 = 1_000_000;
 /// The version of the template that [`deployment`] has.
 const NEW: i64 = 9;
 
-fn view<V: DeserializeOwned>(mut object: Value, change: Value) -> V {
+pub fn view<V: DeserializeOwned>(mut object: Value, change: Value) -> V {
     merge(&mut object, change).unwrap();
     serde_json::from_str(&object.to_string()).unwrap()
 }
 
-fn template(version: i64) -> Value {
+pub fn template(version: i64) -> Value {
     json!({"metadata": {"labels": {"app": "web"}}, "spec": {"containers": [{"image": format!("web:{version}")}]}})
 }
 
@@ -59,7 +59,7 @@ fn sized_for(desired: i64, max: i64) -> Value {
     json!({"metadata": {"annotations": {DESIRED_REPLICAS: desired.to_string(), MAX_REPLICAS: max.to_string()}}})
 }
 
-const CALM: Surroundings = Surroundings { is_taken: &|_| false, unfinished_pods: &|_| 0, refusal: None };
+pub const CALM: Surroundings = Surroundings { is_taken: &|_| false, unfinished_pods: &|_| 0, refusal: None };
 
 fn clock() -> Clock {
     Clock::at(Time::from_seconds(NOW))

@@ -70,3 +70,16 @@ async fn a_new_rollout_is_never_seen_with_the_timeout_of_the_last() {
         assert_ne!(progress(&observed), "ProgressDeadlineExceeded");
     }
 }
+
+#[tokio::test]
+async fn a_set_that_a_quota_refuses_is_reported_and_made_once_there_is_room() {
+    let (store, _controllers) = start(0, json!({})).await;
+    finish(&store, "app:1", 0).await;
+    let spec = json!({"spec": {"hard": {"count/replicasets.apps": "1"}}});
+    store.create(with(muster_testkit::objects::bare("v1", "ResourceQuota", "tight"), spec)).await;
+    set_image(&store, "app:2").await;
+    store.until_object("deployments", "web", |found| progress(found) == "ReplicaSetCreateError").await;
+    store.until_event("web", "ReplicaSetCreateError").await;
+    store.delete("resourcequotas", "tight").await;
+    store.until_object("deployments", "web", |found| progress(found) == "NewReplicaSetAvailable").await;
+}

@@ -50,9 +50,9 @@ async fn finish(store: &TestStore, image: &str, count: usize) -> Value {
         start_one(store, image).await;
     }
     let is_finished = |found: &Value| {
-        let counts = ["replicas", "updatedReplicas", "availableReplicas"].map(|count| &found["status"][count]);
+        let counts = ["replicas", "updatedReplicas", "availableReplicas"].map(|count| found["status"][count].int());
         found["status"]["observedGeneration"] == found["metadata"]["generation"]
-            && counts == [&found["spec"]["replicas"]; 3]
+            && counts == [found["spec"]["replicas"].int(); 3]
     };
     store.until_object("deployments", "web", is_finished).await
 }

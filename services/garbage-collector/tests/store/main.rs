@@ -1,5 +1,6 @@
 //! The garbage collector against a real store.
 
+mod definitions;
 mod namespaces;
 mod owners;
 mod workloads;

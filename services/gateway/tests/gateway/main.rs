@@ -6,6 +6,7 @@ mod access;
 mod discovery;
 mod harness;
 mod limits;
+mod metrics;
 mod pods;
 mod reading;
 mod watching;
