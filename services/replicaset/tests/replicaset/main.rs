@@ -9,7 +9,7 @@ use muster_proto::Propagation;
 use muster_replicaset::drivers;
 use muster_testkit::{
     TestStore,
-    objects::{pod, running, with, workload},
+    objects::{bare, pod, running, with, workload},
 };
 use serde_json::{Value, json};
 
@@ -148,4 +148,22 @@ async fn restarts_of_the_controller_and_the_store_never_make_a_pod_too_many() {
     assert_eq!(settled_at(&store, 150).await.len(), 150);
     let events = store.list("events", "").await;
     assert!(events.iter().all(|event| event["reason"] == "SuccessfulCreate"));
+}
+
+#[tokio::test]
+async fn a_set_that_admission_holds_back_goes_on_without_waiting_for_a_back_off() {
+    // At this speed the shortest back-off takes over an hour.
+    let store = TestStore::start_with(|config| config.speed = 1e-6).await;
+    let _running = store.run(drivers()).await;
+    store.create(with(bare("v1", "ResourceQuota", "cap"), json!({"spec": {"hard": {"pods": "2"}}}))).await;
+    store.create(pod("other")).await;
+    let needs_account = json!({"spec": {"template": {"spec": {"serviceAccountName": "robot"}}}});
+    store.create(with(workload("ReplicaSet", "web", 3), needs_account)).await;
+    store.until_object("rs", "web", |set| set["status"]["conditions"][0]["type"] == "ReplicaFailure").await;
+    store.create(bare("v1", "ServiceAccount", "robot")).await;
+    settled_at(&store, 1).await;
+    store.delete("pods", "other").await;
+    settled_at(&store, 2).await;
+    store.patch("resourcequotas", "cap", json!({"spec": {"hard": {"pods": "3"}}})).await;
+    settled_at(&store, 3).await;
 }

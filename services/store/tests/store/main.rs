@@ -10,6 +10,8 @@ mod durability;
 mod limits;
 mod lists;
 mod ownership;
+mod pod_admission;
+mod quota;
 mod streams;
 mod writes;
 
