@@ -1,5 +1,6 @@
 //! Drives the scheduler's core against a few maps that stand in for the store.
 
+mod churn;
 mod filters;
 mod preemption;
 mod retries;
@@ -111,6 +112,13 @@ impl World {
             }
             all.extend(plan.writes);
         }
+    }
+
+    /// The same objects under a new scheduler, a minute later.
+    fn restarted(&self) -> Self {
+        let mut world = Self { now: self.now.plus_seconds(60), ..Self::default() };
+        self.objects.iter().for_each(|((source, name), object)| world.put(*source, name, object.clone()));
+        world
     }
 
     fn get(&self, pod: &str) -> &Value {

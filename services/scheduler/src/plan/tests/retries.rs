@@ -82,9 +82,7 @@ fn a_restart_writes_nothing() {
     let mut world = World::with_nodes(2);
     world.pods("web", 5, &cpu(3));
     world.settle();
-    let mut restarted = World { now: world.now.plus_seconds(60), ..World::default() };
-    world.objects.into_iter().for_each(|((source, name), object)| restarted.put(source, &name, object));
-    assert_eq!(restarted.settle(), []);
+    assert_eq!(world.restarted().settle(), []);
 }
 
 #[test]
