@@ -149,7 +149,7 @@ pub fn ip(text: &str) -> Vec<String> {
 /// An address that traffic from other machines can be sent to.
 pub fn routable_ip(text: &str) -> Vec<String> {
     let Some(address) = parse_ip(text).map(|address| address.to_canonical()) else {
-        return [ip(text), unless(false, "must be a valid IP address")].concat();
+        return vec!["must be a valid IP address".into()];
     };
     let (is_link_local, is_local_multicast) = match address {
         IpAddr::V4(address) => (address.is_link_local(), matches!(address.octets(), [224, 0, 0, _])),

@@ -259,15 +259,17 @@ fn validate_policy(spec: Field) {
 fn validate_binding(spec: Field) {
     spec.at("policyName").need_syntax(names::dns_subdomain);
     if let Some(parameters) = spec.some("paramRef") {
-        match (parameters.some("name"), parameters.some("selector")) {
-            (None, None) => parameters.required("one of name or selector must be specified"),
-            (Some(name), Some(selector)) => {
-                [name, selector].iter().for_each(|field| field.forbidden("name and selector are mutually exclusive"));
-            }
-            _ => {}
+        let (name, written) = (parameters.at("name"), parameters.at("selector"));
+        name.allow_syntax(syntax::path_segment);
+        if written.is_set() {
+            name.forbid("name and selector are mutually exclusive");
         }
-        parameters.at("name").allow_syntax(syntax::path_segment);
-        selector::validate(parameters.at("selector"));
+        selector::validate(written);
+        if name.is_set() {
+            written.forbid("name and selector are mutually exclusive");
+        } else if written.is_null() {
+            parameters.required("one of name or selector must be specified");
+        }
         parameters.at("parameterNotFoundAction").need_one_of(&["Deny", "Allow"]);
     }
     if let Some(matching) = spec.some("matchResources") {

@@ -64,10 +64,11 @@ fn validate(service: Field) {
     let (bundle, skips) = (spec.at("caBundle"), spec.at("insecureSkipTLSVerify"));
     let Some(backend) = spec.some("service") else {
         if bundle.is_set() {
-            bundle.invalid("local APIs may not have a caBundle");
+            let bytes = bundle.str().trim_end_matches('=').len() * 3 / 4;
+            bundle.invalid_as(format!("{bytes} bytes"), "local APIServices may not have a caBundle");
         }
         if skips.is_set() {
-            skips.invalid("local APIs may not have insecureSkipTLSVerify");
+            skips.invalid("local APIServices may not have insecureSkipTLSVerify");
         }
         return;
     };

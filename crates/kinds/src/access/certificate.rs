@@ -54,6 +54,7 @@ pub static SIGNING_REQUEST: Kind = Kind {
     },
     prepare_update: |request, old| copy(request, "spec", old),
     validate: |request, _| validate(request.at("spec")),
+    validate_status: |status, _, _| validate_status(status),
     selectable_fields: &["spec.signerName"],
     columns: &[
         NAME,
@@ -68,8 +69,7 @@ pub static SIGNING_REQUEST: Kind = Kind {
 };
 
 fn validate(spec: Field) {
-    let pem = BASE64_STANDARD.decode(spec["request"].str()).unwrap_or_default();
-    if !String::from_utf8_lossy(&pem).contains("-----BEGIN CERTIFICATE REQUEST-----") {
+    if !has_pem_block(&spec["request"], "CERTIFICATE REQUEST") {
         spec.at("request").invalid("PEM block type must be CERTIFICATE REQUEST");
     }
     let (usages, mut seen) = (spec.at("usages"), BTreeSet::new());
@@ -83,6 +83,27 @@ fn validate(spec: Field) {
         signer.invalid("must be a fully qualified domain and path of the form 'example.com/signer-name'");
     }
     spec.at("expirationSeconds").allow_at_least(600, "may not specify a duration less than 600 seconds (10 minutes)");
+}
+
+fn has_pem_block(encoded: &Value, label: &str) -> bool {
+    let pem = BASE64_STANDARD.decode(encoded.str()).unwrap_or_default();
+    String::from_utf8_lossy(&pem).contains(&format!("-----BEGIN {label}-----"))
+}
+
+fn validate_status(status: Field) {
+    let mut seen = BTreeSet::new();
+    for condition in status.at("conditions").each() {
+        let is_final = ["Approved", "Denied", "Failed"].contains(&condition["type"].str());
+        condition.at("type").need();
+        condition.at("status").need_one_of(if is_final { &["True"] } else { &["False", "True", "Unknown"] });
+        condition.at("type").unique(&mut seen);
+        if seen.contains("Approved") && seen.contains("Denied") {
+            condition.at("type").invalid("Approved and Denied conditions are mutually exclusive");
+        }
+    }
+    if let Some(issued) = status.some("certificate").filter(|issued| !has_pem_block(issued, "CERTIFICATE")) {
+        issued.invalid_as("<certificate data>", "must contain at least one CERTIFICATE PEM block");
+    }
 }
 
 fn cells(request: &Value, now: Time) -> Vec<Value> {

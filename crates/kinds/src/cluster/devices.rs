@@ -49,6 +49,7 @@ pub static CLAIM: Kind = Kind {
         validate_immutable_spec(claim, old);
     },
     returns_deleted_object: true,
+    validate_status: |status, _, _| validate_consumers(status.at("reservedFor"), status["allocation"].is_set()),
     columns: &[NAME, Column::text("State", "Whether it is allocated and in use."), AGE],
     cells: claim_cells,
     ..Kind::PLAIN
@@ -187,6 +188,17 @@ fn validate_wanted(wanted: Field) {
         "All" if count.is_set() => count.invalid("must not be specified when allocationMode is 'All'"),
         "ExactCount" => count.at_least(1, "must be greater than zero"),
         _ => wanted.at("allocationMode").one_of(&["All", "ExactCount"]),
+    }
+}
+
+fn validate_consumers(consumers: Field, is_allocated: bool) {
+    let mut seen = BTreeSet::new();
+    for consumer in consumers.each() {
+        consumer.need_all(&["resource", "name", "uid"]);
+        consumer.at("uid").unique(&mut seen);
+    }
+    if !is_allocated {
+        consumers.forbid("may not be specified when `allocated` is not set");
     }
 }
 

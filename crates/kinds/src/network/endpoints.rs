@@ -20,7 +20,6 @@ const ENDPOINTS_COLUMN: Column = Column::text("Endpoints", "The first few addres
 pub static ENDPOINTS: Kind = Kind {
     defaults: |endpoints| fill(endpoints, "subsets.ports.protocol", "TCP"),
     validate: |endpoints, _| endpoints.at("subsets").each().for_each(validate_subset),
-    warnings: |_, _| vec!["v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice".into()],
     creates_on_update: true,
     columns: &[NAME, ENDPOINTS_COLUMN, AGE],
     cells: |endpoints, now| row![endpoints, ready_addresses(endpoints["subsets"].items()), age(endpoints, now)],
@@ -60,6 +59,7 @@ fn validate_subset(subset: Field) {
     }
     for list in [subset.at("addresses"), subset.at("notReadyAddresses")] {
         for address in list.each() {
+            address.at("ip").syntax(syntax::ip);
             address.at("hostname").allow_syntax(names::dns_label);
             address.at("nodeName").allow_syntax(names::dns_subdomain);
             address.at("ip").syntax(syntax::routable_ip);
@@ -127,7 +127,7 @@ fn validate_endpoint(endpoint: Field, family: &str) {
         match (family, syntax::parse_ip(address.str())) {
             ("FQDN", _) => syntax::domain(address, 2),
             ("IPv4" | "IPv6", Some(ip)) if ip.is_ipv4() != (family == "IPv4") => {
-                address.invalid(&format!("must be an {family} address"));
+                addresses.invalid_as(address.value, &format!("must be an {family} address"));
             }
             ("IPv4" | "IPv6", None) => address.syntax(syntax::ip),
             ("IPv4" | "IPv6", _) => address.syntax(syntax::routable_ip),

@@ -40,7 +40,9 @@ pub fn validate(service: Field, old: Option<&Value>) {
     if spec["sessionAffinity"] == "ClientIP" && !(1..=86400).contains(&timeout.int()) {
         timeout.invalid("must be greater than 0 and less than 86400");
     }
-    spec.at("externalIPs").each().for_each(|address| address.syntax(syntax::routable_ip));
+    for address in spec.at("externalIPs").each() {
+        address.syntax(if syntax::parse_ip(address.str()).is_some() { syntax::routable_ip } else { syntax::ip });
+    }
     spec.at("type").need_one_of(&["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
     validate_port_numbers(spec);
     validate_load_balancer(spec);
@@ -149,6 +151,12 @@ fn validate_addresses(spec: Field) {
     if spec.error_count() > errors_before || spec["clusterIP"] == "None" && spec["selector"].is_null() {
         return;
     }
+    for (list, noun) in [(addresses, "cluster IPs"), (families, "IP families")] {
+        if spec["ipFamilyPolicy"] == "SingleStack" && list.len() > 1 {
+            let rule = format!("must be 'RequireDualStack' or 'PreferDualStack' when multiple {noun} are specified");
+            return spec.at("ipFamilyPolicy").invalid(&rule);
+        }
+    }
     if spec["ipFamilyPolicy"] == "RequireDualStack" {
         spec.at("ipFamilyPolicy").invalid("this cluster is not configured for dual-stack services");
     }
@@ -194,12 +202,12 @@ pub fn validate_status(status: Field, service: &Value, _old: &Value) {
         return points.forbid("may only be used when `spec.type` is 'LoadBalancer'");
     }
     for point in points.each() {
+        validate_ingress_point(point);
         if point["ip"].is_set() {
             point.at("ipMode").need_one_of(&["Proxy", "VIP"]);
         } else {
             point.at("ipMode").forbid("may not be specified when `ip` is not set");
         }
-        validate_ingress_point(point);
     }
 }
 

@@ -109,6 +109,9 @@ pub fn validate_user_namespace(spec: Field) {
         for name in ["hostNetwork", "hostPID", "hostIPC"] {
             spec.at(name).forbid("when `hostUsers` is false");
         }
+        for list in CONTAINER_LISTS {
+            spec.at(list).each().for_each(|container| container.at("volumeDevices").forbid("when `hostUsers` is false"));
+        }
     }
 }
 

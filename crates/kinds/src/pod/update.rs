@@ -113,11 +113,29 @@ pub fn validate_status(status: Field, pod: &Value, old: &Value) {
     if spec["restartPolicy"] != "Always" {
         validate_stays_ended(status.at("containerStatuses"), &before["containerStatuses"], spec);
     }
-    for list in [status.at("podIPs"), status.at("hostIPs")] {
-        list.each().for_each(|entry| entry.holding(&entry.value["ip"]).syntax(syntax::ip));
-    }
+    validate_claim_statuses(status.at("resourceClaimStatuses"), &spec["resourceClaims"]);
+    validate_addresses(status.at("podIPs"));
     if let Some(first) = status.at("hostIPs").each().next().filter(|first| first["ip"] != status["hostIP"]) {
         first.at("ip").invalid("must be equal to `hostIP`");
+    }
+    validate_addresses(status.at("hostIPs"));
+}
+
+fn validate_addresses(list: Field) {
+    list.each().for_each(|entry| entry.holding(&entry.value["ip"]).syntax(syntax::ip));
+    let family = |index: usize| syntax::parse_ip(list[index]["ip"].str()).map(|address| address.is_ipv4());
+    if list.len() > 2 || list.len() == 2 && family(0) == family(1) {
+        list.invalid("may specify no more than one IP for each IP family");
+    }
+}
+
+fn validate_claim_statuses(statuses: Field, claims: &Value) {
+    let (known, mut seen) = (plucked(claims, "name").collect::<BTreeSet<_>>(), BTreeSet::new());
+    for status in statuses.each() {
+        if !known.contains(status["name"].str()) {
+            status.at("name").invalid("must match the name of an entry in `spec.resourceClaims`");
+        }
+        status.at("name").unique(&mut seen);
     }
 }
 

@@ -17,6 +17,8 @@ use crate::{
 
 pub static DRIVER: Kind = Kind {
     defaults: default_driver,
+    // The first generation comes with the first change.
+    prepare_create: |driver| remove(driver, "metadata.generation"),
     validate: validate_driver,
     generation: &["spec"],
     returns_deleted_object: true,

@@ -293,6 +293,10 @@ pub fn validate_status(status: Field, job: &Value, old: &Value) {
     if (holds("Complete") || holds("Failed")) && status["active"].int() > 0 {
         status.at("active").invalid("active>0 is invalid for finished job");
     }
+    validate_indexes(status, &job["spec"]);
+    if status["ready"].is_set() && status["ready"].int() > status["active"].int() {
+        status.at("ready").invalid("cannot set more ready pods than active");
+    }
     for kind in ["Failed", "Complete", "FailureTarget"] {
         if condition_holds(old, kind) && !holds(kind) {
             conditions.invalid_as(&Value::Null, &format!("cannot disable the terminal {kind}=True condition"));
@@ -300,5 +304,21 @@ pub fn validate_status(status: Field, job: &Value, old: &Value) {
     }
     if old["status"]["completionTime"].is_set() {
         ended.immutable(&old["status"]["completionTime"]);
+    }
+}
+
+fn validate_indexes(status: Field, spec: &Value) {
+    for (name, is_allowed, rule) in [
+        ("completedIndexes", is_indexed(spec), "cannot set non-empty completedIndexes when non-indexed completion mode"),
+        ("failedIndexes", spec["backoffLimitPerIndex"].is_set(), "cannot set non-null failedIndexes when backoffLimitPerIndex is null"),
+    ] {
+        let Some(indexes) = status.some(name) else { continue };
+        if !is_allowed {
+            indexes.invalid(rule);
+        }
+        // A Job that was scaled down may still list indexes beyond its completions.
+        if let Err(why) = count_indexes(indexes.str(), i32::MAX.into()) {
+            indexes.invalid(&format!("error parsing {name}: {why}"));
+        }
     }
 }
