@@ -15,7 +15,7 @@ OWN_FIELDS = {"uid", "resourceVersion", "creationTimestamp", "managedFields", "n
 OWN_FIELDS |= {"lastTransitionTime", "lastPhaseTransitionTime", "deployment.kubernetes.io/revision"}
 OWN_FIELDS |= {"autoscaling.alpha.kubernetes.io/conditions", "autoscaling.alpha.kubernetes.io/current-metrics"}
 OWN_TEXT = re.compile(
-    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(10|127)\.(0|96)\.\d+\.\d+\b|\b3[0-2]\d{3}\b|\d{4}-\d\d-\d\dT[\d:.]+Z"
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(10\.(9[6-9]|1[01]\d)|127\.96)\.\d+\.\d+\b|\b3[0-2]\d{3}\b|\d{4}-\d\d-\d\dT[\d:.]+Z"
 )
 
 # Each row of docs/differences.md that shows in a message: what to look for, and what both sides become.

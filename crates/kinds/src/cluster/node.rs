@@ -24,7 +24,10 @@ pub static NODE: Kind = Kind {
     validate,
     validate_status: |status, _, _| validate_status(status),
     warnings: |node, _| {
-        syntax::unless(node["spec"]["externalID"].is_null(), "spec.externalID: this field is deprecated, and is unused by Kubernetes")
+        syntax::unless(
+            node["spec"]["externalID"].is_null(),
+            "spec.externalID: this field is deprecated, and is unused by Kubernetes",
+        )
     },
     selectable_fields: &["spec.unschedulable"],
     selectable_value: flag_at,

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use muster_model::names;
 use serde_json::Value;
 
 use crate::{
@@ -41,7 +42,7 @@ pub static SERVICE_CIDR: Kind = Kind {
 fn validate_address(address: Field, old: Option<&Value>) {
     let parent = address.at("spec.parentRef");
     if parent.need() {
-        parent.at("group").allow_syntax(muster_model::names::dns_subdomain);
+        parent.at("group").allow_syntax(names::dns_subdomain);
         parent.at("resource").need_syntax(syntax::path_segment);
         parent.at("name").need_syntax(syntax::path_segment);
     }

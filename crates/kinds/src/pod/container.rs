@@ -23,7 +23,9 @@ pub fn validate_all(spec: Field, volumes: &Volumes) {
     validate_host_ports(containers.each());
     for container in spec.at("initContainers").each() {
         validate(container, &spec, volumes);
-        container.at("name").unique(&mut seen);
+        if !container.at("name").is_blank() {
+            container.at("name").unique(&mut seen);
+        }
         // Init containers run one at a time, so their ports cannot clash with each other's.
         validate_host_ports([container].into_iter());
         if is_sidecar(&container) {

@@ -195,7 +195,7 @@ pub fn validate_pod_level(spec: Field) {
     own.at("claims").forbid("claims may not be set for Resources at pod-level");
     validate(own, &spec["resourceClaims"], |name, place| {
         validate_name(name, place);
-        if !COMPUTE.contains(&name) && !is_huge_pages(name) {
+        if is_for_quota(name) && !COMPUTE.contains(&name) && !is_huge_pages(name) || name.contains('/') {
             place.holding(&name.into()).unsupported(&["cpu", "hugepages-", "memory"]);
         }
     });

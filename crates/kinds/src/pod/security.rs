@@ -98,7 +98,10 @@ fn validate_profiles(context: Field) {
         match (kind.str() == "Localhost", local.is_set()) {
             (true, false) => local.required(&format!("must be set when {noun} type is Localhost")),
             (true, true) if noun == "seccomp" => validate_descending(local),
-            (false, true) => local.invalid_as(profile.value, &format!("can only be set when {noun} type is Localhost")),
+            (false, true) => {
+                let shown = if noun == "seccomp" { profile.value } else { local.value };
+                local.invalid_as(shown, &format!("can only be set when {noun} type is Localhost"));
+            }
             _ => {}
         }
     }
@@ -110,7 +113,9 @@ pub fn validate_user_namespace(spec: Field) {
             spec.at(name).forbid("when `hostUsers` is false");
         }
         for list in CONTAINER_LISTS {
-            spec.at(list).each().for_each(|container| container.at("volumeDevices").forbid("when `hostUsers` is false"));
+            spec.at(list)
+                .each()
+                .for_each(|container| container.at("volumeDevices").forbid("when `hostUsers` is false"));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_model::Json;
+use muster_model::{Json, names};
 use serde_json::Value;
 
 use crate::{
@@ -104,10 +104,10 @@ pub fn validate_status(status: Field, pod: &Value, old: &Value) {
         super::spec::validate_annotations(annotations, spec);
     }
     for condition in status.at("conditions").each() {
-        condition.at("type").syntax(muster_model::names::qualified_name);
+        condition.at("Type").syntax_of(condition["type"].str(), names::qualified_name);
         condition.at("observedGeneration").allow_at_least(0, "must be a non-negative integer");
     }
-    status.at("nominatedNodeName").allow_syntax(muster_model::names::dns_subdomain);
+    status.at("nominatedNodeName").allow_syntax(names::dns_subdomain);
     status.at("observedGeneration").allow_at_least(0, "must be a non-negative integer");
     status.at("qosClass").immutable(&before["qosClass"]);
     if spec["restartPolicy"] != "Always" {

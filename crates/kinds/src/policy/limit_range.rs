@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     check::Field,
-    fill::{fill_entries, round_quantities, visit},
+    fill::{fill_entries, nullify_empty, round_quantities, visit},
     kind::Kind,
     pod::resources,
     table::{NAME_AND_CREATED_AT, name_and_created_at},
@@ -16,7 +16,10 @@ use crate::{
 const LISTS: [&str; 5] = ["max", "min", "default", "defaultRequest", "maxLimitRequestRatio"];
 
 pub static LIMIT_RANGE: Kind = Kind {
-    defaults: |range| visit(range, "spec.limits", &mut default_limit),
+    defaults: |range| {
+        visit(range, "spec.limits", &mut default_limit);
+        nullify_empty(range.field("spec"), "limits");
+    },
     validate: |range, _| validate(range.at("spec.limits")),
     creates_on_update: true,
     columns: NAME_AND_CREATED_AT,

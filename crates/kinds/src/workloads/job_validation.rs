@@ -82,7 +82,7 @@ pub fn validate_spec(spec: Field) {
     spec.at("completionMode").allow_one_of(&["NonIndexed", "Indexed"]);
     if is_indexed(&spec) {
         validate_indexed(spec);
-    } else if spec["completionMode"].is_set() {
+    } else if matches!(spec["completionMode"].str(), "" | "NonIndexed") {
         ["backoffLimitPerIndex", "maxFailedIndexes"]
             .iter()
             .filter_map(|name| spec.some(name))
@@ -309,8 +309,16 @@ pub fn validate_status(status: Field, job: &Value, old: &Value) {
 
 fn validate_indexes(status: Field, spec: &Value) {
     for (name, is_allowed, rule) in [
-        ("completedIndexes", is_indexed(spec), "cannot set non-empty completedIndexes when non-indexed completion mode"),
-        ("failedIndexes", spec["backoffLimitPerIndex"].is_set(), "cannot set non-null failedIndexes when backoffLimitPerIndex is null"),
+        (
+            "completedIndexes",
+            is_indexed(spec),
+            "cannot set non-empty completedIndexes when non-indexed completion mode",
+        ),
+        (
+            "failedIndexes",
+            spec["backoffLimitPerIndex"].is_set(),
+            "cannot set non-null failedIndexes when backoffLimitPerIndex is null",
+        ),
     ] {
         let Some(indexes) = status.some(name) else { continue };
         if !is_allowed {

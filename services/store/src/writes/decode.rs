@@ -1,5 +1,7 @@
 //! From a request's body to an object with its kind's types and defaults.
 
+use std::collections::BTreeSet;
+
 use muster_model::{
     GroupName, Json, Status,
     field::{Errors, Path},
@@ -38,9 +40,30 @@ impl Attempt {
         self.check_kind(&body.value, &resource.api_version, &resource.api.kind)?;
         self.conform(&mut body, &resource.api.version, &resource.api.kind, |object| resource.conform(object))?;
         self.place(&mut body.value)?;
+        self.drop_repeated_owners(body.value.field("metadata"));
         let mut object = resource.to_stored(body.value);
         resource.rules().set_defaults(&mut object);
         Ok(object)
+    }
+
+    fn drop_repeated_owners(&self, metadata: &mut Value) {
+        if metadata["ownerReferences"].items().len() < 2 {
+            return;
+        }
+        let (mut seen, mut repeated) = (BTreeSet::new(), Vec::new());
+        metadata.list("ownerReferences").retain(|owner| {
+            let is_first = seen.insert(owner.to_string());
+            repeated.extend((!is_first).then(|| owner["uid"].str().to_owned()));
+            is_first
+        });
+        if !repeated.is_empty() {
+            let when = if self.verb == "patch" { " after mutating admission happens" } else { "" };
+            self.warn(format!(
+                ".metadata.ownerReferences contains duplicate entries{when}; API server dedups owner references in 1.20+, \
+                 and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: {}",
+                repeated.join(", ")
+            ));
+        }
     }
 
     /// The body of a subresource that has a kind of its own, such as a Scale.

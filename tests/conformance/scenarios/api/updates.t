@@ -97,3 +97,9 @@ $ kubectl get endpoints absent
   Warning: v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice
   Error from server (NotFound): endpoints "absent" not found
   [1]
+
+# An owner that is named twice is kept once.
+$ owner=$(kubectl get deployment idle -o json | jq -c '{apiVersion, kind, name: .metadata.name, uid: .metadata.uid}')
+> kubectl create configmap twice --dry-run=client -o json | jq ".metadata.ownerReferences = [$owner, $owner]" | kubectl create -f - -o jsonpath='{.metadata.ownerReferences[*].name}'
+  Warning: .metadata.ownerReferences contains duplicate entries; API server dedups owner references in 1.20+, and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: <uid>
+  idle
