@@ -104,7 +104,7 @@ impl<'v, 'p> Field<'v, 'p> {
         self.value.items().len()
     }
 
-    pub fn is_blank(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         is_blank(self.value)
     }
 
@@ -172,10 +172,10 @@ impl<'v> Field<'v, '_> {
     }
 
     pub fn need_because(&self, detail: &str) -> bool {
-        if self.is_blank() {
+        if self.is_empty() {
             self.required(detail);
         }
-        !self.is_blank()
+        !self.is_empty()
     }
 
     pub fn need_all(&self, names: &[&str]) {

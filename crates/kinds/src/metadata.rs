@@ -100,7 +100,7 @@ fn owners(owners: Field) {
             place.at("apiVersion").invalid("version must not be empty");
         }
         for name in ["kind", "name", "uid"] {
-            if place.at(name).is_blank() {
+            if place.at(name).is_empty() {
                 place.at(name).invalid("must not be empty");
             }
         }

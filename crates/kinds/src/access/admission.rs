@@ -114,7 +114,7 @@ fn validate_webhooks(webhooks: Field) {
         validate_client(webhook.at("clientConfig"));
         validate_conditions(webhook.at("matchConditions"));
         validate_review_versions(webhook.at("admissionReviewVersions"));
-        if !webhook.at("name").is_blank() {
+        if !webhook.at("name").is_empty() {
             webhook.at("name").unique(&mut seen);
         }
     }

@@ -113,7 +113,7 @@ fn validate_url_rule(rule: Field) {
     let urls = rule.at("nonResourceURLs");
     urls.need_because("nonResourceURLs must contain at least one value");
     for url in urls.each().filter(|url| url.str() != "*" && !url.str().starts_with('/')) {
-        url.invalid(if url.is_blank() { "must not be empty" } else { "must start with slash" });
+        url.invalid(if url.is_empty() { "must not be empty" } else { "must start with slash" });
     }
 }
 

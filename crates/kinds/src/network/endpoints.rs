@@ -104,7 +104,7 @@ fn validate_slice(slice: Field, old: Option<&Value>) {
     ports.max_items(20_000);
     let mut seen = BTreeSet::new();
     for port in ports.each() {
-        if !port.at("name").is_blank() {
+        if !port.at("name").is_empty() {
             port.at("name").syntax(names::dns_label);
         }
         port.at("name").unique(&mut seen);

@@ -23,7 +23,7 @@ pub fn validate_all(spec: Field, volumes: &Volumes) {
     validate_host_ports(containers.each());
     for container in spec.at("initContainers").each() {
         validate(container, &spec, volumes);
-        if !container.at("name").is_blank() {
+        if !container.at("name").is_empty() {
             container.at("name").unique(&mut seen);
         }
         // Init containers run one at a time, so their ports cannot clash with each other's.

@@ -68,14 +68,14 @@ pub fn validate_spec(spec: Field) {
     if size.need() {
         super::validate_size(size);
     }
-    if !spec.at("storageClassName").is_blank() {
+    if !spec.at("storageClassName").is_empty() {
         spec.at("storageClassName").syntax(names::dns_subdomain);
     }
     spec.at("volumeMode").allow_one_of(VOLUME_MODES);
     let sources = [spec.some("dataSource"), spec.some("dataSourceRef")];
     for source in sources.into_iter().flatten() {
         source.need_all(&["name", "kind"]);
-        if !source.at("apiGroup").is_blank() {
+        if !source.at("apiGroup").is_empty() {
             source.at("apiGroup").syntax(names::dns_subdomain);
         } else if source["kind"] != "PersistentVolumeClaim" {
             source.invalid_as(&source["kind"], "must be 'PersistentVolumeClaim' when referencing the default apiGroup");
@@ -86,7 +86,7 @@ pub fn validate_spec(spec: Field) {
     {
         spec.invalid_as(&Value::Null, "must match dataSourceRef");
     }
-    if !spec.at("volumeAttributesClassName").is_blank() {
+    if !spec.at("volumeAttributesClassName").is_empty() {
         spec.at("volumeAttributesClassName").syntax(names::dns_subdomain);
     }
 }

@@ -47,7 +47,7 @@ pub static ATTRIBUTES_CLASS: Kind = Kind {
 fn validate(class: Field, old: Option<&Value>) {
     validate_driver(class.at("provisioner"));
     validate_parameters(class.at("parameters"));
-    if !class.at("reclaimPolicy").is_blank() {
+    if !class.at("reclaimPolicy").is_empty() {
         class.at("reclaimPolicy").one_of(&["Delete", "Retain"]);
     }
     class.at("volumeBindingMode").one_of(&["Immediate", "WaitForFirstConsumer"]);

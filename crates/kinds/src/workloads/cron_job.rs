@@ -95,7 +95,7 @@ fn validate_zone(zone: Field) {
             && !part.starts_with('-')
             && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_+".contains(&byte))
     };
-    if zone.is_blank() {
+    if zone.is_empty() {
         zone.invalid("timeZone must be nil or non-empty string");
     } else if !zone.str().split('/').all(is_word) {
         zone.invalid(&format!("unknown time zone {}", zone.str()));

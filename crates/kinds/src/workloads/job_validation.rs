@@ -170,7 +170,7 @@ fn validate_exit_codes(codes: Field, containers: &BTreeSet<&str>) {
         name.invalid("must be one of the container or initContainer names in the pod template");
     }
     let (values, mut seen) = (codes.at("values"), BTreeSet::new());
-    if values.is_blank() {
+    if values.is_empty() {
         values.invalid_as(values.value, "at least one value is required");
     }
     values.max_items(255);

@@ -3,6 +3,7 @@
 mod conversion;
 mod defaults;
 mod every_kind;
+#[cfg(test)]
 mod support;
 mod tables;
 mod validation;
