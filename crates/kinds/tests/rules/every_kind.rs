@@ -11,7 +11,8 @@ fn every_storable_kind_is_served_and_has_a_sample() {
         let is_storable = resource.verbs.contains(&"watch") && resource.kind != "CustomResourceDefinition";
         let name = (resource.group, resource.version, resource.plural);
         assert_eq!(muster_kinds::rules(name.0, name.1, name.2).is_some(), is_storable, "{name:?}");
-        assert_eq!(sampled.contains(&name), is_storable, "{name:?}");
+        // The samples are also sent to Kubernetes, which lacks Muster's own kinds.
+        assert_eq!(sampled.contains(&name), is_storable && resource.group != "muster.sim", "{name:?}");
     }
 }
 
