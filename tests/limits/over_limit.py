@@ -9,7 +9,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 
 from checks import PATIENCE_SECONDS, Failed, eventually, expect
 from cluster import Cluster
@@ -133,8 +133,15 @@ class OverLimit:
 
     def requests_in_flight(self) -> float:
         with ExitStack() as held:
-            for _ in range(1000):
-                self.begin(held, f"POST {MAPS}", "Content-Length: 9\r\n\r\n")
+            # On a busy machine the first would be closed as idle before the last had finished its handshake.
+            connections = []
+            for _ in range(10):
+                connections += [held.enter_context(closing(self.api.connect())) for _ in range(100)]
+                for connection in connections:
+                    connection.request("GET", "/livez")
+                    connection.getresponse().read()
+            for connection in connections:
+                connection.request("POST", MAPS, None, {**self.api.headers, "Content-Length": "9"})
             self.refused("GET", "/readyz", 200, "ok")
             return self.once_refused(lambda: self.refused("GET", f"{MAPS}/small", 429, "1000 requests in flight"))
 
@@ -153,7 +160,7 @@ class OverLimit:
                 time.sleep(0.1)
             began = time.monotonic()
             self.write_as_another_client()
-            # Nothing shows that a reply was broken off until it is read, and reading would keep it going.
+            # The time given is an upper bound: a cut shows only on reading, and to read sooner would prevent it.
             time.sleep(5)
             expect_broken_off(watchers[80])
             return time.monotonic() - began

@@ -18,7 +18,7 @@ mod yaml;
 pub use files::{File, MAX_FILE_BYTES, read};
 pub use kinds::Kind;
 pub use manifest::{Manifest, parse};
-use muster_model::schema;
+use muster_model::{quote, schema};
 pub use prepare::{Change, Placement, Prepared, prepare};
 pub use report::Report;
 use serde_json::Value;
@@ -40,14 +40,21 @@ impl Error {
 
 /// The first document of some YAML or JSON, as kubectl and the API server read it; `null` if there is none.
 pub fn yaml_to_json(bytes: &[u8]) -> Result<Value, Error> {
+    yaml_to_json_with_repeats(bytes).map(|(value, _)| value)
+}
+
+/// The same, with a complaint about each key that YAML text gives twice.
+pub fn yaml_to_json_with_repeats(bytes: &[u8]) -> Result<(Value, Vec<Error>), Error> {
     let text = text::decode(bytes)?;
     if text.trim_start().starts_with('{')
         && schema::check_values(text.as_bytes()).is_ok()
         && let Ok(parsed) = schema::parse(text.as_bytes())
     {
-        return Ok(parsed.value);
+        return Ok((parsed.value, Vec::new()));
     }
     let mut composer = yaml::Composer::new(&text, 1);
     composer.nodes_left = 2 * schema::MAX_VALUES;
-    Ok(composer.next_document()?.map(|node| node.to_value()).unwrap_or_default())
+    let value = composer.next_document()?.map(|node| node.to_value()).unwrap_or_default();
+    let complaint = |it: &yaml::Repeated| Error::new(it.line, format!("key {} already set in map", quote(&it.key)));
+    Ok((value, composer.repeated.iter().map(complaint).collect()))
 }

@@ -62,7 +62,8 @@ impl Gateway {
             Ok(Some(wait)) => timeout(wait, self.route(&call, body)).await.unwrap_or_else(|_| Err(errors::timed_out())),
             Err(status) => Err(status),
         };
-        Ok(style::apply(&call, outcome.unwrap_or_else(|status| reply::failure(&status))).await)
+        let reply = reply::warn(outcome.unwrap_or_else(|status| reply::failure(&status)), &call.take_warnings());
+        Ok(style::apply(&call, reply).await)
     }
 
     async fn route(&self, call: &Call, body: Incoming) -> Outcome {

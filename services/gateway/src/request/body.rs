@@ -6,7 +6,7 @@ use bytes::Bytes;
 use http_body::Body;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
-use muster_manifest::yaml_to_json;
+use muster_manifest::yaml_to_json_with_repeats;
 use muster_model::{
     Reason, Status,
     protobuf::{self, DecodeError},
@@ -17,12 +17,14 @@ use tokio::{
     time::timeout,
 };
 
+use super::Call;
 use crate::{Limits, MAX_BODY_BYTES, limits::Places};
 
 /// Smaller bodies are neither counted nor queued, so everyday writes go on whatever others send.
 const LARGE_BYTES: usize = 64 << 10;
 /// A refused body is read and dropped up to here. Many clients look for a reply only once they have sent it all.
 const MAX_DISCARDED_BYTES: usize = 16 << 20;
+const MAX_REPEATS: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -32,7 +34,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn of(media_type: &str) -> Result<Self, Status> {
+    fn of(media_type: &str) -> Result<Self, Status> {
         match media_type {
             "" | "application/json" => Ok(Self::Json),
             "application/yaml" => Ok(Self::Yaml),
@@ -45,19 +47,26 @@ impl Format {
         }
     }
 
-    fn to_json(self, body: Bytes, failure: &str) -> Result<Bytes, Status> {
+    /// The JSON, and what is to be said of keys that the YAML repeats.
+    fn to_json(self, body: Bytes, failure: &str) -> Result<(Bytes, Vec<String>), Status> {
         let unrecognized = |why| Status::bad_request(format!("{failure}: {why}"));
+        let mut repeats = Vec::new();
         let json = match self {
             Self::Json => body,
             Self::Protobuf => match protobuf::to_json(&body) {
                 Err(DecodeError::TooLarge) => return Err(too_large()),
                 decoded => decoded.map_err(|why| unrecognized(why.to_string()))?.into(),
             },
-            // JSON is YAML too. Passed on as it is, its repeated fields can still be reported.
+            // JSON is YAML too. Passed on as it is, its repeated fields are reported by the store.
             Self::Yaml if serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok() => body,
-            Self::Yaml => yaml_to_json(&body).map_err(|why| unrecognized(format!("yaml: {why}")))?.to_string().into(),
+            Self::Yaml => {
+                let (value, found) =
+                    yaml_to_json_with_repeats(&body).map_err(|why| unrecognized(format!("yaml: {why}")))?;
+                repeats.extend(found.iter().take(MAX_REPEATS).map(ToString::to_string));
+                value.to_string().into()
+            }
         };
-        if json.len() > MAX_BODY_BYTES { Err(too_large()) } else { Ok(json) }
+        if json.len() > MAX_BODY_BYTES { Err(too_large()) } else { Ok((json, repeats)) }
     }
 }
 
@@ -130,19 +139,30 @@ impl BodyReader {
         Ok(counted)
     }
 
-    /// `kind` is what the body should hold, for the words of an error.
-    pub async fn to_json(&self, body: &Bytes, format: Format, kind: &str) -> Result<Bytes, Status> {
-        self.convert(body, format, &format!("the object provided is unrecognized (must be of type {kind})")).await
+    /// The body as JSON, going by its media type. `kind` is what it should hold, for the words of an error.
+    pub async fn to_json(&self, call: &Call, body: &Bytes, kind: &str) -> Result<Bytes, Status> {
+        let failure = format!("the object provided is unrecognized (must be of type {kind})");
+        self.convert(call, body, Format::of(&call.media_type())?, &failure).await
     }
 
     /// `failure` opens the message if the body is malformed.
-    pub async fn convert(&self, body: &Bytes, format: Format, failure: &str) -> Result<Bytes, Status> {
-        if format == Format::Json || body.len() <= LARGE_BYTES {
-            return format.to_json(body.clone(), failure);
+    pub async fn convert(&self, call: &Call, body: &Bytes, format: Format, failure: &str) -> Result<Bytes, Status> {
+        let (json, repeats) = if format == Format::Json || body.len() <= LARGE_BYTES {
+            format.to_json(body.clone(), failure)?
+        } else {
+            let turn = self.converter.clone().acquire_owned().await.map_err(Status::internal)?;
+            let (body, failure) = (body.clone(), failure.to_owned());
+            spawn_blocking(move || (format.to_json(body, &failure), turn).0).await.map_err(Status::internal)??
+        };
+        match call.query.text("fieldValidation") {
+            "Strict" if !repeats.is_empty() => {
+                let message = format!("strict decoding error: yaml: unmarshal errors:\n  {}", repeats.join("\n  "));
+                return Err(Status::bad_request(message));
+            }
+            "Ignore" => {}
+            _ => call.warn(repeats),
         }
-        let turn = self.converter.clone().acquire_owned().await.map_err(Status::internal)?;
-        let (body, failure) = (body.clone(), failure.to_owned());
-        spawn_blocking(move || (format.to_json(body, &failure), turn).0).await.map_err(Status::internal)?
+        Ok(json)
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::header::USER_AGENT;
 use muster_model::{
-    GroupName, Status,
+    GroupName, Reason, Status,
     field::{Errors, Path, Verbatim},
     quote, time,
 };
@@ -139,13 +139,28 @@ struct Preconditions {
     resource_version: Option<String>,
 }
 
+impl Preconditions {
+    /// To the store an empty condition is none at all, but a client that sends one means it, and no object meets it.
+    fn into_conditions(self) -> Result<Conditions, Status> {
+        let required = |name, value: Option<String>| match value.as_deref() {
+            Some("") => {
+                Err(Status::new(Reason::Conflict, format!("the {name} in the precondition () matches no object")))
+            }
+            _ => Ok(value.unwrap_or_default()),
+        };
+        let (uid, resource_version) = (required("UID", self.uid)?, required("ResourceVersion", self.resource_version)?);
+        Ok(Conditions { uid, resource_version, ..Conditions::default() })
+    }
+}
+
 impl DeleteOptions {
     pub fn from_query(query: &Query) -> Result<Self, Status> {
         let owned = |name| query.get(name).map(String::from);
+        let given = |name| owned(name).filter(|value| !value.is_empty());
         Ok(Self {
             kind: None,
             grace_period_seconds: query.integer("gracePeriodSeconds")?,
-            preconditions: Some(Preconditions { uid: owned("uid"), resource_version: owned("resourceVersion") }),
+            preconditions: Some(Preconditions { uid: given("uid"), resource_version: given("resourceVersion") }),
             orphan_dependents: query.flag("orphanDependents"),
             propagation_policy: owned("propagationPolicy"),
             dry_run: Some(query.all("dryRun").map(String::from).collect()),
@@ -182,11 +197,7 @@ impl DeleteOptions {
         let dry_run = dry_run(self.dry_run.as_deref().unwrap_or_default(), &mut errors);
         check("DeleteOptions", &errors)?;
 
-        let conditions = self.preconditions.clone().map(|given| Conditions {
-            uid: given.uid.unwrap_or_default(),
-            resource_version: given.resource_version.unwrap_or_default(),
-            ..Conditions::default()
-        });
+        let conditions = self.preconditions.clone().map(Preconditions::into_conditions).transpose()?;
         let (propagation, grace_period_seconds) = (propagation.into(), self.grace_period_seconds);
         Ok(DeleteRequest { propagation, grace_period_seconds, conditions, dry_run, ..DeleteRequest::default() })
     }
@@ -224,6 +235,7 @@ mod tests {
             (r#"{"propagationPolicy":"orphan"}"#, Err(422)),
             (r#"{"dryRun":["Some"]}"#, Err(422)),
             (r#"{"dryRun":"All"}"#, Err(400)),
+            (r#"{"preconditions":{"uid":""}}"#, Err(409)),
             (r#"{"kind":"Pod"}"#, Err(400)),
         ] {
             let request = DeleteOptions::from_json(json.as_bytes()).and_then(|options| options.to_request());

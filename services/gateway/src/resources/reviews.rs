@@ -10,7 +10,7 @@ use muster_model::{
 };
 use serde_json::{Value, json};
 
-use super::{Target, write::object_json};
+use super::Target;
 use crate::{
     catalog::{api_version, built_in_type},
     reply::{self, Outcome, errors},
@@ -22,7 +22,7 @@ const IMPERSONATE_USER: HeaderName = HeaderName::from_static("impersonate-user")
 const NO_RBAC: &str = "Muster does not enforce RBAC, so every user is allowed everything";
 
 pub async fn answer(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
-    let mut review = decode(target, &object_json(gateway, call, target, body).await?)?;
+    let mut review = decode(target, &gateway.bodies.to_json(call, body, target.kind).await?)?;
     let spec = &review["spec"];
     let status = match target.kind {
         "SelfSubjectReview" => json!({"userInfo": admin()}),
@@ -46,8 +46,8 @@ pub async fn answer(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
     // An answer about somebody else would be taken for a verdict of RBAC.
     let is_about_another = matches!(target.kind, "SubjectAccessReview" | "LocalSubjectAccessReview")
         || !call.header(IMPERSONATE_USER).is_empty();
-    let warning = is_about_another.then(|| NO_RBAC.to_owned());
-    Ok(reply::warn(reply::object(StatusCode::CREATED, &review), warning.as_slice()))
+    call.warn(is_about_another.then(|| NO_RBAC.to_owned()));
+    Ok(reply::object(StatusCode::CREATED, &review))
 }
 
 fn admin() -> Value {

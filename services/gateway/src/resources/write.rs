@@ -42,7 +42,7 @@ pub fn patch_types(is_built_in: bool) -> impl Iterator<Item = (&'static str, Pat
 
 pub async fn create(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
     let mut request = CreateRequest {
-        json: object_json(gateway, call, target, body).await?,
+        json: gateway.bodies.to_json(call, body, target.kind).await?,
         resource: target.store_resource(),
         namespace: target.namespace.into(),
         name: target.name.into(),
@@ -63,7 +63,7 @@ pub async fn create(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
 
 pub async fn update(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
     let request = UpdateRequest {
-        json: object_json(gateway, call, target, body).await?,
+        json: gateway.bodies.to_json(call, body, target.kind).await?,
         resource: target.store_resource(),
         namespace: target.namespace.into(),
         name: target.name.into(),
@@ -91,7 +91,7 @@ pub async fn patch(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         r#type: patch_type.into(),
         options: Some(checked_options(call, "PatchOptions", errors)?),
         json: match patch_type {
-            PatchType::Apply => gateway.bodies.convert(body, Format::Yaml, "error decoding YAML").await?,
+            PatchType::Apply => gateway.bodies.convert(call, body, Format::Yaml, "error decoding YAML").await?,
             _ => body.clone(),
         },
         force: call.query.is_on("force"),
@@ -140,7 +140,7 @@ async fn delete_options(gateway: &Gateway, call: &Call, body: &Bytes) -> Result<
     if body.is_empty() {
         return DeleteOptions::from_query(&call.query);
     }
-    DeleteOptions::from_json(&gateway.bodies.to_json(body, Format::of(&call.media_type())?, "DeleteOptions").await?)
+    DeleteOptions::from_json(&gateway.bodies.to_json(call, body, "DeleteOptions").await?)
 }
 
 fn delete_request(options: &DeleteOptions, target: &Target) -> Result<DeleteRequest, Status> {
@@ -151,10 +151,6 @@ fn delete_request(options: &DeleteOptions, target: &Target) -> Result<DeleteRequ
         encoding: Encoding::Bytes.into(),
         ..options.to_request()?
     })
-}
-
-pub async fn object_json(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Result<Bytes, Status> {
-    gateway.bodies.to_json(body, Format::of(&call.media_type())?, target.kind).await
 }
 
 fn checked_options(call: &Call, kind: &str, mut errors: Errors) -> Result<WriteOptions, Status> {
@@ -175,11 +171,12 @@ async fn commit(gateway: &Gateway, call: &Call, request: Request, code: impl Fn(
         Some(Written::Done(done)) => {
             let metadata = (view == View::Metadata).then(|| metadata_of(&done.json)).flatten();
             let reply = reply::json(code(done.effect()), metadata.as_deref().unwrap_or(&done.json));
-            Ok(reply::warn(reply, &done.warnings))
+            call.warn(done.warnings);
+            Ok(reply)
         }
         Some(Written::Failed(mut failure)) => {
-            let warnings = std::mem::take(&mut failure.warnings);
-            Ok(reply::warn(reply::failure(&failure.into()), &warnings))
+            call.warn(std::mem::take(&mut failure.warnings));
+            Err(failure.into())
         }
         None => Err(Status::internal("the store gave no result for the write")),
     }

@@ -63,6 +63,26 @@ async fn unknown_fields_warn_fail_or_pass_and_a_dry_run_stores_nothing() {
 }
 
 #[tokio::test]
+async fn a_key_that_yaml_repeats_warns_or_fails() {
+    let gateway = TestGateway::start().await;
+    let post = async |mode| {
+        let path = format!("{MAPS}?dryRun=All&fieldValidation={mode}");
+        gateway.call_as("POST", &path, "application/yaml", "metadata:\n  name: a\n  name: b\n").await
+    };
+    assert_eq!(post("Warn").await.headers["warning"], r#"299 - "line 3: key \"name\" already set in map""#);
+    assert!(!post("Ignore").await.headers.contains_key("warning"));
+    assert_eq!(post("Strict").await.code, 400);
+}
+
+#[tokio::test]
+async fn only_a_dry_run_may_create_an_object_that_has_a_version() {
+    let gateway = TestGateway::start().await;
+    let object = with(config_map("a"), json!({"metadata": {"resourceVersion": "5"}}));
+    assert_eq!(gateway.call("POST", &format!("{MAPS}?dryRun=All"), &object).await.code, 201);
+    assert_eq!(gateway.call("POST", MAPS, &object).await.code, 500);
+}
+
+#[tokio::test]
 async fn delete_options_come_in_the_body_or_the_query() {
     let gateway = TestGateway::start().await;
     for name in ["a", "b", "c", "d"] {

@@ -42,7 +42,9 @@ impl Writer {
         rules.warnings(&object, None).into_iter().for_each(|warning| attempt.warn(warning));
         self.admit(attempt, &object, None)?;
 
-        if attempt.verb == "create" && !matches!(object["metadata"]["resourceVersion"].str(), "" | "0") {
+        // Kubernetes checks this only as it stores, which a dry run never does.
+        let has_version = !matches!(object["metadata"]["resourceVersion"].str(), "" | "0");
+        if attempt.verb == "create" && has_version && !attempt.dry_run {
             return Err(Status::new(Reason::Unknown, "resourceVersion should not be set on objects to be created"));
         }
         if let Some(holder) = self.cluster.objects.get(&resource.table, &attempt.namespace, &name) {
