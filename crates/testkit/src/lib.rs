@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod calls;
+mod crashing;
 pub mod objects;
+pub mod planning;
 mod waiting;
 
 use std::net::SocketAddr;

@@ -52,3 +52,11 @@ pub fn app_definition(schema: Value, subresources: Value) -> Value {
     let spec = json!({"group": "example.com", "scope": "Namespaced", "names": {"kind": "App", "plural": "apps"}, "versions": [version]});
     with(bare("apiextensions.k8s.io/v1", "CustomResourceDefinition", "apps.example.com"), json!({"spec": spec}))
 }
+
+pub fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+pub fn names(objects: &[Value]) -> Vec<&str> {
+    objects.iter().map(name_of).collect()
+}

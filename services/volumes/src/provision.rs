@@ -44,8 +44,11 @@ pub fn provision(claim: &Claim, class: &Class) -> Plan {
     let create = Write::create(&Volume::KIND, &Name::default(), &volume)
         .reporting(Event::normal(&Claim::KIND, meta, "ProvisioningSucceeded", "Successfully provisioned volume {name}"))
         .or_report(failure(&format!("{failed}: {}", Write::ERROR)));
-    let annotations = json!({PROVISIONER[0]: class.provisioner, PROVISIONER[1]: class.provisioner});
-    in_turn([Write::merge(&Claim::KIND, meta, &json!({"metadata": {"annotations": annotations}})), create]).into()
+    let annotate = meta.annotations.get(PROVISIONER[0]).is_none().then(|| {
+        let annotations = json!({PROVISIONER[0]: class.provisioner, PROVISIONER[1]: class.provisioner});
+        Write::merge(&Claim::KIND, meta, &json!({"metadata": {"annotations": annotations}}))
+    });
+    in_turn(annotate.into_iter().chain([create])).into()
 }
 
 /// The class's `allowedTopologies` as a node affinity, or `null`.
