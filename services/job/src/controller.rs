@@ -57,7 +57,7 @@ impl Controller for Jobs {
         }
         let update = self.family.observe_dependent(change, queue);
         let open = update.new.clone().filter(|pod| self.is_open(pod));
-        queue.extend(open.as_deref().map(job_of));
+        queue.extend(update.both().filter(|pod| pod.is_tracked()).map(job_of));
         self.open.update(&Update { old: update.old.clone(), new: open }, |pod| [job_of(pod)]);
         let uid = update.latest().map(job_of).unwrap_or_default();
         if let Some((job, memory)) = self.family.owners.get(&uid).zip(self.memories.get_mut(&uid)) {

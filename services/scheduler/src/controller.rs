@@ -51,7 +51,10 @@ impl Controller for Scheduler {
             }
             VOLUMES => {
                 for volume in volumes.volumes.apply(change).both() {
-                    waitlist.claim_changed(&volume.spec.claim_ref.namespace, &volume.spec.claim_ref.name);
+                    match &volume.spec.claim_ref {
+                        free if free.name.is_empty() => waitlist.all_claims_changed(),
+                        held => waitlist.claim_changed(&held.namespace, &held.name),
+                    }
                 }
             }
             _ => {

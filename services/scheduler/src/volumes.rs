@@ -1,7 +1,7 @@
 //! What a Pod's PersistentVolumeClaims mean for where and when it is placed.
 
 use muster_model::{
-    Meta, Name,
+    Meta, Name, Quantity,
     selector::{Operator, Requirement},
 };
 use muster_placement::{NodeSelector, NodeTerm};
@@ -34,6 +34,19 @@ pub struct Claim {
 struct ClaimSpec {
     volume_name: Name,
     storage_class_name: Name,
+    resources: Requests,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Requests {
+    requests: Size,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Size {
+    storage: Option<Quantity>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,6 +67,8 @@ pub struct Volume {
 pub struct VolumeSpec {
     pub claim_ref: ClaimName,
     node_affinity: VolumeAffinity,
+    storage_class_name: Name,
+    capacity: Size,
 }
 
 #[derive(Default, Deserialize)]
@@ -73,6 +88,7 @@ struct VolumeAffinity {
 #[serde(default, rename_all = "camelCase")]
 pub struct Class {
     metadata: Meta,
+    provisioner: Name,
     volume_binding_mode: Name,
     allowed_topologies: Vec<TopologyTerm>,
 }
@@ -162,10 +178,26 @@ impl Volumes {
             match selected {
                 Some(node) => needs.provisioning_on.push(node),
                 None if needs.unassigned.contains(&claim.metadata) => {}
-                None => needs.unassigned.push(claim.metadata.clone()),
+                None => {
+                    needs.unassigned.push(claim.metadata.clone());
+                    if class.provisioner == "kubernetes.io/no-provisioner" {
+                        needs.allowed_by_class.extend(self.nodes_with_a_volume_for(claim));
+                    }
+                }
             }
         }
         Ok(needs)
+    }
+
+    /// `None` if one of the free volumes that are large enough can be reached from every node.
+    fn nodes_with_a_volume_for(&self, Claim { spec: claim, .. }: &Claim) -> Option<NodeSelector> {
+        let offers = self.volumes.iter().map(|volume| &volume.spec).filter(|volume| {
+            volume.claim_ref.name.is_empty()
+                && volume.storage_class_name == claim.storage_class_name
+                && volume.capacity.storage >= claim.resources.requests.storage
+        });
+        let reaches: Option<Vec<_>> = offers.map(|volume| volume.node_affinity.required.as_ref()).collect();
+        Some(NodeSelector { terms: reaches?.into_iter().flat_map(|reach| reach.terms.clone()).collect() })
     }
 
     fn usable_claim(&self, pod: &Pod, ClaimRef { name, is_ephemeral }: &ClaimRef) -> Result<&Claim, String> {

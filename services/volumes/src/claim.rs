@@ -79,7 +79,7 @@ fn any_volume<'a>(claim: &Claim, storage: &'a Storage) -> Result<&'a Volume, Pla
     if selected.is_none() && class.is_some_and(|class| class.waits_for_consumer()) {
         return Err(note("WaitForFirstConsumer", "waiting for first consumer to be created before binding"));
     }
-    // With no way to make a volume on the selected node, the Pod had better go to a volume elsewhere.
+    // Another claim may have taken the selected node's last volume. The scheduler then follows this one elsewhere.
     let elsewhere = || class.filter(|class| !class.can_provision()).and_then(|_| best_free(claim, None, storage));
     let node = selected.and_then(|name| storage.nodes.named("", name));
     best_free(claim, node, storage).or_else(elsewhere).ok_or_else(|| match (class, storage.default_class()) {

@@ -95,3 +95,17 @@ async fn the_pods_of_a_job_that_went_during_an_outage_lose_their_finalizer() {
     let pods = store.until("pods", "", |pods| pods.iter().all(|pod| !pod["metadata"]["finalizers"].is_set())).await;
     assert_eq!(pods.len(), 2);
 }
+
+#[tokio::test]
+async fn a_job_is_suspended_and_resumed_without_counting_a_failure() {
+    let store = TestStore::start().await;
+    store.create(job(json!({"parallelism": 2}))).await;
+    store.crash_after_each_write(drivers).await;
+    for (suspend, pods) in [(true, 0), (false, 2)] {
+        store.patch("jobs", "work", json!({"spec": {"suspend": suspend}})).await;
+        store.crash_after_each_write(drivers).await;
+        let status = &store.list("jobs", "").await[0]["status"];
+        assert_eq!((store.list("pods", "").await.len(), status["failed"].int()), (pods, 0));
+        assert_eq!(status["conditions"][0]["status"] == "True", suspend);
+    }
+}

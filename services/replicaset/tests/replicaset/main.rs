@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use muster_model::Json;
 use muster_proto::Propagation;
-use muster_replicaset::drivers;
+use muster_replicaset::{drivers, replication_controller_drivers};
 use muster_testkit::{
     TestStore,
     objects::{bare, pod, running, with, workload},
@@ -166,4 +166,22 @@ async fn a_set_that_admission_holds_back_goes_on_without_waiting_for_a_back_off(
     settled_at(&store, 2).await;
     store.patch("resourcequotas", "cap", json!({"spec": {"hard": {"pods": "3"}}})).await;
     settled_at(&store, 3).await;
+}
+
+#[tokio::test]
+async fn a_replication_controller_follows_its_selector_through_a_crash_after_any_write() {
+    let store = TestStore::start().await;
+    let as_v1 = json!({"apiVersion": "v1", "spec": {"selector": null}});
+    store.create(with(workload("ReplicationController", "web", 3), as_v1)).await;
+    store.crash_after_each_write(replication_controller_drivers).await;
+    let labels = json!({"app": "other"});
+    store.patch("rc", "web", json!({"spec": {"selector": labels, "template": {"metadata": {"labels": labels}}}})).await;
+    store.crash_after_each_write(replication_controller_drivers).await;
+    for (labels, owner) in [("app=web", Value::Null), ("app=other", json!("ReplicationController"))] {
+        let pods = store.list("pods", labels).await;
+        assert_eq!(
+            pods.iter().map(|pod| &pod["metadata"]["ownerReferences"][0]["kind"]).collect::<Vec<_>>(),
+            [&owner; 3]
+        );
+    }
 }
