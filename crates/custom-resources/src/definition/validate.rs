@@ -13,7 +13,7 @@ const APPROVAL: &str = "api-approved.kubernetes.io";
 pub fn definition(definition: Field, old: Option<&Value>) {
     let spec = definition.at("spec");
     let (name, group) = (definition.at("metadata.name"), spec.at("group"));
-    if !name.is_blank() && name.str() != format!("{}.{}", spec["names"]["plural"].str(), group.str()) {
+    if !name.is_empty() && name.str() != format!("{}.{}", spec["names"]["plural"].str(), group.str()) {
         name.invalid("must be spec.names.plural+\".\"+spec.group");
     }
     group.need_syntax(|group| match names::dns_subdomain(group) {
@@ -57,7 +57,7 @@ fn versions(versions: Field) {
         if let Some(scale) = version.some("subresources.scale") {
             scale_path(scale.at("specReplicasPath"), &[".spec."], "should be a json path under .spec");
             scale_path(scale.at("statusReplicasPath"), &[".status."], "should be a json path under .status");
-            if let Some(path) = scale.some("labelSelectorPath").filter(|path| !path.is_blank()) {
+            if let Some(path) = scale.some("labelSelectorPath").filter(|path| !path.is_empty()) {
                 scale_path(path, &[".spec.", ".status."], "should be a json path under either .spec or .status");
             }
         }
@@ -113,7 +113,7 @@ fn resource_names(names: Field) {
     for list in ["shortNames", "categories"] {
         names.at(list).each().for_each(|name| name.syntax(dns_1035_label));
     }
-    if !names.at("kind").is_blank() && names["kind"] == names["listKind"] {
+    if !names.at("kind").is_empty() && names["kind"] == names["listKind"] {
         names.at("listKind").invalid("kind and listKind may not be the same");
     }
 }
@@ -130,7 +130,7 @@ fn conversion(conversion: Field) {
 
 pub fn stored_versions(definition: Field) {
     let (stored, versions) = (definition.at("status.storedVersions"), definition.value["spec"]["versions"].items());
-    if stored.is_blank() {
+    if stored.is_empty() {
         return stored.invalid_as(Verbatim("null"), "must have at least one stored version");
     }
     for storage in
