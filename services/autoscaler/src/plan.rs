@@ -72,7 +72,7 @@ fn evaluate(observed: &Observed, history: &mut History, report: &mut Report) -> 
     // With no history the present size counts as recommended, unless a bound is known to be what set it.
     let is_at_bound =
         before.conditions.get(SCALING_LIMITED).is_some_and(|it| [TOO_FEW, TOO_MANY].contains(&&*it.reason));
-    if history.is_empty() && !is_at_bound {
+    if history.is_blank() && !is_at_bound {
         history.recommend(current, clock.now);
         history.advance(clock);
     }
