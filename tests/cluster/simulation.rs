@@ -3,6 +3,7 @@
 use std::{fs, path::Path, time::Duration};
 
 use muster_model::Json;
+use muster_testkit::objects::pod;
 use serde_json::json;
 
 use crate::harness::{Folder, Objects, Up, eventually};
@@ -125,7 +126,7 @@ async fn a_dead_node() {
 #[tokio::test]
 async fn the_example_node_takes_a_pod_that_needs_a_gpu() {
     let scene = Scene::of("examples/gpu-node.yaml", 1).await;
-    let mut pod = crate::harness::pod("train");
+    let mut pod = pod("train");
     pod["spec"]["containers"][0]["resources"] = json!({"limits": {"nvidia.com/gpu": 1}});
     pod["spec"]["tolerations"] = json!([{"key": "nvidia.com/gpu", "operator": "Exists"}]);
     scene.apply(pod).await;
@@ -137,7 +138,7 @@ async fn the_example_node_takes_a_pod_that_needs_a_gpu() {
 async fn the_example_rules_crash_some_workers_and_not_others() {
     let scene = Scene::of("examples/simulation-rules.yaml", 20).await;
     for number in 0..20 {
-        let mut pod = crate::harness::pod("worker");
+        let mut pod = pod("worker");
         pod["metadata"]["name"] = format!("worker-{number}").into();
         scene.objects.create(pod).await.unwrap();
     }
