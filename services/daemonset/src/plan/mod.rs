@@ -4,7 +4,7 @@ mod nodes;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::{cell::LazyCell, collections::BTreeMap};
 
 use muster_model::Name;
 use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
@@ -43,7 +43,7 @@ pub fn plan(set: &DaemonSet, lineage: &Lineage<DaemonSet>, reach: &Reach, clock:
         let pace = set.spec.update_strategy.pace(status.desired_number_scheduled);
         let Work { create_on, delete, plan, .. } =
             Work::on(set, &slots, &history.hash, pace, lineage.streaks(set), clock);
-        let template = (!create_on.is_empty()).then(|| new_pod(set, &history.hash)).unwrap_or_default();
+        let template = LazyCell::new(|| new_pod(set, &history.hash));
         let creates = create_on.iter().map(|node| create_pod(set, &pinned(template.clone(), node)));
         plan.and(in_turn(creates.take(next_batch(owned.len()))))
             .and(delete.iter().take(BURST).map(|pod| delete_pod(set, &pod.metadata)).collect::<Plan>())
