@@ -60,3 +60,26 @@ fn a_node_is_held_while_a_delayed_claim_is_provisioned() {
     world.remove(CLAIMS, "db-1");
     assert_eq!(world.outcome("web"), "node-1");
 }
+
+#[test]
+fn without_a_provisioner_only_a_node_with_a_free_volume_will_do() {
+    let mut world = World::with_nodes(3);
+    let class = json!({"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"});
+    world.put(CLASSES, "local", class);
+    let local = |zone: &str, size: &str| {
+        let terms = json!([{"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}]);
+        let reach = json!({"required": {"nodeSelectorTerms": terms}});
+        json!({"spec": {"storageClassName": "local", "capacity": {"storage": size}, "nodeAffinity": reach}})
+    };
+    world.put(VOLUMES, "small", local("zone-0", "1Gi"));
+    world.put(
+        CLAIMS,
+        "data",
+        json!({"spec": {"storageClassName": "local", "resources": {"requests": {"storage": "2Gi"}}}}),
+    );
+    world.pod("db", mounting("data"));
+    assert_eq!(world.outcome("db"), "3 node(s) didn't find available persistent volumes to bind");
+    world.put(VOLUMES, "large", local("zone-2", "2Gi"));
+    world.settle();
+    assert_eq!(world.objects[&(CLAIMS, "data".into())]["metadata"]["annotations"][SELECTED_NODE], "node-2");
+}
