@@ -17,7 +17,7 @@ pub use write::patch_types;
 
 use crate::{
     catalog::{CONNECTIONS, REVIEW_GROUPS},
-    reply::{Outcome, failure, warn},
+    reply::Outcome,
     request::Call,
     router::Gateway,
 };
@@ -43,7 +43,11 @@ pub async fn serve(
         }
     };
 
-    let outcome = match target.verb {
+    if group_version.0.is_empty() && target.resource.plural == "endpoints" {
+        call.warn([ENDPOINTS_DEPRECATED.into()]);
+    }
+
+    match target.verb {
         _ if CONNECTIONS.contains(&target.subresource) => Err(nothing_to_connect_to(target.subresource)),
         _ if REVIEW_GROUPS.contains(&group_version.0) => reviews::answer(gateway, call, &target, &body).await,
         _ if group_version.0 == metrics::GROUP => metrics::serve(gateway, call, &target).await,
@@ -56,11 +60,7 @@ pub async fn serve(
         Verb::Patch => write::patch(gateway, call, &target, &body).await,
         Verb::Delete => write::delete(gateway, call, &target, &body).await,
         Verb::DeleteCollection => write::delete_collection(gateway, call, &target, &body).await,
-    };
-    if group_version.0.is_empty() && target.resource.plural == "endpoints" {
-        return Ok(warn(outcome.unwrap_or_else(|status| failure(&status)), &[ENDPOINTS_DEPRECATED.into()]));
     }
-    outcome
 }
 
 fn nothing_to_connect_to(subresource: &str) -> Status {
