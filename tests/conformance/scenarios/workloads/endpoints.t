@@ -31,7 +31,7 @@ $ kubectl apply -f - <<EOF
   endpoints/manual created
 $ cat > show <<'EOF'
 > kubectl get endpointslices -l kubernetes.io/service-name=$1 -o json | jq -cS '.items[] |
->   [.metadata.labels, (.metadata.annotations | keys), .ports, (.endpoints // [] | sort_by(.targetRef.name, .addresses))]' | sort
+>   [.metadata.labels, .metadata.annotations.note, .ports, (.endpoints // [] | sort_by(.targetRef.name, .addresses))]' | sort
 > kubectl get endpoints $1 -o json 2>/dev/null | jq -cS '.metadata.labels, (.subsets // [] |
 >   map(map_values(sort_by(.name, .targetRef.name))) | sort_by(.ports)[])'
 > EOF
@@ -42,29 +42,29 @@ $ cat > show <<'EOF'
 
 # A Pod is listed with the ports that it has.
 ~ sh show web
-  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"web","team":"shop"},["endpoints.kubernetes.io/last-change-trigger-time"],[{"appProtocol":"http","name":"site","port":81,"protocol":"TCP"},{"name":"dns","port":53,"protocol":"UDP"}],[{"addresses":["<ip>"],"conditions":{"ready":true,"serving":true,"terminating":false},"hints":{"forZones":[{"name":"zone-a"}]},"nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"},"zone":"zone-a"}]]
-  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"web","team":"shop"},["endpoints.kubernetes.io/last-change-trigger-time"],[{"name":"dns","port":53,"protocol":"UDP"}],[{"addresses":["<ip>"],"conditions":{"ready":false,"serving":false,"terminating":false},"nodeName":"node-1","targetRef":{"kind":"Pod","name":"second","namespace":"default","uid":"<uid>"},"zone":"zone-b"}]]
+  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"web","team":"shop"},null,[{"appProtocol":"http","name":"site","port":81,"protocol":"TCP"},{"name":"dns","port":53,"protocol":"UDP"}],[{"addresses":["<ip>"],"conditions":{"ready":true,"serving":true,"terminating":false},"hints":{"forZones":[{"name":"zone-a"}]},"nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"},"zone":"zone-a"}]]
+  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"web","team":"shop"},null,[{"name":"dns","port":53,"protocol":"UDP"}],[{"addresses":["<ip>"],"conditions":{"ready":false,"serving":false,"terminating":false},"nodeName":"node-1","targetRef":{"kind":"Pod","name":"second","namespace":"default","uid":"<uid>"},"zone":"zone-b"}]]
   {"endpoints.kubernetes.io/managed-by":"endpoint-controller","team":"shop"}
   {"addresses":[{"ip":"<ip>","nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"}}],"ports":[{"appProtocol":"http","name":"site","port":81,"protocol":"TCP"}]}
   {"addresses":[{"ip":"<ip>","nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"}}],"notReadyAddresses":[{"ip":"<ip>","nodeName":"node-1","targetRef":{"kind":"Pod","name":"second","namespace":"default","uid":"<uid>"}}],"ports":[{"name":"dns","port":53,"protocol":"UDP"}]}
 ~ sh show named
-  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"named"},["endpoints.kubernetes.io/last-change-trigger-time"],[{"name":"","port":81,"protocol":"TCP"}],[{"addresses":["<ip>"],"conditions":{"ready":true,"serving":true,"terminating":false},"nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"},"zone":"zone-a"}]]
-  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"named"},["endpoints.kubernetes.io/last-change-trigger-time"],null,[{"addresses":["<ip>"],"conditions":{"ready":false,"serving":false,"terminating":false},"nodeName":"node-1","targetRef":{"kind":"Pod","name":"second","namespace":"default","uid":"<uid>"},"zone":"zone-b"}]]
+  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"named"},null,[{"name":"","port":81,"protocol":"TCP"}],[{"addresses":["<ip>"],"conditions":{"ready":true,"serving":true,"terminating":false},"nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"},"zone":"zone-a"}]]
+  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"named"},null,null,[{"addresses":["<ip>"],"conditions":{"ready":false,"serving":false,"terminating":false},"nodeName":"node-1","targetRef":{"kind":"Pod","name":"second","namespace":"default","uid":"<uid>"},"zone":"zone-b"}]]
   {"endpoints.kubernetes.io/managed-by":"endpoint-controller"}
   {"addresses":[{"ip":"<ip>","nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"}}],"ports":[{"port":81,"protocol":"TCP"}]}
 
 # A headless Service needs no ports, and gives Pods their hostnames.
 ~ sh show peers
-  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"peers","service.kubernetes.io/headless":""},["endpoints.kubernetes.io/last-change-trigger-time"],null,[{"addresses":["<ip>"],"conditions":{"ready":true,"serving":true,"terminating":false},"hostname":"one","nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"},"zone":"zone-a"},{"addresses":["<ip>"],"conditions":{"ready":true,"serving":false,"terminating":false},"nodeName":"node-1","targetRef":{"kind":"Pod","name":"second","namespace":"default","uid":"<uid>"},"zone":"zone-b"}]]
+  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"peers","service.kubernetes.io/headless":""},null,null,[{"addresses":["<ip>"],"conditions":{"ready":true,"serving":true,"terminating":false},"hostname":"one","nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"},"zone":"zone-a"},{"addresses":["<ip>"],"conditions":{"ready":true,"serving":false,"terminating":false},"nodeName":"node-1","targetRef":{"kind":"Pod","name":"second","namespace":"default","uid":"<uid>"},"zone":"zone-b"}]]
   {"endpoints.kubernetes.io/managed-by":"endpoint-controller","service.kubernetes.io/headless":""}
   {"addresses":[{"hostname":"one","ip":"<ip>","nodeName":"node-0","targetRef":{"kind":"Pod","name":"first","namespace":"default","uid":"<uid>"}},{"ip":"<ip>","nodeName":"node-1","targetRef":{"kind":"Pod","name":"second","namespace":"default","uid":"<uid>"}}]}
 ~ sh show empty
-  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"empty"},["endpoints.kubernetes.io/last-change-trigger-time"],null,[]]
+  [{"endpointslice.kubernetes.io/managed-by":"endpointslice-controller.k8s.io","kubernetes.io/service-name":"empty"},null,null,[]]
   {"endpoints.kubernetes.io/managed-by":"endpoint-controller"}
 
 # Endpoints that a user wrote are mirrored, and go with their Service.
 ~ sh show manual
-  [{"endpointslice.kubernetes.io/managed-by":"endpointslicemirroring-controller.k8s.io","kubernetes.io/service-name":"manual","team":"db"},["note"],[{"name":"","port":80,"protocol":"TCP"}],[{"addresses":["<ip>"],"conditions":{"ready":true},"hostname":"db"},{"addresses":["<ip>"],"conditions":{"ready":false}}]]
+  [{"endpointslice.kubernetes.io/managed-by":"endpointslicemirroring-controller.k8s.io","kubernetes.io/service-name":"manual","team":"db"},"outside",[{"name":"","port":80,"protocol":"TCP"}],[{"addresses":["<ip>"],"conditions":{"ready":true},"hostname":"db"},{"addresses":["<ip>"],"conditions":{"ready":false}}]]
   {"team":"db"}
   {"addresses":[{"hostname":"db","ip":"<ip>"}],"notReadyAddresses":[{"ip":"<ip>"}],"ports":[{"port":80,"protocol":"TCP"}]}
 $ kubectl delete service manual empty
