@@ -18,5 +18,5 @@ pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors"
 /// The largest request that the store reads: a 3 MiB body, with room for its `Struct` form.
 pub const MAX_REQUEST_BYTES: usize = 8 << 20;
 
-/// Batches and stream messages stop growing here, which with one more object stays under gRPC's usual 4 MiB.
+/// Batches stop growing here, which with one more object stays under gRPC's usual 4 MiB.
 pub const MESSAGE_BYTES: usize = 1 << 20;

@@ -14,8 +14,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// Pings find a store that vanished without closing its connections.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(20);
-/// Room for a whole stream message, so that the store need not stop halfway through one.
-const STREAM_WINDOW: u32 = 2 << 20;
+/// Room for several stream messages, so that the store need not wait for each to be read.
+const STREAM_WINDOW: u32 = 1 << 20;
 const NARROW_STREAM_WINDOW: u32 = 256 << 10;
 /// All streams share this window. It is far larger than theirs, so that stalled ones hold up no other.
 const CONNECTION_WINDOW: u32 = 1 << 30;

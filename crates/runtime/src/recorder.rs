@@ -11,6 +11,10 @@ use crate::Event;
 
 /// Events that wait for room in a batch. Past this many of a type, the oldest are dropped.
 const MAX_BACKLOG: usize = 1000;
+/// A controller writes one Normal event for each `PACE`, and may run this far ahead of that. Faster than this,
+/// they would only push each other out of the store.
+const PACE: Duration = Duration::from_millis(2);
+const CREDIT_SECONDS: i64 = 2;
 /// An object gets this many events of a type, and then one for each `REFILL`.
 const BURST: u32 = 25;
 const REFILL: Duration = Duration::from_secs(300);
@@ -29,6 +33,7 @@ pub(crate) struct Recorder {
     older: FxHashMap<(Uid, bool), History>,
     last_serial: i64,
     last_recorded: Time,
+    paid_until: Time,
 }
 
 /// The events of one type about one object.
@@ -53,7 +58,8 @@ struct Series {
 impl Recorder {
     pub fn new(component: &'static str) -> Self {
         let (warnings, normal, recent, older) = Default::default();
-        Self { component, warnings, normal, recent, older, last_serial: 0, last_recorded: Time::default() }
+        let (last_serial, last_recorded, paid_until) = Default::default();
+        Self { component, warnings, normal, recent, older, last_serial, last_recorded, paid_until }
     }
 
     pub fn record(&mut self, mut event: Event, now: Time) {
@@ -70,27 +76,31 @@ impl Recorder {
         backlog.push_back((event, self.last_recorded));
     }
 
-    pub fn next_warning(&mut self) -> Option<muster_proto::Write> {
-        self.next_from(|recorder| recorder.warnings.pop_front())
-    }
-
-    /// The next write, in the order in which things happened.
-    pub fn next(&mut self) -> Option<muster_proto::Write> {
-        self.next_from(|recorder| match (recorder.warnings.front(), recorder.normal.front()) {
-            (Some((_, warned)), Some((_, told))) if told <= warned => recorder.normal.pop_front(),
-            _ => recorder.warnings.pop_front().or_else(|| recorder.normal.pop_front()),
-        })
-    }
-
-    fn next_from(&mut self, take: fn(&mut Self) -> Option<(Event, Time)>) -> Option<muster_proto::Write> {
-        loop {
-            let (event, time) = take(self)?;
-            if let Some(json) = self.correlate(&event, time) {
-                // An update also creates, so a repeat brings back an Event that has expired.
-                let update = UpdateRequest { json: json.into(), encoding: Encoding::None.into(), ..Default::default() };
-                return Some(muster_proto::Write { request: Some(Request::Update(update)), after_previous: false });
+    /// Up to `most` writes, in the order in which things happened. Normal events come only if `has_room`.
+    pub fn take(&mut self, most: usize, has_room: bool, now: Time) -> Vec<muster_proto::Write> {
+        let takes_normal = has_room && self.next_due().is_some_and(|due| due <= now);
+        let mut writes = Vec::new();
+        while writes.len() < most {
+            let next = match (self.warnings.front(), self.normal.front().filter(|_| takes_normal)) {
+                (Some((_, warned)), Some((_, told))) if told <= warned => self.normal.pop_front(),
+                (None, Some(_)) => self.normal.pop_front(),
+                _ => self.warnings.pop_front(),
+            };
+            let Some((event, time)) = next else { break };
+            let Some(json) = self.correlate(&event, time) else { continue };
+            if !event.is_warning {
+                self.paid_until = self.paid_until.max(now) + PACE;
             }
+            // An update also creates, so a repeat brings back an Event that has expired.
+            let update = UpdateRequest { json: json.into(), encoding: Encoding::None.into(), ..Default::default() };
+            writes.push(muster_proto::Write { request: Some(Request::Update(update)), after_previous: false });
         }
+        writes
+    }
+
+    /// When the Normal events that wait may be written.
+    pub fn next_due(&self) -> Option<Time> {
+        (!self.normal.is_empty()).then(|| self.paid_until.plus_seconds(-CREDIT_SECONDS))
     }
 
     /// The Event object to write, unless the object has had too many.
@@ -232,7 +242,9 @@ mod tests {
     fn record(recorder: &mut Recorder, message: &str, second: i64) -> Option<Value> {
         let about = Meta { name: "web".into(), uid: "1".into(), ..Meta::default() };
         recorder.record(Event::normal(&Kind::POD, &about, "Did", message.to_owned()), Time::from_seconds(second));
-        let Request::Update(update) = recorder.next()?.request? else { return None };
+        let Request::Update(update) = recorder.take(1, true, Time::from_seconds(second)).pop()?.request? else {
+            return None;
+        };
         serde_json::from_slice(&update.json).ok()
     }
 
@@ -251,6 +263,20 @@ mod tests {
         assert_eq!(events[8]["message"], "#9");
         assert_eq!(events[11]["message"], "(combined from similar events): #12");
         assert_eq!((&events[11]["count"], &events[11]["metadata"]), (&3.into(), &events[9]["metadata"]));
+    }
+
+    #[test]
+    fn normal_events_are_paced_and_warnings_are_not() {
+        let (mut recorder, now) = (Recorder::new("tester"), Time::from_seconds(100));
+        let mut burst = |event: fn(&Kind, &Meta, &str, &'static str) -> Event, round: usize, now| {
+            for number in 0..600 {
+                let about = Meta { uid: format!("{round}-{number}").into(), ..Meta::default() };
+                recorder.record(event(&Kind::POD, &about, "Did", "it"), now);
+            }
+            std::iter::from_fn(|| recorder.take(1, true, now).pop()).count()
+        };
+        assert_eq!([burst(Event::normal, 0, now), burst(Event::normal, 1, now)], [600, 401]);
+        assert_eq!([burst(Event::warning, 2, now), burst(Event::warning, 3, now.plus_seconds(1))], [600, 799]);
     }
 
     #[test]

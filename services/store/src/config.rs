@@ -27,7 +27,7 @@ pub struct Limits {
     /// Open Watch streams. Controllers' Follow streams have as many again, so that clients cannot crowd them out.
     pub watches: usize,
     pub requests_in_flight: usize,
-    /// Past states are kept up to this size, plus half the size of the present one.
+    /// Past states are kept up to this size, plus a quarter of the size of the present one.
     pub history_bytes: usize,
     /// What the objects and results of one `DryRun` call may take in memory.
     pub dry_run_bytes: usize,
@@ -54,7 +54,7 @@ impl Default for Limits {
             event_lifetime: Duration::from_secs(3600),
             watches: 20_000,
             requests_in_flight: 2048,
-            history_bytes: 16 << 20,
+            history_bytes: 12 << 20,
             dry_run_bytes: 256 << 20,
         }
     }

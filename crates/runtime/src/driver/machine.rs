@@ -142,13 +142,11 @@ impl<C: Controller> Machine<C> {
     }
 
     /// Events take the room that the round's own writes left. Warnings have some room in any case.
-    fn add_events(&mut self, requests: &mut Vec<muster_proto::Write>) {
+    fn add_events(&mut self, requests: &mut Vec<muster_proto::Write>, now: Time) {
         const EVENTS: usize = 128;
         const WARNINGS: usize = 16;
-        match ROUND_WRITES.saturating_sub(requests.len()) {
-            0 => requests.extend(std::iter::from_fn(|| self.recorder.next_warning()).take(WARNINGS)),
-            room => requests.extend(std::iter::from_fn(|| self.recorder.next()).take(room.min(EVENTS))),
-        }
+        let room = ROUND_WRITES.saturating_sub(requests.len());
+        requests.extend(self.recorder.take(room.clamp(WARNINGS, EVENTS), room > 0, now));
     }
 
     fn send(&mut self, sent: Vec<Sent<C::Key>>, writes: Vec<muster_proto::Write>) -> Step {
@@ -248,12 +246,13 @@ impl<C: Controller> Drive for Machine<C> {
         }
         self.starting.get_or_insert(self.queue.ready_count());
         let (sent, mut requests) = self.plan_round(clock);
-        self.add_events(&mut requests);
+        self.add_events(&mut requests, now);
         if !requests.is_empty() {
             return self.send(sent, requests);
         }
         self.has_started |= self.starting == Some(0);
-        Step::Wait(if self.queue.ready_count() > 0 { Some(now) } else { self.queue.next_timer() })
+        let next_plan = if self.queue.ready_count() > 0 { Some(now) } else { self.queue.next_timer() };
+        Step::Wait(next_plan.into_iter().chain(self.recorder.next_due()).min())
     }
 
     fn answered(&mut self, response: Option<BatchResponse>, now: Time) {

@@ -23,7 +23,7 @@ const CHUNK_BYTES: usize = 4096;
 const CHUNK_SUFFIX: usize = 3;
 /// Events take revisions without touching the disk, so the disk holds a revision this far ahead.
 const REVISIONS_RESERVED: Revision = 100_000;
-const CACHE_BYTES: u64 = 32 << 20;
+const CACHE_BYTES: u64 = 16 << 20;
 
 pub struct Disk {
     database: sled::Db,

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use muster_model::{Reason, Revision, Status};
-use muster_proto::{Delta, FollowRequest, FollowResponse, MESSAGE_BYTES, Source};
+use muster_proto::{Delta, FollowRequest, FollowResponse, Source};
 
-use super::{Published, filter::Filter};
+use super::{FRAME_BYTES, Published, filter::Filter};
 use crate::{
     object::{Change, Object, metadata_range},
     registry::{Registry, Resource},
@@ -78,7 +78,7 @@ impl Follower {
 
     fn take_snapshot(&mut self, mut snapshot: std::vec::IntoIter<(usize, Arc<Object>)>) -> Vec<Delta> {
         let (mut deltas, mut bytes) = (Vec::new(), 0);
-        while let Some((feed, object)) = (bytes < MESSAGE_BYTES).then(|| snapshot.next()).flatten() {
+        while let Some((feed, object)) = (bytes < FRAME_BYTES).then(|| snapshot.next()).flatten() {
             let delta = self.feeds[feed].state_of(&object);
             bytes += size_of_delta(&delta);
             deltas.push(delta);
@@ -96,7 +96,7 @@ impl Follower {
         for feed in &self.feeds {
             let mut bytes = 0;
             for change in published.history.since(&feed.filter.resource.table, self.position)? {
-                if bytes >= MESSAGE_BYTES || change.revision > end {
+                if bytes >= FRAME_BYTES || change.revision > end {
                     end = end.min(change.revision - 1);
                     break;
                 }
@@ -107,7 +107,7 @@ impl Follower {
         let mut bytes = 0;
         let overflowing = deltas.iter().find(|delta| {
             bytes += size_of_delta(delta);
-            bytes >= MESSAGE_BYTES
+            bytes >= FRAME_BYTES
         });
         end = overflowing.map_or(end, |delta| end.min(delta.revision));
         deltas.retain(|delta| delta.revision <= end);

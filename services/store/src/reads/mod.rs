@@ -23,6 +23,9 @@ use crate::{
     registry::{Registry, Resource},
 };
 
+/// A stream's message stops growing here. Both ends keep a buffer the size of the largest for as long as it is open.
+const FRAME_BYTES: usize = 192 << 10;
+
 pub struct Published {
     objects: Objects,
     registry: Arc<Registry>,
@@ -45,7 +48,7 @@ impl Published {
 
     pub fn publish(&mut self, commit: Commit) {
         // Trimming comes first, so that a reader that keeps up is never outrun by one large commit.
-        self.history.trim_to(self.history_bytes + self.objects.weight() / 2);
+        self.history.trim_to(self.history_bytes + self.objects.weight() / 4);
         for change in commit.changes {
             self.objects.apply(&change);
             self.history.push(change);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use muster_model::{Name, Reason, Revision, Status, Time};
 use muster_proto::{Encoding, EventType, Form, WatchEvent, WatchRequest, WatchResponse};
 
-use super::{Published, carry, filter::Filter, forms};
+use super::{FRAME_BYTES, Published, carry, filter::Filter, forms};
 use crate::{
     object::{Change, Object, with_revision},
     registry::Registry,
@@ -67,7 +67,7 @@ impl Watcher {
             return Ok(events);
         }
         for change in published.history.since(self.table(), self.position)? {
-            if bytes >= room {
+            if bytes >= FRAME_BYTES {
                 return Ok(events);
             }
             self.position = change.revision;

@@ -148,7 +148,7 @@ async fn a_long_backlog_reaches_a_follower_whole_and_in_order() {
         let response = next(&mut stream).await;
         revisions.extend(response.deltas.iter().map(|delta| delta.revision - start));
         assert_eq!(revisions.last(), Some(&(response.revision - start)));
-        assert!(response.deltas.len() <= 6);
+        assert!(response.deltas.len() <= 2);
     }
     assert_eq!(revisions, (1..=20).collect::<Vec<_>>());
 }
