@@ -5,7 +5,7 @@ use std::sync::Arc;
 use muster_model::{Name, Reason, Revision, Status, Time};
 use muster_proto::{Encoding, EventType, Form, WatchEvent, WatchRequest, WatchResponse};
 
-use super::{FRAME_BYTES, Published, carry, filter::Filter, forms};
+use super::{Published, carry, filter::Filter, forms};
 use crate::{
     object::{Change, Object, with_revision},
     registry::Registry,
@@ -61,13 +61,13 @@ impl Watcher {
                 |object: Arc<Object>| Pending { kind: EventType::Added, revision: object.meta.revision, object };
             return Ok(forms::one_message(snapshot, self.encoding).into_iter().map(added).collect());
         }
-        let (mut events, mut bytes, room) = (Vec::new(), 0, forms::room(self.encoding));
+        let (mut events, mut bytes, room) = (Vec::new(), 0, forms::room(self.encoding).min(super::FRAME_BYTES));
         if self.is_first {
             // The stream opens before it can fail, so that expiry always comes in the stream.
             return Ok(events);
         }
         for change in published.history.since(self.table(), self.position)? {
-            if bytes >= FRAME_BYTES {
+            if bytes >= room {
                 return Ok(events);
             }
             self.position = change.revision;
