@@ -151,7 +151,7 @@ impl<C: Controller> Machine<C> {
 
     fn send(&mut self, sent: Vec<Sent<C::Key>>, writes: Vec<muster_proto::Write>) -> Step {
         self.in_flight = Some(sent);
-        Step::Send(BatchRequest { writes, follower: self.follower.clone(), ..Default::default() })
+        Step::Send(BatchRequest { writes, follower: self.follower.clone() })
     }
 
     fn settle(&mut self, Sent { key, writes }: Sent<C::Key>, results: impl Iterator<Item = WriteResult>, clock: Clock) {

@@ -4,9 +4,10 @@ use std::{sync::Arc, vec};
 
 use bytes::Bytes;
 use muster_model::Time;
-use muster_proto::{Column, Encoding, Form, MESSAGE_BYTES, to_struct};
+use muster_proto::{Column, Encoding, Form, to_struct};
 use serde_json::Value;
 
+use super::FRAME_BYTES;
 use crate::{
     object::{Object, metadata_range, parse_stored},
     registry::{Resource, SCALE_COLUMNS, scale_cells},
@@ -23,7 +24,7 @@ pub fn carry(json: Bytes, encoding: Encoding) -> (Option<prost_types::Struct>, B
 
 /// How much of objects' text suits one message. A Struct is about twice the size of its text.
 pub fn room(encoding: Encoding) -> usize {
-    if encoding == Encoding::Struct { MESSAGE_BYTES / 2 } else { MESSAGE_BYTES }
+    if encoding == Encoding::Struct { FRAME_BYTES / 2 } else { FRAME_BYTES }
 }
 
 /// Takes as many objects as suit one message, and at least one.

@@ -61,7 +61,7 @@ impl Watcher {
                 |object: Arc<Object>| Pending { kind: EventType::Added, revision: object.meta.revision, object };
             return Ok(forms::one_message(snapshot, self.encoding).into_iter().map(added).collect());
         }
-        let (mut events, mut bytes, room) = (Vec::new(), 0, forms::room(self.encoding).min(super::FRAME_BYTES));
+        let (mut events, mut bytes, room) = (Vec::new(), 0, forms::room(self.encoding));
         if self.is_first {
             // The stream opens before it can fail, so that expiry always comes in the stream.
             return Ok(events);

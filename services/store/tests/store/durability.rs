@@ -1,12 +1,13 @@
 use std::{fs, path::Path};
 
+use muster_model::Json;
 use muster_proto::EventType;
 use muster_store::{Config, FORMAT_VERSION, Store};
 use muster_testkit::{
     TestStore,
     objects::{config_map, with},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tonic::Code;
 
 use crate::{
@@ -53,6 +54,20 @@ async fn a_watch_across_a_restart_goes_on_exactly_or_is_told_to_relist() {
     assert_eq!(events(&mut watch(&store, "app", behind).await, 1).await, Err(Code::OutOfRange));
     let resumed = events(&mut watch(&store, "app", behind + 1).await, 1).await.unwrap();
     assert_eq!(resumed, [(EventType::Added, "after".to_owned(), behind + 2)]);
+}
+
+/// `format-1/` was written by a cluster that ran the example Deployment and a custom resource. Never regenerate it:
+/// every later release must open it.
+#[tokio::test]
+async fn a_folder_in_format_1_opens_whole() {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/store/format-1");
+    let store = TestStore::start_with(|config| copy_folder(&fixture, config.data_dir.as_ref().unwrap())).await;
+    let lines = fs::read_to_string(fixture.join("objects.jsonl")).unwrap();
+    assert!(lines.lines().count() > 20);
+    for object in lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        let name = format!("{}/{}", object["metadata"]["namespace"].str(), object["metadata"]["name"].str());
+        assert_eq!(store.get(object["kind"].str(), &name).await, Some(object));
+    }
 }
 
 /// A copy of a running store's folder is what a crash leaves.
