@@ -1,5 +1,4 @@
 //! Runs the `muster` program in a scratch folder, and talks to the cluster that it starts.
-#![allow(clippy::unwrap_used, clippy::panic, reason = "test support")]
 
 use std::{
     fmt::Debug,

@@ -1,5 +1,7 @@
 //! Tests of the built `muster` program, used as people use it.
 
+#![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
+
 mod apply;
 mod compose_file;
 mod harness;
