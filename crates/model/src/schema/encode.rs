@@ -6,28 +6,39 @@ use super::{Shape, Type};
 
 /// Appends `value` to `out`. Fields that the type lacks come last.
 pub fn encode(value: &Value, message: &Type, out: &mut Vec<u8>) {
+    encode_struct(value, message, &mut Vec::with_capacity(64), out);
+}
+
+/// `pending` holds the fields of all the enclosing objects too, so that one allocation serves the whole value.
+fn encode_struct<'a>(
+    value: &'a Value,
+    message: &Type,
+    pending: &mut Vec<(usize, &'a str, &'a Value)>,
+    out: &mut Vec<u8>,
+) {
     let Value::Object(fields) = value else { return encode_untyped(value, out) };
-    let mut ordered: Vec<_> =
-        fields.iter().map(|(name, value)| (message.position(name).unwrap_or(usize::MAX), name, value)).collect();
-    ordered.sort_unstable_by_key(|&(position, name, _)| (position, name));
-    sequence(b"{}", ordered, out, |(position, name, value), out| {
+    let start = pending.len();
+    pending.extend(fields.iter().map(|(name, value)| (message.position(name).unwrap_or(usize::MAX), &**name, value)));
+    pending[start..].sort_unstable_by(|left, right| left.0.cmp(&right.0).then_with(|| left.1.cmp(right.1)));
+    sequence(b"{}", start..pending.len(), out, |at, out| {
+        let (position, name, value) = pending[at];
         key(name, out);
-        let Some((inner, shape)) =
-            message.fields.get(position).and_then(|field| Some((field.struct_type()?, field.shape)))
-        else {
-            return encode_untyped(value, out);
-        };
+        let typed = message.fields.get(position).and_then(|field| Some((field.struct_type()?, field.shape)));
+        let Some((inner, shape)) = typed else { return encode_untyped(value, out) };
+        let mut each = |value, out: &mut Vec<u8>| encode_struct(value, inner, pending, out);
         match (shape, value) {
-            (Shape::List, Value::Array(items)) => sequence(b"[]", items, out, |item, out| encode(item, inner, out)),
-            (Shape::Map, Value::Object(entries)) => sorted_map(entries, out, |entry, out| encode(entry, inner, out)),
-            _ => encode(value, inner, out),
+            (Shape::List, Value::Array(items)) => sequence(b"[]", items, out, each),
+            (Shape::Map, Value::Object(entries)) => sorted_map(entries, out, each),
+            _ => each(value, out),
         }
     });
+    pending.truncate(start);
 }
 
 /// Appends `value` with all keys sorted, whatever order `serde_json` keeps them in.
 pub fn encode_untyped(value: &Value, out: &mut Vec<u8>) {
     match value {
+        Value::String(plain) => text(plain, out),
         Value::Object(entries) => sorted_map(entries, out, encode_untyped),
         Value::Array(items) => sequence(b"[]", items, out, encode_untyped),
         // Writing to a vector cannot fail.
@@ -35,25 +46,40 @@ pub fn encode_untyped(value: &Value, out: &mut Vec<u8>) {
     }
 }
 
-fn sorted_map(entries: &Map<String, Value>, out: &mut Vec<u8>, each: impl Fn(&Value, &mut Vec<u8>)) {
-    let mut ordered: Vec<_> = entries.iter().collect();
-    ordered.sort_unstable_by_key(|&(name, _)| name);
-    sequence(b"{}", ordered, out, |(name, value), out| {
+fn sorted_map<'a>(entries: &'a Map<String, Value>, out: &mut Vec<u8>, mut each: impl FnMut(&'a Value, &mut Vec<u8>)) {
+    let entry = |(name, value): (&String, &'a Value), out: &mut Vec<u8>| {
         key(name, out);
         each(value, out);
-    });
+    };
+    if entries.keys().is_sorted() {
+        return sequence(b"{}", entries, out, entry);
+    }
+    let mut ordered: Vec<_> = entries.iter().collect();
+    ordered.sort_unstable_by_key(|&(name, _)| name);
+    sequence(b"{}", ordered, out, entry);
 }
 
 fn key(name: &str, out: &mut Vec<u8>) {
-    drop(serde_json::to_writer(&mut *out, name));
+    text(name, out);
     out.push(b':');
+}
+
+fn text(text: &str, out: &mut Vec<u8>) {
+    // Without an early exit this compiles to vector instructions, and nearly all text needs no escape.
+    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+        return drop(serde_json::to_writer(out, text));
+    }
+    out.reserve(text.len() + 3);
+    out.push(b'"');
+    out.extend_from_slice(text.as_bytes());
+    out.push(b'"');
 }
 
 fn sequence<T>(
     brackets: &[u8; 2],
     items: impl IntoIterator<Item = T>,
     out: &mut Vec<u8>,
-    each: impl Fn(T, &mut Vec<u8>),
+    mut each: impl FnMut(T, &mut Vec<u8>),
 ) {
     out.push(brackets[0]);
     for (index, item) in items.into_iter().enumerate() {

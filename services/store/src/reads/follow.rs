@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use muster_model::{Reason, Revision, Status};
+use muster_model::{Name, Reason, Revision, Status};
 use muster_proto::{Delta, FollowRequest, FollowResponse, Source};
 
 use super::{FRAME_BYTES, Published, filter::Filter};
@@ -60,6 +60,10 @@ impl Follower {
             position,
             told: None,
         })
+    }
+
+    pub(crate) fn tables(&self) -> impl Iterator<Item = Name> {
+        self.feeds.iter().map(|feed| feed.filter.resource.table.clone())
     }
 
     /// The next message, or `None` if nothing has changed and the reader knows that it has passed `awaited`.

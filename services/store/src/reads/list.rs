@@ -52,14 +52,15 @@ impl Published {
             _ => self.revision,
         };
         let undone = self.undo(&resource.table, &keys, revision).map_err(|_| expired(request))?;
-        let mut matches = self.snapshot(&resource.table, keys, &undone).filter(|object| filter.matches(object));
+        let mut matches = self.snapshot(&resource.table, keys.clone(), &undone).filter(|object| filter.matches(object));
         let limit = if is_paged { request.limit.try_into().unwrap_or(usize::MAX) } else { usize::MAX };
         let objects: Vec<_> = matches.by_ref().take(limit).cloned().collect();
-        let has_more = matches.next().is_some();
+        let last = objects.last().filter(|_| matches.next().is_some()).map(|last| last.key.clone());
+        let rest = last.clone().filter(|_| !filter.has_selectors()).map(|last| (Excluded(last), keys.1));
         Ok(Page {
             resource: resource.clone(),
-            next: objects.last().filter(|_| has_more).map(|last| Place { revision, after: last.key.clone() }),
-            remaining: (has_more && !filter.has_selectors()).then(|| matches.count() as i64 + 1),
+            next: last.map(|after| Place { revision, after }),
+            remaining: rest.map(|rest| self.count(&resource.table, rest, &undone)),
             objects,
             revision,
         })
@@ -90,6 +91,14 @@ impl Published {
         let mut undone = BTreeMap::new();
         undone.extend(newest_first.map(|change| (&change.key, change.old.as_ref())));
         Ok(undone)
+    }
+
+    /// How many objects a range held. It reads only the index, because every page of a long list asks.
+    fn count(&self, table: &str, keys: KeyRange, undone: &BTreeMap<&Key, Option<&Arc<Object>>>) -> i64 {
+        let changed = undone.iter().filter(|(key, _)| keys.contains(**key));
+        let lost =
+            changed.map(|(key, then)| i64::from(then.is_some()) - i64::from(self.objects.at(table, key).is_some()));
+        lost.sum::<i64>() + self.objects.range(table, keys).count() as i64
     }
 
     fn snapshot<'a>(

@@ -17,7 +17,8 @@ pub struct Shared {
     pub most_streams: usize,
     pub watches: Arc<Semaphore>,
     pub follows: Arc<Semaphore>,
-    any_change: watch::Sender<()>,
+    /// Each Follow stream's tables, and its signal.
+    followers: Mutex<Vec<(FxHashSet<Name>, watch::Sender<()>)>>,
     table_changes: Mutex<FxHashMap<Name, watch::Sender<()>>>,
     /// For each follower, the revision of its last batch.
     awaited: Mutex<FxHashMap<String, watch::Sender<Revision>>>,
@@ -33,7 +34,7 @@ impl Shared {
             most_streams,
             watches: Arc::new(Semaphore::new(most_streams)),
             follows: Arc::new(Semaphore::new(most_streams)),
-            any_change: watch::Sender::new(()),
+            followers: Mutex::default(),
             table_changes: Mutex::default(),
             awaited: Mutex::default(),
         }
@@ -50,9 +51,14 @@ impl Shared {
         let registry = published.registry().clone();
         commits.into_iter().for_each(|commit| published.publish(commit));
         let has_new_kinds = !Arc::ptr_eq(&registry, published.registry());
+        // A stream may have taken up a custom kind since it opened.
+        let is_built_in = |table: &Name| registry.named(table).is_ok_and(|resource| resource.served_type().is_some());
+        let concerns_all = has_new_kinds || !tables.iter().all(is_built_in);
         drop(published);
 
-        self.any_change.send_replace(());
+        for (_, signal) in self.followers.lock().iter().filter(|(read, _)| concerns_all || !read.is_disjoint(&tables)) {
+            signal.send_replace(());
+        }
         for (_, signal) in
             self.table_changes.lock().iter().filter(|(table, _)| has_new_kinds || tables.contains(*table))
         {
@@ -60,8 +66,11 @@ impl Shared {
         }
     }
 
-    pub fn all_changes(&self) -> watch::Receiver<()> {
-        self.any_change.subscribe()
+    pub fn changes_to_any(&self, tables: FxHashSet<Name>) -> watch::Receiver<()> {
+        let ((signal, changes), mut followers) = (watch::channel(()), self.followers.lock());
+        followers.retain(|(_, signal)| !signal.is_closed());
+        followers.push((tables, signal));
+        changes
     }
 
     pub fn changes_to(&self, table: &Name) -> watch::Receiver<()> {

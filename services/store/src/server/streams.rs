@@ -75,7 +75,8 @@ struct Following {
 pub fn follow(shared: Arc<Shared>, request: FollowRequest) -> Result<Stream<FollowResponse>, Status> {
     let (_seat, awaited) = (seat(&shared.follows, shared.most_streams)?, shared.awaited_by(&request.follower));
     let follower = Follower::open(request, &shared.published.read())?;
-    let state = Following { changes: shared.all_changes(), shared, follower, awaited, _seat };
+    let state =
+        Following { changes: shared.changes_to_any(follower.tables().collect()), shared, follower, awaited, _seat };
     Ok(try_unfold(state, |mut state| async { Ok(Some((state.next().await.map_err(to_grpc)?, state))) }).boxed())
 }
 

@@ -41,6 +41,23 @@ async fn all_pages_come_from_one_snapshot() {
 }
 
 #[tokio::test]
+async fn the_remaining_count_is_of_the_snapshot_too() {
+    let store = TestStore::start().await;
+    for name in ["a", "b", "c", "d"] {
+        store.create(pod(name)).await;
+    }
+    let list = async |token: String| {
+        let request = ListRequest { resource: "pods".into(), limit: 1, r#continue: token, ..Default::default() };
+        store.client().store().list(request).await.unwrap().into_inner()
+    };
+    let first = list(String::new()).await;
+    store.delete("pods", "c").await;
+    store.create(pod("e")).await;
+    store.create(pod("f")).await;
+    assert_eq!((first.remaining_item_count, list(first.r#continue).await.remaining_item_count), (Some(3), Some(2)));
+}
+
+#[tokio::test]
 async fn a_token_expires_with_the_history() {
     let store = TestStore::start_with(|config| config.limits.history_bytes = 0).await;
     store.create(config_map("a")).await;
