@@ -15,7 +15,7 @@ pub const POD_ADMISSION: &[&str] =
 /// includes every write of every earlier round. So a controller need not remember what it asked for.
 ///
 /// A key whose write fails is planned again: at once if it lost a race, and otherwise with a back-off.
-/// A key whose writes succeed is planned again only if `observe` queues it, or its plan set a time.
+/// A key whose writes succeed is planned again if they created an object, if `observe` queues it, or at its plan's time.
 pub trait Controller: Send + 'static {
     /// What is planned as one, usually an owner's UID.
     type Key: Clone + Ord + Hash + Debug + Send;

@@ -16,12 +16,15 @@ pub fn check(cluster: &Mirror) -> Verdict {
 }
 
 fn check_object(object: &Value, cluster: &Mirror) -> Verdict {
-    // A claim rightly waits for the Pods that use it, and orphaned ones stay for ever.
-    let may_linger = matches!(object["kind"].str(), "PersistentVolumeClaim" | "PersistentVolume");
+    // A claim rightly waits for the Pods that use it, which may be strays that stay for ever, and its owner for it.
+    let owns_a_claim =
+        || cluster.of_kind("PersistentVolumeClaim").any(|claim| claim.owners().any(|owner| owner == object.uid()));
+    let may_linger = matches!(object["kind"].str(), "PersistentVolumeClaim" | "PersistentVolume") || owns_a_claim();
     require(!object.is_deleting() || may_linger, || "is still being deleted".into())?;
-    require(object.is_deleting() || object.owners().all(|owner| cluster.get(owner).is_some()), || {
-        "has an owner that is gone".into()
-    })?;
+    if object.is_deleting() {
+        return Ok(());
+    }
+    require(object.owners().all(|owner| cluster.get(owner).is_some()), || "has an owner that is gone".into())?;
     let pods = |owner| cluster.controlled_by(owner, "Pod").filter(|pod| !pod.is_finished_pod());
     let (replicas, status) = (object["spec"]["replicas"].int(), &object["status"]);
     match object["kind"].str() {

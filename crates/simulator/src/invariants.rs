@@ -38,9 +38,10 @@ impl Invariants {
     fn remember(&mut self, change: &Transition) {
         let Some(object) = change.new.as_deref() else { return };
         let is_orphaning = object["metadata"]["finalizers"].items().iter().any(|name| name == ORPHAN_FINALIZER);
-        if is_orphaning {
+        // A later change of policy comes too late for what the collector has already read.
+        if is_orphaning && change.condemned().is_some() {
             self.orphaning.insert(object.uid().into());
-        } else if object.is_deleting() {
+        } else if object.is_deleting() && !is_orphaning {
             self.orphaning.remove(object.uid());
         }
         if let Some(owner) = object.controller().filter(|_| object["kind"] == "Pod") {

@@ -8,6 +8,7 @@ mod config;
 mod disk;
 mod object;
 mod objects;
+mod outline;
 mod reads;
 mod registry;
 mod server;

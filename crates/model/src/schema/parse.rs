@@ -49,9 +49,18 @@ impl<'de> DeserializeSeed<'de> for Reader<'_> {
     }
 }
 
+/// The methods by which a serde visitor that builds a `serde_json::Value` takes `null` and scalars.
+#[macro_export]
 macro_rules! visit_scalars {
+    () => {
+        $crate::visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+        fn visit_unit<E>(self) -> Result<serde_json::Value, E> {
+            Ok(serde_json::Value::Null)
+        }
+    };
     ($($method:ident: $kind:ty),*) => {$(
-        fn $method<E>(self, scalar: $kind) -> Result<Value, E> {
+        fn $method<E>(self, scalar: $kind) -> Result<serde_json::Value, E> {
             Ok(scalar.into())
         }
     )*};
@@ -64,11 +73,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
         f.write_str("JSON")
     }
 
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
+    visit_scalars!();
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
         let (depth, mut items) = (self.inner_depth()?, Vec::new());

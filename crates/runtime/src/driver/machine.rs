@@ -7,11 +7,12 @@ use muster_proto::{
 
 use super::{Drive, Step, retries::Retries};
 use crate::{
-    Backoff, Change, Clock, Controller, Event, Outcome, Queue, Source, Write, recorder::Recorder, reflector::Reflector,
+    Action, Backoff, Change, Clock, Controller, Event, Outcome, Queue, Source, Write, recorder::Recorder,
+    reflector::Reflector,
 };
 
-/// A round takes no more keys once it has this many writes.
-const ROUND_WRITES: usize = 512;
+/// A round takes no more keys once it has this many writes. More would save little, and lengthen every commit.
+const ROUND_WRITES: usize = 192;
 /// Nor once it has planned this many, so that an idle sweep of a large cache does not hold up its thread.
 const ROUND_KEYS: usize = 4096;
 /// A bound on what a write adds to a batch beside its body.
@@ -143,7 +144,7 @@ impl<C: Controller> Machine<C> {
 
     /// Events take the room that the round's own writes left. Warnings have some room in any case.
     fn add_events(&mut self, requests: &mut Vec<muster_proto::Write>, now: Time) {
-        const EVENTS: usize = 128;
+        const EVENTS: usize = 64;
         const WARNINGS: usize = 16;
         let room = ROUND_WRITES.saturating_sub(requests.len());
         requests.extend(self.recorder.take(room.clamp(WARNINGS, EVENTS), room > 0, now));
@@ -164,6 +165,11 @@ impl<C: Controller> Machine<C> {
             events_of(outcome).into_iter().for_each(|event| self.recorder.record(event, clock.now));
         }
         self.controller.settled(&key, &outcomes, clock, &mut self.queue);
+        // An object that is deleted before the next round never reaches the cache, so nothing else would queue the key.
+        let is_creation = |write: &Write| matches!(write.action, Action::Create(_)) && write.subresource.is_empty();
+        if outcomes.iter().any(|outcome| outcome.result.is_ok() && is_creation(&outcome.write)) {
+            self.queue.add(key.clone());
+        }
         if let Some(time) = self.retries.note(&key, &outcomes, clock) {
             self.queue.add_at(key, time);
         }

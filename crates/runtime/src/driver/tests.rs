@@ -78,6 +78,14 @@ fn nothing_is_planned_until_the_stream_has_passed_the_last_batch() {
 }
 
 #[test]
+fn a_creation_is_followed_up_even_if_the_stream_never_shows_the_object() {
+    let mut driver = with_a_batch_in_flight();
+    answer(&mut driver, 6, [Outcome::Done(ObjectResponse::default())]);
+    hear(&mut driver, 7, None);
+    assert_eq!(writes(&mut driver), Some(1));
+}
+
+#[test]
 fn after_a_lost_reply_it_finds_out_where_the_store_is_before_planning() {
     let mut driver = with_a_batch_in_flight();
     driver.answered(None, now());

@@ -82,7 +82,7 @@ impl Writer {
     }
 
     pub fn load(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
-        let value: Value = serde_json::from_slice(&json)?;
+        let value = crate::outline::parse(&json)?;
         let revision = value["metadata"]["resourceVersion"].str().parse().map_err(serde::de::Error::custom)?;
         let rules = self.cluster.registry.named(table).ok().and_then(|resource| resource.indexing_rules());
         let object = Arc::new(Object::new(value, json, revision, rules)?);
