@@ -66,7 +66,15 @@ impl CustomKind {
                 Some(count) if count > i32::MAX.into() => {
                     errors.invalid(at, count, &format!("should be less than or equal to {}", i32::MAX))
                 }
-                None if replicas.is_set() => errors.invalid(at, replicas, "should be an integer"),
+                None if replicas.is_set() => {
+                    let (shown, of) =
+                        replicas.as_str().map_or((replicas.to_string(), "float64"), |text| (text.into(), "string"));
+                    errors.invalid(
+                        at,
+                        0,
+                        &format!("{path} accessor error: {shown} is of the type {of}, expected int64"),
+                    );
+                }
                 _ => {}
             }
         }

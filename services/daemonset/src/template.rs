@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::view::{DaemonSet, Node};
 
+pub const GENERATION_LABEL: &str = "pod-template-generation";
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 /// A daemon is often what mends a node, so it stays on one in trouble.
 const TOLERATED: [(&str, Effect); 6] = [
@@ -27,7 +28,7 @@ pub fn new_pod(set: &DaemonSet, hash: &str) -> Value {
     let mut pod = set.template().new_pod(&DaemonSet::KIND, &set.metadata);
     let labels = pod.field("metadata").field("labels");
     labels.set(REVISION_LABEL, hash);
-    labels.set("pod-template-generation", set.metadata.annotations.get(TEMPLATE_GENERATION));
+    labels.set(GENERATION_LABEL, set.metadata.annotations.get(TEMPLATE_GENERATION));
 
     let on_host_network = pod["spec"]["hostNetwork"].is_true().then_some(TOLERATED_ON_HOST_NETWORK);
     let tolerations = pod.field("spec").list("tolerations");

@@ -102,6 +102,13 @@ fn work_and_depth_are_bounded() {
 }
 
 #[test]
+fn an_expression_has_a_longest_length() {
+    let padded = |bytes: usize| " ".repeat(bytes - 4) + "true";
+    assert_eq!(run(&padded(100_000)), Ok(true));
+    assert_eq!(run(&padded(100_001)), Err("an expression may have at most 100000 bytes".into()));
+}
+
+#[test]
 fn no_damage_to_an_expression_panics() {
     let mut rng = fastrand::Rng::with_seed(7);
     let all: Vec<char> = TRUTHS.concat().chars().collect();

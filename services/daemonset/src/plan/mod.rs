@@ -15,7 +15,7 @@ use muster_workload::{
 
 use self::nodes::{Slot, Work};
 use crate::{
-    template::{Reach, new_pod, pinned},
+    template::{GENERATION_LABEL, Reach, new_pod, pinned},
     view::{DaemonSet, Status},
 };
 
@@ -67,7 +67,10 @@ fn slots<'a>(pods: &[&'a Pod], reach: &'a Reach) -> Vec<Slot<'a>> {
         let (node, unsuited) = empty(node_of(pod), None);
         let pods = &mut slots.entry(node).or_insert(unsuited).pods;
         pods.push(pod);
-        pods.sort_by_key(|pod| (pod.node.is_empty(), pod.metadata.creation_timestamp));
+        // Timestamps have whole seconds, and a rollout can start within one.
+        let generation =
+            |pod: &Pod| pod.metadata.labels.get(GENERATION_LABEL).and_then(|text| text.parse::<i64>().ok());
+        pods.sort_by_key(|pod| (pod.node.is_empty(), pod.metadata.creation_timestamp, generation(pod)));
     }
     slots.into_values().collect()
 }

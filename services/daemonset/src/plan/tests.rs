@@ -92,6 +92,16 @@ fn each_strategy_keeps_to_its_pace() {
 }
 
 #[test]
+fn of_two_pods_made_in_one_second_the_earlier_generation_is_the_older() {
+    let made = |pod, generation: &str| {
+        with(pod, json!({"metadata": {"creationTimestamp": at(-1), "labels": {"pod-template-generation": generation}}}))
+    };
+    let pods = [made(pod("a", 0, 'n'), "10"), made(pod("a", 1, 'O'), "9")];
+    let sources: [&[Value]; 4] = [&set(rolling(json!(0), json!(1))), &pods, &history(), &[node("a", json!({}))]];
+    assert_eq!(status(&planned::<DaemonSets>("agent", &sources, at(0)))["numberReady"], 1);
+}
+
+#[test]
 fn an_old_pod_stays_until_the_new_one_has_been_ready_long_enough() {
     let plan = plan(with(rolling(json!(0), json!(1)), json!({"minReadySeconds": 8})), "ON");
     assert_eq!((moves(&plan).as_str(), plan.wake_at), ("", Some(at(3))));

@@ -80,6 +80,17 @@ async fn rules_run_on_creation_and_on_transitions() {
 }
 
 #[tokio::test]
+async fn the_rules_of_one_object_share_a_budget() {
+    // Passing over the string costs 20,000, so one run of the rule costs just over 900,000.
+    let rule = json!({"rule": "lists.range(45).all(n, !self.text.contains('y'))"});
+    let schema = |runs: usize| json!({"properties": {"text": {"type": "string"}}, "x-kubernetes-validations": vec![&rule; runs]});
+    let bulky = || pool("main", json!({"text": "x".repeat(200_000)}));
+    with_pools(schema(11)).await.create(bulky()).await;
+    let refusal = with_pools(schema(12)).await.try_create(bulky()).await.unwrap_err();
+    assert!(refusal.message.contains("running out of cost budget"), "{refusal}");
+}
+
+#[tokio::test]
 async fn a_rule_that_cannot_be_evaluated_warns_on_every_write() {
     let store = TestStore::start().await;
     let schema = json!({"properties": {"version": {"type": "string", "x-kubernetes-validations": [{"rule": "isSemver(self)"}]}}});

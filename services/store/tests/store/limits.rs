@@ -1,13 +1,15 @@
 use std::time::Duration;
 
+use futures_util::{FutureExt, StreamExt};
 use muster_model::{Reason, schema::MAX_DEPTH, selector::MAX_SELECTOR_BYTES};
-use muster_proto::{CreateRequest, ListRequest, WatchRequest, write::Request};
+use muster_proto::{BatchRequest, CreateRequest, ListRequest, WatchRequest, write::Request};
 use muster_store::MAX_OBJECT_BYTES;
 use muster_testkit::{
-    TestStore,
+    PATIENCE, TestStore,
     objects::{bare, config_map, pod, with},
 };
 use serde_json::{Value, json};
+use tokio::{sync::oneshot, time::timeout};
 use tonic::Code;
 
 use crate::names;
@@ -74,6 +76,25 @@ async fn watches_stop_at_their_limit_and_other_calls_go_on() {
     let _held = open().await.unwrap();
     assert_eq!(open().await.unwrap_err().code(), Code::ResourceExhausted);
     store.create(config_map("still-served")).await;
+}
+
+#[tokio::test]
+async fn calls_in_flight_stop_at_their_limit_until_one_ends() {
+    let store = TestStore::start_with(|config| config.limits.requests_in_flight = 1).await;
+    let until_lists_give = async |wanted: Option<Code>| {
+        let list =
+            async || store.client().store().list(ListRequest { resource: "ns".into(), ..Default::default() }).await;
+        while list().await.err().map(|error| error.code()) != wanted {}
+    };
+    let (end, ended) = oneshot::channel::<BatchRequest>();
+    let (ended, mut client) = (ended.shared(), store.client().store());
+    // A dry run stays in flight until its input ends. It is tried again if a list holds the one place.
+    tokio::spawn(
+        async move { while client.dry_run(ended.clone().into_stream().map(Result::unwrap)).await.is_err() {} },
+    );
+    timeout(PATIENCE, until_lists_give(Some(Code::ResourceExhausted))).await.unwrap();
+    end.send(BatchRequest::default()).unwrap();
+    timeout(PATIENCE, until_lists_give(None)).await.unwrap();
 }
 
 #[tokio::test]
