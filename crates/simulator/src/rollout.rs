@@ -23,7 +23,7 @@ fn check_one(deployment: &Value, read: &Mirror, changes: &[Transition]) -> Verdi
     let replicas = deployment["spec"]["replicas"].int();
     let sets: Vec<_> = read.controlled_by(deployment, "ReplicaSet").collect();
     let size = |set: &Value| set["spec"]["replicas"].int();
-    if sets.iter().any(|set| size(set) > 0 && set["metadata"]["annotations"][DESIRED] != replicas.to_string()) {
+    if sets.iter().any(|set| size(set) > 0 && set["metadata"]["annotations"][DESIRED].str().parse() != Ok(replicas)) {
         // It is being scaled, which may pass the bounds.
         return Ok(());
     }
