@@ -61,6 +61,10 @@ impl Folder {
         self.data_dir.join("store/sled")
     }
 
+    pub fn last_synced(&self) -> PathBuf {
+        self.data_dir.join("store/last-synced")
+    }
+
     /// Records the format, once the database holds its first commit.
     pub fn mark(&mut self) -> io::Result<()> {
         let path = self.data_dir.join("store");

@@ -3,15 +3,18 @@
 //! | Key | Value |
 //! | --- | --- |
 //! | `revision` | A revision that none so far exceeds, as 8 bytes, big-endian |
+//! | `seal` | The batch's number, that revision and a checksum of all objects, likewise; see [`integrity`] |
 //! | `/TABLE/NAMESPACE/NAME`, a zero byte, a chunk number as 2 bytes, big-endian | Up to 4 KiB of the object's JSON |
 
 mod folder;
+mod integrity;
 
 use std::{collections::BTreeMap, fs::File, io, path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use folder::Folder;
 pub use folder::{FORMAT_VERSION, OpenError};
+use integrity::{Checksum, Integrity, SEAL_KEY};
 use muster_model::{Name, Revision};
 
 use crate::object::{Change, Key, Object};
@@ -33,32 +36,34 @@ pub struct Disk {
     urgent: Unwritten,
     /// Events, which are written when the store is idle.
     deferred: Unwritten,
+    integrity: Integrity,
     folder: Folder,
 }
 
-/// For each object, how many chunks the disk has of it, and its newest state.
-type Unwritten = BTreeMap<(Name, Key), (usize, Option<Arc<Object>>)>;
+/// For each object, how many chunks the disk has of it and their checksum, and its newest state.
+type Unwritten = BTreeMap<(Name, Key), (usize, Checksum, Option<Arc<Object>>)>;
 
 fn chunk_count(object: Option<&Object>) -> usize {
     object.map_or(0, |object| object.json.len().div_ceil(CHUNK_BYTES))
 }
 
+fn checksum(object: Option<&Object>) -> Checksum {
+    object.map_or_else(Checksum::default, |object| Checksum::of(&object.json))
+}
+
 impl Disk {
     pub fn open(data_dir: &Path) -> Result<Self, OpenError> {
         let folder = Folder::claim(data_dir)?;
-        let unreadable = |error| match error {
-            sled::Error::Io(cause) => folder.failed(cause),
-            other => folder.damaged(other),
-        };
-        let database = open_sled(&folder.database()).map_err(unreadable)?;
-        let stored = database.get(REVISION_KEY).map_err(unreadable)?;
+        let database = integrity::read(&folder, || open_sled(&folder.database()))?;
+        let (stored, seal) = integrity::read(&folder, || Ok((database.get(REVISION_KEY)?, database.get(SEAL_KEY)?)))?;
         let ceiling = match stored.and_then(|bytes| bytes.as_ref().try_into().ok()) {
             Some(bytes) => Revision::from_be_bytes(bytes),
             None if folder.is_marked => return Err(folder.damaged("its database has lost its contents")),
             None => 0,
         };
+        let integrity = Integrity::open(&folder, seal.as_deref(), ceiling)?;
         let file = File::open(folder.database().join("db")).map_err(|cause| folder.failed(cause))?;
-        Ok(Self { database, file, ceiling, urgent: Unwritten::new(), deferred: Unwritten::new(), folder })
+        Ok(Self { database, file, ceiling, urgent: Unwritten::new(), deferred: Unwritten::new(), integrity, folder })
     }
 
     /// A revision that no earlier run went past.
@@ -66,16 +71,18 @@ impl Disk {
         self.ceiling
     }
 
-    /// Gives each object's table and text.
-    pub fn load(&self, mut each: impl FnMut(&str, Bytes) -> serde_json::Result<()>) -> Result<(), OpenError> {
+    /// Gives each object's table and text. If it fails, what it gave must not be used.
+    pub fn load(&mut self, mut each: impl FnMut(&str, Bytes) -> serde_json::Result<()>) -> Result<(), OpenError> {
+        let mut found = Checksum::default();
         let mut deliver = |path: &[u8], json: &[u8]| {
+            found.replace(Checksum::default(), Checksum::of(json));
             let path = String::from_utf8_lossy(path);
             let table = path.split('/').nth(1).unwrap_or_default();
             each(table, Bytes::copy_from_slice(json)).map_err(|error| self.folder.damaged(format!("{path:?}: {error}")))
         };
         let (mut path, mut json) = (Vec::new(), Vec::new());
-        for entry in self.database.scan_prefix("/") {
-            let (key, chunk) = entry.map_err(|error| self.folder.damaged(error))?;
+        let mut entries = self.database.scan_prefix("/");
+        while let Some((key, chunk)) = integrity::read(&self.folder, || entries.next().transpose())? {
             let owner = &key[..key.len().saturating_sub(CHUNK_SUFFIX)];
             if owner != path {
                 if !json.is_empty() {
@@ -86,16 +93,20 @@ impl Disk {
             }
             json.extend_from_slice(&chunk);
         }
-        if json.is_empty() { Ok(()) } else { deliver(&path, &json) }
+        if !json.is_empty() {
+            deliver(&path, &json)?;
+        }
+        self.integrity.verify(&self.folder, found)
     }
 
     pub fn stage(&mut self, changes: &[Change]) {
         for change in changes {
             let unwritten = if change.table == "events" { &mut self.deferred } else { &mut self.urgent };
             let place = (change.table.clone(), change.key.clone());
-            let entry = unwritten.entry(place.clone()).or_insert((chunk_count(change.old.as_deref()), None));
-            entry.1.clone_from(&change.new);
-            if matches!(entry, (0, None)) {
+            let old = change.old.as_deref();
+            let entry = unwritten.entry(place.clone()).or_insert_with(|| (chunk_count(old), checksum(old), None));
+            entry.2.clone_from(&change.new);
+            if matches!(entry, (0, _, None)) {
                 unwritten.remove(&place);
             }
         }
@@ -136,7 +147,8 @@ impl Disk {
 
     fn write(&mut self, unwritten: Unwritten, ceiling: Option<Revision>) -> io::Result<()> {
         let mut batch = sled::Batch::default();
-        for ((table, key), (stale_chunks, object)) in unwritten {
+        for ((table, key), (stale_chunks, stale_checksum, object)) in unwritten {
+            self.integrity.checksum.replace(stale_checksum, checksum(object.as_deref()));
             let key_of = |chunk: usize| {
                 [b"/", table.as_bytes(), b"/", key.as_bytes(), b"\0", &(chunk as u16).to_be_bytes()].concat()
             };
@@ -148,6 +160,7 @@ impl Disk {
             batch.insert(REVISION_KEY, &ceiling.to_be_bytes());
             self.ceiling = ceiling;
         }
+        batch.insert(SEAL_KEY, self.integrity.seal(self.ceiling));
         Ok(self.database.apply_batch(batch)?)
     }
 
@@ -155,6 +168,7 @@ impl Disk {
         // sled's own flush only starts the write-back; it takes `sync_data` to survive a power cut.
         self.database.flush()?;
         self.file.sync_data()?;
+        self.integrity.note_sync()?;
         if self.folder.is_marked { Ok(()) } else { self.folder.mark() }
     }
 }

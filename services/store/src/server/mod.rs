@@ -51,7 +51,7 @@ impl Store {
     pub fn open(config: Config) -> Result<Self, OpenError> {
         let mut disk = config.data_dir.as_deref().map(Disk::open).transpose()?;
         let mut writer = Writer::new(&config, disk.as_ref().map_or(0, Disk::revision), fastrand::Rng::new());
-        if let Some(disk) = &disk {
+        if let Some(disk) = &mut disk {
             disk.load(|table, json| writer.load(table, json))?;
         }
         let mut published = Published::new(&writer, &config.limits);

@@ -20,7 +20,7 @@ fn refusal(config: &Config) -> String {
     Store::open(config.clone()).err().expect("the folder opened").to_string()
 }
 
-fn copy_folder(from: &Path, to: &Path) {
+pub fn copy_folder(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
         match entry.file_type().unwrap().is_dir() {

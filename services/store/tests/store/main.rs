@@ -4,6 +4,7 @@
 
 mod access;
 mod custom_resources;
+mod damage;
 mod deletion;
 mod dry_run;
 mod durability;
