@@ -3,6 +3,7 @@
 //! A service implements [`Controller`]. A [`Driver`] holds it with all the rest of the state and does no I/O;
 //! [`run`] connects a driver to the store.
 
+mod adviser;
 mod cache;
 mod client;
 mod clock;
@@ -20,6 +21,7 @@ mod reflector;
 mod source;
 mod write;
 
+pub use adviser::{Adviser, Fetch};
 pub use cache::{Cache, Change, Update, View};
 pub use client::{BadAddress, Client, StoreClient};
 pub use clock::{Backoff, Clock};
@@ -29,7 +31,7 @@ pub use driver::{Drive, Driver, Step};
 pub use event::Event;
 pub use executor::run;
 pub use index::{Index, LabelIndex, SelectorIndex};
-pub use plan::{Plan, Waiting};
+pub use plan::{Lack, Plan, Waiting};
 pub use queue::Queue;
 pub use source::{Kind, Source};
 pub use write::{Action, Write};

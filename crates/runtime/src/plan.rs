@@ -1,6 +1,6 @@
 //! What a planner decides.
 
-use muster_model::Time;
+use muster_model::{Name, Time};
 
 use crate::{Event, Write};
 
@@ -35,6 +35,46 @@ pub enum Waiting {
         count: i64,
     },
     Paused,
+    /// A rollout has made no progress within its deadline.
+    TimedOut,
+    /// The scheduler's reasons, node by node.
+    Unschedulable {
+        message: String,
+    },
+    /// A Pod's containers are on their way, and only time is needed.
+    Starting,
+    ImagePull {
+        container: Name,
+    },
+    CrashLoop {
+        container: Name,
+    },
+    /// The container runs, and says that it is not ready.
+    Unready {
+        container: Name,
+    },
+    Sandbox {
+        message: String,
+    },
+    Lacks(Box<Lack>),
+    /// An autoscaler finds no target or no metrics. `reason` is that of its condition.
+    CannotScale {
+        reason: Box<str>,
+        message: Box<str>,
+    },
+    /// A budget allows no eviction.
+    NoDisruption {
+        healthy: i64,
+        needed: i64,
+    },
+}
+
+/// A ConfigMap or Secret that is missing, or has a key missing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Lack {
+    pub kind: &'static str,
+    pub name: Name,
+    pub message: String,
 }
 
 impl Plan {

@@ -10,8 +10,12 @@ mod targets;
 mod tests;
 mod view;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Autoscalers::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::new(controller::Autoscalers::default())
 }

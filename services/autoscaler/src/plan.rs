@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_runtime::{Clock, Condition, Event, Plan, Write};
+use muster_runtime::{Clock, Condition, Event, Plan, Waiting, Write};
 use serde_json::json;
 
 use crate::{
@@ -41,7 +41,11 @@ pub fn plan(scaler: &Autoscaler, observed: Result<Observed, String>, history: &m
     };
     let has_failed = ![ABLE_TO_SCALE, SCALING_ACTIVE].iter().all(|kind| report.status.conditions.is_true(kind));
     history.quiet_until = clock.after(if has_failed { PERIOD_AFTER_FAILURE } else { PERIOD });
-    plan.and(report.warnings)
+    let conditions = [ABLE_TO_SCALE, SCALING_ACTIVE].into_iter().filter_map(|kind| report.status.conditions.get(kind));
+    let waiting = conditions.filter(|condition| !condition.is_true()).map(|Condition { reason, message, .. }| {
+        Waiting::CannotScale { reason: reason.as_str().into(), message: message.as_str().into() }
+    });
+    plan.and(waiting.collect::<Plan>()).and(report.warnings)
 }
 
 /// The status and the warnings, as an evaluation builds them up.

@@ -5,8 +5,12 @@ mod due;
 mod plan;
 mod view;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::CronJobs::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::new(controller::CronJobs::default())
 }

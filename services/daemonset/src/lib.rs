@@ -5,8 +5,12 @@ mod plan;
 mod template;
 mod view;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::DaemonSets::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::new(controller::DaemonSets::default())
 }

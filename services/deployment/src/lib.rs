@@ -9,8 +9,12 @@ mod sizing;
 mod status;
 mod view;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Deployments::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::new(controller::Deployments::default())
 }

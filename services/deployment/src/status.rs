@@ -70,6 +70,10 @@ pub fn is_complete(deployment: &Deployment, status: &Status) -> bool {
     [status.replicas, status.updated_replicas, status.available_replicas] == [deployment.spec.replicas; 3]
 }
 
+pub fn has_timed_out(status: &Status) -> bool {
+    status.conditions.get(PROGRESSING).is_some_and(|condition| condition.reason == TIMED_OUT)
+}
+
 /// When the rollout times out, unless it progresses before then.
 pub fn deadline(deployment: &Deployment, status: &Status, clock: Clock) -> Option<Time> {
     let condition = status.conditions.get(PROGRESSING).filter(|_| is_rolling_out(deployment))?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use muster_model::{Meta, OwnerRef, quote};
-use muster_runtime::{Clock, Condition, Event, Kind, Plan, Write};
+use muster_runtime::{Clock, Condition, Event, Kind, Plan, Waiting, Write};
 use muster_workload::Pod;
 
 use crate::view::{BUDGET, Budget, Owner, Spec, Status};
@@ -39,11 +39,14 @@ pub fn plan<'a>(
     };
     let observed_generation = Some(status.observed_generation).filter(|&generation| generation > 0);
     status.conditions.set(Condition { observed_generation, ..condition });
+    let waiting = (status.disruptions_allowed == 0 && !pods.is_empty())
+        .then_some(Waiting::NoDisruption { healthy: status.current_healthy, needed: status.desired_healthy });
     if status == budget.status {
-        return Plan::default();
+        return waiting.into();
     }
     // An eviction writes the status too, and what it spent must not be handed out again.
-    event.into_iter().fold(Write::status(&BUDGET, meta, &status).if_unchanged(meta), Write::reporting).into()
+    let write = Write::status(&BUDGET, meta, &status).if_unchanged(meta);
+    Plan::from(event.into_iter().fold(write, Write::reporting)).and(waiting)
 }
 
 fn count(spec: &Spec, pods: &[&Pod], expected: i64) -> Status {
@@ -149,7 +152,7 @@ mod tests {
             assert_eq!(fields.map(|field| status[field].as_i64().unwrap()), wanted, "{spec}");
             assert_eq!(status["conditions"][0]["status"], if wanted[3] > 0 { "True" } else { "False" });
             let again = planned(json!({"metadata": {"generation": 1}, "spec": spec, "status": status}), pods);
-            assert_eq!(again, Plan::default(), "{spec}");
+            assert_eq!((again.writes, again.waiting.is_some()), (Vec::new(), wanted[3] == 0), "{spec}");
         }
     }
 

@@ -8,8 +8,12 @@ mod pod;
 mod policy;
 mod view;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Jobs::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::new(controller::Jobs::default())
 }

@@ -7,11 +7,16 @@ mod config;
 mod node;
 mod pod;
 
-pub use config::Config;
-use muster_runtime::Driver;
+pub use config::{Config, DOWN};
+use muster_runtime::{Adviser, Driver};
 
 const COMPONENT: &str = "kubelet";
 
 pub fn drivers(config: Config) -> Vec<Driver> {
     vec![Driver::new(node::Nodes::new(config.clone())), Driver::new(pod::Pods::new(config))]
+}
+
+/// Answers for the Pods on the nodes of every kubelet.
+pub fn adviser() -> Adviser {
+    Adviser::new(pod::Pods::new(Config { nodes: 0..u32::MAX, ..Config::default() }))
 }

@@ -7,7 +7,7 @@ mod ranking;
 mod status;
 mod view;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Replicas::<view::AppsReplicaSet>::default())]
@@ -16,4 +16,12 @@ pub fn drivers() -> Vec<Driver> {
 /// The service `replication-controller`: the same planner behind another view.
 pub fn replication_controller_drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Replicas::<view::ReplicationController>::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::new(controller::Replicas::<view::AppsReplicaSet>::default())
+}
+
+pub fn replication_controller_adviser() -> Adviser {
+    Adviser::new(controller::Replicas::<view::ReplicationController>::default())
 }

@@ -14,7 +14,7 @@ pub const VOLUMES: usize = 5;
 #[derive(Default)]
 pub struct Scheduler {
     reader: Reader,
-    planner: Planner,
+    pub planner: Planner,
 }
 
 impl Controller for Scheduler {

@@ -11,11 +11,15 @@ mod view;
 mod volumes;
 mod waitlist;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 /// Pods with another `schedulerName` are left alone, though they take room once bound.
-const NAME: &str = "default-scheduler";
+pub const NAME: &str = "default-scheduler";
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Scheduler::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::asking(controller::Scheduler::default(), |scheduler, uid, _| scheduler.planner.verdict(uid))
 }

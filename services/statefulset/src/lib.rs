@@ -4,8 +4,12 @@ mod controller;
 mod plan;
 mod view;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::StatefulSets::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::new(controller::StatefulSets::default())
 }

@@ -11,8 +11,12 @@ mod user;
 mod view;
 mod volume;
 
-use muster_runtime::Driver;
+use muster_runtime::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Volumes::default())]
+}
+
+pub fn adviser() -> Adviser {
+    Adviser::new(controller::Volumes::default())
 }

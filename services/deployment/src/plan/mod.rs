@@ -14,7 +14,7 @@ use crate::{
     annotations::{self, REVISION},
     sets::Sets,
     sizing::{self, Resize},
-    status::{Creation, deadline, is_complete, status_of},
+    status::{Creation, deadline, has_timed_out, is_complete, status_of},
     view::{Deployment, ReplicaSet, Status},
 };
 
@@ -69,6 +69,7 @@ pub fn plan<'a>(
     let waiting = match lingering {
         _ if deployment.spec.paused => Some(Waiting::Paused),
         _ if is_complete => None,
+        _ if has_timed_out(&status) => Some(Waiting::TimedOut),
         0 => Some(Waiting::PodsNotReady { ready: status.available_replicas, wanted: deployment.spec.replicas }),
         count => Some(Waiting::PodsTerminating { count: count as i64 }),
     };

@@ -103,8 +103,13 @@ pub fn write_options(call: &Call, errors: &mut Errors) -> WriteOptions {
             FieldValidation::Warn
         }
     };
-    let field_manager = if manager.is_empty() { manager_from_agent(call.header(USER_AGENT)) } else { manager.into() };
+    let field_manager = if manager.is_empty() { client_of(call) } else { manager.into() };
     WriteOptions { dry_run, field_validation: field_validation.into(), field_manager }
+}
+
+/// The program that makes the call.
+pub fn client_of(call: &Call) -> String {
+    manager_from_agent(call.header(USER_AGENT))
 }
 
 /// `kubectl` for `kubectl/v1.34.3 (linux/amd64)`.

@@ -118,7 +118,7 @@ pub async fn delete(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
         (Effect::Updated | Effect::Unchanged, Some(false)) => StatusCode::ACCEPTED,
         _ => StatusCode::OK,
     };
-    commit(gateway, call, Request::Delete(delete_request(&options, target)?), code).await
+    commit(gateway, call, Request::Delete(delete_request(call, &options, target)?), code).await
 }
 
 pub async fn delete_collection(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
@@ -127,7 +127,7 @@ pub async fn delete_collection(gateway: &Gateway, call: &Call, target: &Target<'
         return Err(Status::bad_request("Muster does not delete a collection in pages: leave out limit and continue"));
     }
     let request = DeleteCollectionRequest {
-        each: Some(delete_request(&delete_options(gateway, call, body).await?, target)?),
+        each: Some(delete_request(call, &delete_options(gateway, call, body).await?, target)?),
         label_selector: options.label_selector,
         field_selector: options.field_selector,
     };
@@ -143,12 +143,13 @@ async fn delete_options(gateway: &Gateway, call: &Call, body: &Bytes) -> Result<
     DeleteOptions::from_json(&gateway.bodies.to_json(call, body, "DeleteOptions").await?)
 }
 
-fn delete_request(options: &DeleteOptions, target: &Target) -> Result<DeleteRequest, Status> {
+fn delete_request(call: &Call, options: &DeleteOptions, target: &Target) -> Result<DeleteRequest, Status> {
     Ok(DeleteRequest {
         resource: target.store_resource(),
         namespace: target.namespace.into(),
         name: target.name.into(),
         encoding: Encoding::Bytes.into(),
+        client: options::client_of(call),
         ..options.to_request()?
     })
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use muster_model::{Time, time::seconds};
-use muster_runtime::{Backoff, Clock};
+use muster_runtime::{Backoff, Clock, Waiting};
 use muster_simulation::Behaviour;
 use muster_workload::Phase;
 
@@ -125,12 +125,15 @@ impl Runtime<'_, '_> {
             && !it.has_run_before()
             && !self.has_waited(self.admitted_at, self.behaviour.start_delay)
         {
+            self.story.waits(Waiting::Starting);
             return Some(State::waiting("ContainerCreating", String::new()));
         }
         let (configuration, namespace) = (self.configuration?, &self.pod.metadata.namespace);
         let lack = container.environment.iter().find_map(|need| configuration.lack(namespace, need))?;
-        self.story.complain_of(container, "Failed", format!("Error: {lack}"));
-        Some(State::waiting("CreateContainerConfigError", lack))
+        self.story.complain_of(container, "Failed", format!("Error: {}", lack.message));
+        let state = State::waiting("CreateContainerConfigError", lack.message.clone());
+        self.story.waits(Waiting::Lacks(lack.into()));
+        Some(state)
     }
 
     /// How long it runs and with what code it exits, if it does.
@@ -193,6 +196,7 @@ impl Runtime<'_, '_> {
         if !self.clock.has_reached(self.clock.deadline(self.admitted_at, run_for)) {
             return false;
         }
+        self.story.waits(Waiting::CrashLoop { container: container.name.clone() });
         let crashed_at = it.last_state.terminated.as_ref().and_then(|last| last.finished_at).unwrap_or_default();
         let restart_at = self.restart_time(it, self.ran.refine(crashed_at));
         if self.has_waited(restart_at, run_for) {
@@ -215,7 +219,9 @@ impl Runtime<'_, '_> {
         let is_probed = it.started && (it.ready || self.has_waited(started_at, readiness_delay));
         let fails = self.behaviour.is_unready && container.role == Role::App;
         it.ready = is_probed && !fails;
-        if is_probed && fails {
+        if !is_probed {
+            self.story.waits(Waiting::Starting);
+        } else if fails {
             self.story.unready(container, pod_ip);
         }
     }

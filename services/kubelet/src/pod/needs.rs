@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Meta, Name};
-use muster_runtime::Cache;
+use muster_runtime::{Cache, Lack};
 use serde::{Deserialize, de::IgnoredAny};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,15 +107,16 @@ pub struct Configuration {
 
 impl Configuration {
     /// What is missing, if anything is.
-    pub fn lack(&self, namespace: &str, need: &Need) -> Option<String> {
+    pub fn lack(&self, namespace: &str, need: &Need) -> Option<Lack> {
         let (cache, kind) = match need.holder {
             Holder::ConfigMap => (&self.config_maps, "ConfigMap"),
             Holder::Secret => (&self.secrets, "Secret"),
         };
+        let lack = |message| Some(Lack { kind, name: need.name.clone(), message });
         let Some(found) = cache.named(namespace, &need.name) else {
-            return Some(format!("{} \"{}\" not found", kind.to_lowercase(), need.name));
+            return lack(format!("{} \"{}\" not found", kind.to_lowercase(), need.name));
         };
         let key = need.keys.iter().find(|key| !found.keys.contains(*key))?;
-        Some(format!("couldn't find key {key} in {kind} {namespace}/{}", need.name))
+        lack(format!("couldn't find key {key} in {kind} {namespace}/{}", need.name))
     }
 }

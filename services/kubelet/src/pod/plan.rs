@@ -1,7 +1,7 @@
 //! Works out a Pod's status from its stored one, its behaviour and the time.
 
 use muster_model::{Time, time::seconds};
-use muster_runtime::{Clock, Kind, Plan, Write};
+use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
 use muster_simulation::Behaviour;
 use muster_workload::Phase;
 
@@ -45,7 +45,7 @@ pub fn plan(scene: Scene, ledger: &mut Ledger, memory: &mut Memory) -> Plan {
         Err(refusal) => (fail(scene, refusal, "Pod was rejected: ", &mut story), None),
     };
     let write = (status != pod.status).then(|| Write { on_success: story.news, ..write_status(pod, &status) });
-    Plan::from(write).and(memory.complain(story.complaints, clock.now)).wake_at(wake_at)
+    Plan { waiting: story.waiting, ..write.into() }.and(memory.complain(story.complaints, clock.now)).wake_at(wake_at)
 }
 
 /// When the node took the Pod, which may be now.
@@ -126,8 +126,9 @@ fn make_sandbox(
 ) {
     let lack = |need| Some((need, configuration?.lack(&pod.metadata.namespace, need)?));
     if let Some((need, lack)) = pod.volumes.iter().find_map(lack) {
-        return story
-            .complain("FailedMount", format!("MountVolume.SetUp failed for volume \"{}\" : {lack}", need.volume));
+        let message = format!("MountVolume.SetUp failed for volume \"{}\" : {}", need.volume, lack.message);
+        story.complain("FailedMount", message);
+        return story.waits(Waiting::Lacks(lack.into()));
     }
     let address = match &behaviour.sandbox_error {
         Some(error) => Err(error.as_str()),
@@ -138,7 +139,10 @@ fn make_sandbox(
     };
     match address {
         Ok(address) => status.pod_ip = address,
-        Err(error) => story.complain("FailedCreatePodSandBox", format!("Failed to create pod sandbox: {error}")),
+        Err(error) => {
+            story.complain("FailedCreatePodSandBox", format!("Failed to create pod sandbox: {error}"));
+            story.waits(Waiting::Sandbox { message: error.to_owned() });
+        }
     }
 }
 

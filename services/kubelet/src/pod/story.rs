@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use muster_runtime::{Event, Kind};
+use muster_runtime::{Event, Kind, Waiting};
 
 use super::view::{Container, Pod, Role};
 
@@ -13,11 +13,19 @@ pub struct Story<'a> {
     pub news: Vec<Event>,
     /// What is wrong for as long as nothing changes.
     pub complaints: Vec<Event>,
+    pub waiting: Option<Waiting>,
 }
 
 impl<'a> Story<'a> {
     pub fn new(pod: &'a Pod) -> Self {
-        Self { pod, news: Vec::new(), complaints: Vec::new() }
+        Self { pod, news: Vec::new(), complaints: Vec::new(), waiting: None }
+    }
+
+    /// The first fault stays. It takes the place of a wait that time would end.
+    pub fn waits(&mut self, waiting: Waiting) {
+        if matches!(self.waiting, None | Some(Waiting::Starting)) {
+            self.waiting = Some(waiting);
+        }
     }
 
     pub fn warning(&self, reason: &str, message: impl Into<Cow<'static, str>>) -> Event {
@@ -61,12 +69,14 @@ impl<'a> Story<'a> {
     }
 
     pub fn crashed(&mut self, container: &Container) {
+        self.waits(Waiting::CrashLoop { container: container.name.clone() });
         let message = format!("Back-off restarting failed container {} in pod {}", container.name, self.full_name());
         self.news.push(self.warning_of(container, "BackOff", message));
     }
 
     /// Returns the message for the container's state.
     pub fn cannot_pull(&mut self, container: &Container) -> String {
+        self.waits(Waiting::ImagePull { container: container.name.clone() });
         let image = &container.image;
         let cause = format!("failed to resolve reference \"{image}\": not found");
         self.complaints.extend([
@@ -80,6 +90,7 @@ impl<'a> Story<'a> {
     }
 
     pub fn unready(&mut self, container: &Container, pod_ip: &str) {
+        self.waits(Waiting::Unready { container: container.name.clone() });
         let Some(probe) = &container.readiness_probe else { return };
         let failure = match (&probe.http_get, &probe.tcp_socket) {
             (Some(_), _) => "HTTP probe failed with statuscode: 503".to_owned(),

@@ -7,7 +7,7 @@ mod writes;
 use std::sync::Arc;
 
 use muster_model::{Name, Uid};
-use muster_runtime::{Clock, Plan};
+use muster_runtime::{Clock, Plan, Waiting};
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -64,6 +64,22 @@ impl Planner {
         plan.wake_at(has_more.then_some(clock.now)).wake_at(self.waitlist.next_timer())
     }
 
+    /// Why a Pod fits nowhere, if it does not. Nothing is assumed, so one answer does not bear on the next.
+    pub fn verdict(&mut self, uid: &Uid) -> Plan {
+        let Some(pod) = self.cluster.pod(uid).filter(|pod| pod.is_waiting).cloned() else { return Plan::default() };
+        let choice = self.choose(&pod, self.volumes.needs_of(&pod));
+        choice.err().map(|Failure { message, .. }| Waiting::Unschedulable { message }).into()
+    }
+
+    fn choose(&mut self, pod: &Pod, needs: Result<Needs, String>) -> Result<(HostId, Needs), Failure> {
+        let needs = needs
+            .map_err(|reason| Failure { message: before_filtering(&self.cluster, &reason), ..Failure::default() })?;
+        match self.chooser.choose(&mut self.cluster, pod, &needs) {
+            Choice::Host(host) => Ok((host, needs)),
+            Choice::None(failure) => Err(failure),
+        }
+    }
+
     fn schedule(&mut self, pod: &Arc<Pod>, clock: Clock) -> Plan {
         let needs = self.volumes.needs_of(pod);
         if !pod.node.is_empty() {
@@ -75,14 +91,10 @@ impl Planner {
                 return Plan::default();
             }
         }
-        let failure = match needs {
-            Err(reason) => Failure { message: before_filtering(&self.cluster, &reason), ..Failure::default() },
-            Ok(needs) => match self.chooser.choose(&mut self.cluster, pod, &needs) {
-                Choice::Host(host) => return self.place(pod, host, &needs),
-                Choice::None(failure) => failure,
-            },
-        };
-        self.fail(pod, failure, clock)
+        match self.choose(pod, needs) {
+            Ok((host, needs)) => self.place(pod, host, &needs),
+            Err(failure) => self.fail(pod, failure, clock),
+        }
     }
 
     fn place(&mut self, pod: &Pod, host: HostId, needs: &Needs) -> Plan {

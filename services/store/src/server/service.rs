@@ -110,6 +110,14 @@ impl Service {
     }
 }
 
+/// `grpcurl` for the user agent `grpcurl/v1.9.3 grpc-go/1.61.0`.
+fn name_client(request: &mut DeleteRequest, metadata: &tonic::metadata::MetadataMap) {
+    if request.client.is_empty() {
+        let product = metadata.get("user-agent").and_then(|agent| agent.to_str().ok()?.split('/').next());
+        request.client = product.filter(|name| !name.is_empty()).unwrap_or("a client").into();
+    }
+}
+
 async fn render(page: Page, form: Form, encoding: Encoding) -> Result<ListResponse, Status> {
     if page.objects.len() <= SHORT_PAGE {
         return Ok(page.render(form, encoding, Time::wall_clock()));
@@ -155,11 +163,15 @@ impl Store for Service {
     }
 
     async fn delete(&self, request: Request<DeleteRequest>) -> Reply<ObjectResponse> {
-        self.submit_one(write::Request::Delete(request.into_inner())).await
+        let (metadata, _, mut request) = request.into_parts();
+        name_client(&mut request, &metadata);
+        self.submit_one(write::Request::Delete(request)).await
     }
 
     async fn delete_collection(&self, request: Request<DeleteCollectionRequest>) -> Reply<ListResponse> {
-        reply(self.delete_matching(request.into_inner()).await)
+        let (metadata, _, mut request) = request.into_parts();
+        name_client(request.each.get_or_insert_default(), &metadata);
+        reply(self.delete_matching(request).await)
     }
 
     async fn batch(&self, request: Request<BatchRequest>) -> Reply<BatchResponse> {

@@ -62,6 +62,7 @@ impl Writer {
             object.field("status").set("phase", "Terminating");
         }
         let stays = grace > 0 || is_held(resource, &object);
+        self.record_departure(attempt, meta, "Deleted", &attempt.field_manager);
         let marked = self.save(attempt, object, Some(&stored))?;
         Ok(if stays { marked } else { self.finish(attempt, marked.object) })
     }

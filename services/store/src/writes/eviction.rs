@@ -32,6 +32,8 @@ impl Writer {
         let trial = Request::Delete(DeleteRequest { dry_run: true, ..deletion.clone() });
         self.serve(trial, &mut Vec::new(), attempt.now)?;
         if !deletion.dry_run {
+            let client = Some(attempt.field_manager.as_str()).filter(|name| !name.is_empty()).unwrap_or("a client");
+            self.record_departure(attempt, &current.stored.meta, "Evicted", client);
             let target = json!({"status": {"conditions": [{
                 "type": "DisruptionTarget",
                 "status": "True",
@@ -97,6 +99,7 @@ fn deletion(attempt: &Attempt, options: &Value) -> DeleteRequest {
         }),
         dry_run: attempt.dry_run || options["dryRun"].is_set(),
         encoding: Encoding::None.into(),
+        client: String::new(),
     }
 }
 

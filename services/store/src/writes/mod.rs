@@ -5,6 +5,7 @@ mod binding;
 mod create;
 mod decode;
 mod delete;
+mod departure;
 mod eviction;
 mod ownership;
 mod patch;

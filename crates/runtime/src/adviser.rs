@@ -1,0 +1,63 @@
+//! Asks a controller what it would do about an object, and does none of it. `muster why` is built on this.
+
+use bytes::Bytes;
+use muster_model::Uid;
+
+use crate::{Change, Clock, Controller, Plan, Queue};
+
+/// Gives the objects of one source, each with its UID.
+pub type Fetch<'a> = &'a dyn Fn(&muster_proto::Source) -> Vec<(Uid, Bytes)>;
+
+/// A controller with no memory and no store.
+pub struct Adviser(Box<dyn Advise>);
+
+impl Adviser {
+    /// For a controller that plans by UID.
+    pub fn new<C: Controller<Key = Uid>>(controller: C) -> Self {
+        Self::asking(controller, C::plan)
+    }
+
+    /// For one whose plans are not each about one object.
+    pub fn asking<C: Controller>(controller: C, ask: fn(&mut C, &Uid, Clock) -> Plan) -> Self {
+        Self(Box::new(Asked { controller, ask }))
+    }
+
+    /// Shows the controller its sources, and then those that it wants for having seen them.
+    pub fn load(&mut self, fetch: Fetch, clock: Clock) {
+        self.0.load(fetch, clock);
+    }
+
+    pub fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        self.0.plan(uid, clock)
+    }
+}
+
+trait Advise {
+    fn load(&mut self, fetch: Fetch, clock: Clock);
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan;
+}
+
+struct Asked<C> {
+    controller: C,
+    ask: fn(&mut C, &Uid, Clock) -> Plan,
+}
+
+impl<C: Controller> Advise for Asked<C> {
+    fn load(&mut self, fetch: Fetch, clock: Clock) {
+        let (mut loaded, mut queue) = (Vec::new(), Queue::default());
+        loop {
+            let mut sources = self.controller.sources().into_iter().enumerate();
+            let next = sources.find_map(|(place, source)| Some((place, source.0.filter(|_| !loaded.contains(&place))?)));
+            let Some((source, wanted)) = next else { return };
+            loaded.push(source);
+            for (uid, json) in fetch(&wanted) {
+                self.controller.observe(&Change { source, uid, json: Some(json) }, clock, &mut queue);
+            }
+        }
+    }
+
+    fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        self.controller.begin_round();
+        (self.ask)(&mut self.controller, uid, clock)
+    }
+}
