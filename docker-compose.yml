@@ -20,6 +20,7 @@ x-service: &service
     MUSTER_CREDENTIALS: /etc/muster
     MUSTER_HEALTH_LISTEN: 127.0.0.1:8081
     MUSTER_LOG_LEVEL: ${MUSTER_LOG_LEVEL:-info}
+    MUSTER_METRICS_LISTEN: 0.0.0.0:9090
     MUSTER_STORE: store:50051
   volumes:
     - credentials:/etc/muster:ro
@@ -57,7 +58,9 @@ services:
 
   store:
     <<: *service
-    command: serve store --data-dir /var/lib/muster --grpc-listen 0.0.0.0:50051 --open-reads --speed ${MUSTER_SPEED:-1}
+    command: >-
+      serve store --data-dir /var/lib/muster --grpc-listen 0.0.0.0:50051 --allow-plaintext --open-reads
+      --speed ${MUSTER_SPEED:-1}
     ports: ["127.0.0.1:${MUSTER_GRPC_PORT:-50051}:50051"]
     volumes:
       - credentials:/etc/muster:ro

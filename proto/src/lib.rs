@@ -15,6 +15,9 @@ pub use plain_json::{from_struct, from_value, to_struct, to_value};
 /// The compiled protos with their comments, for reflection.
 pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 
+/// Where the Lease of a [`Fence`] is.
+pub const ELECTION_NAMESPACE: &str = "kube-system";
+
 /// The largest request that the store reads: a 3 MiB body, with room for its `Struct` form.
 pub const MAX_REQUEST_BYTES: usize = 8 << 20;
 

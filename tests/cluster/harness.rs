@@ -15,12 +15,22 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
+    net::TcpSocket,
     process::{Child, Command},
     time::{Instant, sleep, timeout},
 };
 
 const MUSTER: &str = env!("CARGO_BIN_EXE_muster");
 pub const FREE_PORTS: &str = "--listen 127.0.0.1:0 --grpc-listen 127.0.0.1:0";
+
+/// A port that is bound but not listened on: nothing else is given it, yet a server that names it can take it.
+pub fn reserve_port() -> std::io::Result<(TcpSocket, String)> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(([127, 0, 0, 1], 0).into())?;
+    let address = socket.local_addr()?.to_string();
+    Ok((socket, address))
+}
 
 /// The working folder of the commands of one test.
 pub struct Folder(TempDir);
@@ -129,7 +139,7 @@ impl Up {
     }
 
     pub fn objects(&self) -> Objects {
-        Objects::new(&self.kubeconfig.store, &self.kubeconfig.token)
+        Objects(Client::for_cluster(&self.kubeconfig).unwrap().store())
     }
 }
 

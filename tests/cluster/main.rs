@@ -4,7 +4,11 @@
 
 mod apply;
 mod compose_file;
+mod election;
+mod failover;
 mod harness;
+mod metrics;
 mod serve;
 mod simulation;
+mod tls;
 mod up;

@@ -5,18 +5,8 @@ use std::net::{TcpListener, TcpStream};
 use muster_cluster::Kubeconfig;
 use muster_testkit::objects::workload;
 use serde_json::Value;
-use tokio::net::TcpSocket;
 
-use crate::harness::{Ended, Folder, Objects, eventually};
-
-/// A port that is bound but not listened on: nothing else is given it, yet a server that names it can take it.
-fn reserve_port() -> std::io::Result<(TcpSocket, String)> {
-    let socket = TcpSocket::new_v4()?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(([127, 0, 0, 1], 0).into())?;
-    let address = socket.local_addr()?.to_string();
-    Ok((socket, address))
-}
+use crate::harness::{Ended, Folder, Objects, eventually, reserve_port};
 
 #[tokio::test]
 async fn services_start_in_any_order_and_are_healthy_once_they_have_read_the_store() {

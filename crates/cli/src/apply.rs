@@ -37,7 +37,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let input = Input::read(&args.paths, args.recursive)?;
     ensure!(!input.0.is_empty(), "the input has no objects");
     let placement = args.namespace.as_deref().map_or(Placement::Default(&kubeconfig.namespace), Placement::Only);
-    input.apply(&Client::new(&kubeconfig.store, &kubeconfig.token)?, placement, args.dry_run).await
+    input.apply(&Client::for_cluster(&kubeconfig)?, placement, args.dry_run).await
 }
 
 /// Objects that have been parsed, which needs no cluster.

@@ -34,6 +34,12 @@ pub struct StoreFlags {
     /// Where the store serves gRPC. Port 0 picks a free port
     #[arg(long, value_name = "ADDRESS", default_value = STORE_ADDRESS, value_parser = address)]
     grpc_listen: SocketAddr,
+    /// Serve gRPC over TLS, with the cluster's certificate. Clients then name the store as https://HOST:PORT
+    #[arg(long)]
+    grpc_tls: bool,
+    /// Let the store listen off loopback without TLS
+    #[arg(long, conflicts_with = "grpc_tls")]
+    allow_plaintext: bool,
     /// Let gRPC reads, except of Secrets, go without the token even off loopback
     #[arg(long)]
     open_reads: bool,
@@ -53,6 +59,7 @@ pub struct StoreFlags {
 
 impl StoreFlags {
     pub async fn bind(&self) -> anyhow::Result<TcpListener> {
+        self.options().check_store_address(self.grpc_listen)?;
         bind("--grpc-listen", self.grpc_listen).await
     }
 
@@ -63,7 +70,14 @@ impl StoreFlags {
             event_lifetime: self.event_ttl,
             ..Limits::default()
         };
-        Options { open_reads: self.open_reads, speed: self.speed, limits, ..Options::default() }
+        Options {
+            grpc_tls: self.grpc_tls,
+            allow_plaintext: self.allow_plaintext,
+            open_reads: self.open_reads,
+            speed: self.speed,
+            limits,
+            ..Options::default()
+        }
     }
 }
 
@@ -99,12 +113,22 @@ pub fn host_and_port(text: &str) -> anyhow::Result<String> {
     Ok(text.into())
 }
 
+/// The same, perhaps after `https://`.
+pub fn store_address(text: &str) -> anyhow::Result<String> {
+    host_and_port(text.strip_prefix("https://").unwrap_or(text)).map(|_| text.into())
+}
+
+/// Several, with commas between.
+pub fn store_addresses(text: &str) -> anyhow::Result<String> {
+    Ok(text.split(',').map(|address| store_address(address.trim())).collect::<Result<Vec<_>, _>>()?.join(","))
+}
+
 fn speed(text: &str) -> anyhow::Result<f64> {
     let speed = text.parse().ok().filter(|speed| Options::SPEEDS.contains(speed));
     speed.with_context(|| format!("expected a number from {} to {}", Options::SPEEDS.start(), Options::SPEEDS.end()))
 }
 
-fn duration(text: &str) -> anyhow::Result<Duration> {
+pub fn duration(text: &str) -> anyhow::Result<Duration> {
     let duration = muster_model::time::parse_duration(text).filter(|duration| !duration.is_zero());
     duration.context("expected a time above zero with its unit, such as 90s or 2h")
 }

@@ -25,8 +25,8 @@ pub struct Args {
     /// Where the kubeconfig's user will find the gateway
     #[arg(long, value_name = "ADDRESS", default_value = GATEWAY_ADDRESS, value_parser = flags::host_and_port)]
     gateway: String,
-    /// Where the kubeconfig's user will find the store
-    #[arg(long, value_name = "ADDRESS", default_value = STORE_ADDRESS, value_parser = flags::host_and_port)]
+    /// Where the kubeconfig's user will find the store: HOST:PORT or https://HOST:PORT, with commas between several
+    #[arg(long, value_name = "ADDRESSES", default_value = STORE_ADDRESS, value_parser = flags::store_addresses)]
     store: String,
 }
 

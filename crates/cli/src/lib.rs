@@ -1,12 +1,14 @@
 //! The `muster` command.
 
 mod apply;
+mod election;
 mod find;
 mod flags;
 mod health;
 mod init;
 mod kubeconfig_file;
 mod logging;
+mod metrics;
 mod serve;
 mod signals;
 mod terminal;

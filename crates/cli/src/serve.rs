@@ -12,8 +12,9 @@ use muster_credentials::Credentials;
 use muster_runtime::Client;
 
 use crate::{
+    election::ElectionFlags,
     flags::{self, DATA_DIR, GatewayFlags, MAX_NODES, NodeFlags, STORE_ADDRESS, StoreFlags},
-    health, signals,
+    health, metrics, signals,
 };
 
 #[derive(clap::Args)]
@@ -27,13 +28,16 @@ pub struct Args {
     /// The folder with the certificates and token that `muster init` made
     #[arg(long, global = true, env = "MUSTER_CREDENTIALS", value_name = "DIR")]
     credentials: Option<PathBuf>,
-    /// Where the other services find the store
-    #[arg(long, global = true, env = "MUSTER_STORE", value_name = "ADDRESS", default_value = STORE_ADDRESS)]
-    #[arg(value_parser = flags::host_and_port)]
+    /// Where the other services find the store: HOST:PORT or https://HOST:PORT, with commas between several
+    #[arg(long, global = true, env = "MUSTER_STORE", value_name = "ADDRESSES", default_value = STORE_ADDRESS)]
+    #[arg(value_parser = flags::store_addresses)]
     store: String,
     /// Where to answer gRPC health checks, such as those of `muster health`
     #[arg(long, global = true, env = "MUSTER_HEALTH_LISTEN", value_name = "ADDRESS", value_parser = flags::address)]
     health_listen: Option<SocketAddr>,
+    /// Where to serve Prometheus metrics, over HTTP
+    #[arg(long, global = true, env = "MUSTER_METRICS_LISTEN", value_name = "ADDRESS", value_parser = flags::address)]
+    metrics_listen: Option<SocketAddr>,
 }
 
 #[derive(Subcommand)]
@@ -53,7 +57,12 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Some(address) => Some(flags::bind("--health-listen", address).await?),
         None => None,
     };
-    let client = Client::new(&args.store, &credentials.token)?;
+    if let Some(address) = args.metrics_listen {
+        let listener = flags::bind("--metrics-listen", address).await?;
+        tracing::info!(address = %listener.local_addr()?, "serving metrics");
+        tokio::spawn(metrics::serve(listener));
+    }
+    let connect = || Client::trusting(&args.store, &credentials.token, &credentials.ca_pem);
 
     let mut services = Supervisor::default();
     match args.service {
@@ -68,11 +77,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Service::Gateway(flags) => {
             let listener = flags.bind().await?;
             tracing::info!(address = %listener.local_addr()?, "the gateway is listening");
-            services.gateway(credentials, listener, client);
+            services.gateway(credentials.clone(), listener, connect()?);
         }
-        Service::Controller(ControllerArgs { controller, nodes }) => {
+        Service::Controller(ControllerArgs { controller, nodes, election }) => {
             tracing::info!(controller = controller.name, store = args.store, "following the store");
-            services.controller(controller, &nodes, &client);
+            match election.on(controller.lease(&nodes)) {
+                Some(election) => services.elected_controller(controller, nodes, connect()?, election),
+                None => services.controller(controller, &nodes, &connect()?),
+            }
         }
     }
     if let Some(listener) = health {
@@ -90,6 +102,7 @@ fn load_credentials(dir: &Path) -> anyhow::Result<Credentials> {
 struct ControllerArgs {
     controller: &'static Controller,
     nodes: Nodes,
+    election: ElectionFlags,
 }
 
 #[derive(clap::Args)]
@@ -104,7 +117,7 @@ struct KubeletFlags {
 impl Subcommand for ControllerArgs {
     fn augment_subcommands(serve: Command) -> Command {
         serve.subcommands(CONTROLLERS.iter().map(|controller| {
-            let command = Command::new(controller.name);
+            let command = <ElectionFlags as clap::Args>::augment_args(Command::new(controller.name));
             let command =
                 if controller.name == KUBELET { <KubeletFlags as clap::Args>::augment_args(command) } else { command };
             command.about(controller.summary)
@@ -124,13 +137,15 @@ impl FromArgMatches for ControllerArgs {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let (name, flags) = matches.subcommand().ok_or_else(|| clap::Error::new(ErrorKind::MissingSubcommand))?;
         let controller = Controller::named(name).map_err(|why| clap::Error::raw(ErrorKind::InvalidSubcommand, why))?;
+        let election = ElectionFlags::from_arg_matches(flags)?;
         if name != KUBELET {
-            return Ok(Self { controller, nodes: Nodes::default() });
+            return Ok(Self { controller, nodes: Nodes::default(), election });
         }
         let KubeletFlags { nodes, first_node } = KubeletFlags::from_arg_matches(flags)?;
         Ok(Self {
             controller,
             nodes: Nodes { indexes: first_node..first_node + nodes.nodes, pods_each: nodes.node_pods },
+            election,
         })
     }
 

@@ -3,6 +3,7 @@
 mod claim;
 
 use std::{
+    net::SocketAddr,
     path::{self, Path, PathBuf},
     pin::pin,
 };
@@ -15,8 +16,8 @@ use muster_runtime::Client;
 use self::claim::Claim;
 use crate::{
     apply::Input,
-    flags::{DATA_DIR, GatewayFlags, NodeFlags, StoreFlags},
-    signals, terminal,
+    flags::{self, DATA_DIR, GatewayFlags, NodeFlags, StoreFlags},
+    metrics, signals, terminal,
 };
 
 #[derive(clap::Args)]
@@ -42,6 +43,9 @@ pub struct Args {
     store: StoreFlags,
     #[command(flatten)]
     nodes: NodeFlags,
+    /// Where to serve Prometheus metrics, over HTTP. Port 0 picks a free port
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:0", value_parser = flags::address)]
+    metrics_listen: SocketAddr,
     /// Controllers to leave out, such as deployment,kubelet
     #[arg(long, value_name = "SERVICES", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(CONTROLLERS.iter().map(|controller| controller.name)))]
@@ -64,16 +68,19 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let input = Input::read(&args.paths, args.recursive)?;
     let mut interrupted = pin!(signals::interrupted()?);
     let listeners = Listeners { gateway: args.gateway.bind().await?, store: args.store.bind().await? };
+    let scrapes = flags::bind("--metrics-listen", args.metrics_listen).await?;
+    let metrics_url = format!("http://{}{}", scrapes.local_addr()?, metrics::PATH);
+    tokio::spawn(metrics::serve(scrapes));
     let claim = Claim::take(&args.data_dir, args.kubeconfig.as_deref(), args.ephemeral)?;
     let Running { kubeconfig, services } = tokio::select! {
         () = &mut interrupted => return Ok(()),
         started = Running::start(args.options(), listeners) => started?,
     };
-    let client = Client::new(&kubeconfig.store, &kubeconfig.token)?;
+    let client = Client::for_cluster(&kubeconfig)?;
     let announce = async {
         input.apply(&client, Placement::Default(&kubeconfig.namespace), false).await?;
         claim.publish(&kubeconfig)?;
-        terminal::say(&greeting(&args, &kubeconfig, &path::absolute(claim.kubeconfig())?));
+        terminal::say(&greeting(&args, &kubeconfig, &metrics_url, &path::absolute(claim.kubeconfig())?));
         anyhow::Ok(())
     };
     let until = async {
@@ -85,13 +92,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     services.run_until(until).await?
 }
 
-fn greeting(args: &Args, kubeconfig: &Kubeconfig, path: &Path) -> String {
+fn greeting(args: &Args, kubeconfig: &Kubeconfig, metrics_url: &str, path: &Path) -> String {
     let data = if args.ephemeral { "in memory only".into() } else { args.data_dir.to_string_lossy() };
     format!(
         "Muster is ready. Press Ctrl-C to stop it.
 
   Kubernetes API  {}
   gRPC store      {}
+  Metrics         {metrics_url}
   Data            {}
 
 In another terminal:

@@ -9,6 +9,11 @@ pub enum Error {
     UnknownController(String),
     #[error("the speed must be in {range:?}, not {0}", range = crate::Options::SPEEDS)]
     Speed(f64),
+    #[error(
+        "the store will not listen on {0} in plain text, where the network could read its token; \
+         add --grpc-tls, or --allow-plaintext if the network is private"
+    )]
+    Plaintext(SocketAddr),
     #[error(transparent)]
     Credentials(#[from] muster_credentials::Error),
     #[error(transparent)]

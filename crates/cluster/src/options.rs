@@ -26,6 +26,10 @@ pub struct Options {
     pub without: Vec<String>,
     /// Lets gRPC reads go without the token even off loopback.
     pub open_reads: bool,
+    /// Serves gRPC over TLS, with the gateway's certificate.
+    pub grpc_tls: bool,
+    /// Lets the store listen off loopback without TLS.
+    pub allow_plaintext: bool,
     pub limits: Limits,
 }
 
@@ -41,6 +45,8 @@ impl Default for Options {
             speed: 1.0,
             without: Vec::new(),
             open_reads: false,
+            grpc_tls: false,
+            allow_plaintext: false,
             limits: Limits::default(),
         }
     }
@@ -54,14 +60,21 @@ impl Options {
         if !Self::SPEEDS.contains(&self.speed) {
             return Err(Error::Speed(self.speed));
         }
+        self.check_store_address(address)?;
         Ok(Store::open(muster_store::Config {
             data_dir: self.data_dir,
             token: credentials.token.clone(),
             open_reads: self.open_reads || address.ip().is_loopback(),
+            tls: self.grpc_tls.then(|| credentials.server_config()).transpose()?,
             ca_pem: credentials.ca_pem.clone(),
             speed: self.speed,
             limits: self.limits,
         })?)
+    }
+
+    pub fn check_store_address(&self, address: SocketAddr) -> Result<(), Error> {
+        let is_safe = self.grpc_tls || self.allow_plaintext || address.ip().to_canonical().is_loopback();
+        if is_safe { Ok(()) } else { Err(Error::Plaintext(address)) }
     }
 
     pub(crate) fn controllers(&self) -> Result<Vec<&'static Controller>, Error> {
@@ -97,7 +110,7 @@ mod tests {
             ("0.0.0.0:1", true, true),
         ] {
             // The store is only told of the address; it really listens on loopback.
-            let options = Options { open_reads, ..Options::default() };
+            let options = Options { open_reads, allow_plaintext: true, ..Options::default() };
             let listener = TcpListener::bind(options.grpc_listen).await.unwrap();
             let stranger = Client::new(&listener.local_addr().unwrap().to_string(), "").unwrap();
             let mut services = Supervisor::default();

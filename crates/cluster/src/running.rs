@@ -17,6 +17,7 @@ pub struct Listeners {
 
 impl Listeners {
     pub async fn bind(options: &Options) -> Result<Self, Error> {
+        options.check_store_address(options.grpc_listen)?;
         let bind = async |service, address| {
             TcpListener::bind(address).await.map_err(|cause| Error::Listen { service, address, cause })
         };
@@ -35,11 +36,11 @@ impl Running {
         let controllers = options.controllers()?;
         let nodes = Nodes { indexes: 0..options.nodes, pods_each: options.node_pods };
         let (gateway_address, store_address) = (listeners.gateway.local_addr()?, listeners.store.local_addr()?);
+        let store_url = format!("{}{}", if options.grpc_tls { "https://" } else { "" }, reachable(store_address));
         let opening = spawn_blocking(move || open(options, store_address));
         let (credentials, store) = opening.await.map_err(|panic| Error::failed("store", panic))??;
-        let kubeconfig = Kubeconfig::new(reachable(gateway_address), reachable(store_address), &credentials);
-        let client =
-            Client::new(&kubeconfig.store, &kubeconfig.token).map_err(|cause| Error::failed("store", cause))?;
+        let kubeconfig = Kubeconfig::new(reachable(gateway_address), store_url, &credentials);
+        let client = Client::for_cluster(&kubeconfig).map_err(|cause| Error::failed("store", cause))?;
 
         let mut services = Supervisor::default();
         services.store(store, listeners.store);

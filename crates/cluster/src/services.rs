@@ -1,6 +1,6 @@
 //! The one list of controllers, from which `muster up`, `muster serve` and `--without` all work.
 //!
-//! A new controller needs a line here, and one in `docker-compose.yml`.
+//! A new controller needs a line here, and one in `docker-compose.yml` and its overlay.
 
 use muster_runtime::Driver;
 
@@ -53,6 +53,14 @@ pub(crate) fn names() -> Vec<&'static str> {
 }
 
 impl Controller {
+    /// The Lease that its replicas compete for. Kubelets compete only if they play the same nodes.
+    pub fn lease(&self, nodes: &Nodes) -> String {
+        match self.name {
+            KUBELET => format!("muster-{KUBELET}-{}", nodes.indexes.start),
+            name => format!("muster-{name}"),
+        }
+    }
+
     pub fn named(name: &str) -> Result<&'static Self, Error> {
         let found = CONTROLLERS.iter().find(|controller| controller.name == name);
         found.ok_or_else(|| Error::UnknownController(name.into()))

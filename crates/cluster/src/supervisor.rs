@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt::Display, future::pending, time::Duration};
 
 use muster_credentials::Credentials;
-use muster_runtime::Client;
+use muster_runtime::{Client, Election};
 use muster_store::Store;
 use tokio::{
     net::TcpListener,
@@ -48,6 +48,15 @@ impl Supervisor {
                 Ok::<_, String>(())
             });
         }
+    }
+
+    /// Runs the controller only while it wins the election. It counts as synced once it has read the Lease.
+    pub fn elected_controller(&mut self, controller: &Controller, nodes: Nodes, client: Client, election: Election) {
+        let ((report, synced), drivers) = (watch::channel(false), controller.drivers);
+        self.synced.push(synced);
+        let stop = self.clients.stop.clone();
+        let run = muster_runtime::run_elected(election, move || drivers(&nodes), client, stop, report);
+        self.clients.spawn(controller.name, run);
     }
 
     /// Resolves once every controller started so far has read the store and acted on it. For a kubelet, that is

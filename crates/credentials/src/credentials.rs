@@ -13,7 +13,7 @@ use rcgen::{
     KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::{
-    ServerConfig,
+    ClientConfig, RootCertStore, ServerConfig,
     crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
@@ -26,6 +26,8 @@ use crate::{
 
 /// The names that every serving certificate covers. `gateway` is the compose service.
 pub(crate) const HOSTS: [&str; 4] = ["localhost", "127.0.0.1", "::1", "gateway"];
+/// The name by which a service is checked at any other address. The authority vouches for one certificate only.
+pub const SERVER_NAME: &str = HOSTS[0];
 
 const CA_FILE: &str = "ca.crt";
 const CERTIFICATE_FILE: &str = "tls.crt";
@@ -36,6 +38,20 @@ const TOKEN_FILE: &str = "token";
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, which a test cluster can do without")]
 pub fn crypto_provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// The TLS settings of a client that trusts this authority and no other.
+pub fn client_config(ca_pem: &str) -> Result<ClientConfig, Error> {
+    let unusable = |why: &dyn fmt::Display| Error::Authority(why.to_string());
+    let mut roots = RootCertStore::empty();
+    for certificate in CertificateDer::pem_slice_iter(ca_pem.as_bytes()) {
+        roots.add(certificate.map_err(|why| unusable(&why))?).map_err(|why| unusable(&why))?;
+    }
+    if roots.is_empty() {
+        return Err(unusable(&"it has no certificate"));
+    }
+    let builder = ClientConfig::builder_with_provider(crypto_provider()).with_safe_default_protocol_versions();
+    Ok(builder.map_err(|why| unusable(&why))?.with_root_certificates(roots).with_no_client_auth())
 }
 
 /// The authority's own key is dropped once it has signed, so it can vouch for nothing else.
@@ -146,7 +162,6 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use rustls::{
-        RootCertStore,
         client::{WebPkiServerVerifier, danger::ServerCertVerifier},
         pki_types::{ServerName, UnixTime},
     };

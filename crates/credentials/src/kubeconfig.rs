@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    Credentials, Error,
+    Credentials, Error, SERVER_NAME,
     credentials::HOSTS,
     files::{self, SECRET},
 };
@@ -19,7 +19,7 @@ const DEFAULT_NAMESPACE: &str = "default";
 pub struct Kubeconfig {
     /// The gateway's URL, such as `https://127.0.0.1:6443`.
     pub server: String,
-    /// The store's gRPC address, such as `127.0.0.1:50051`.
+    /// The store's gRPC address, such as `127.0.0.1:50051`. It starts with `https://` for TLS, and commas part several.
     pub store: String,
     pub ca_pem: String,
     pub token: String,
@@ -48,7 +48,7 @@ impl Kubeconfig {
             "extensions": [{"name": NAME, "extension": {"store": self.store}}],
         });
         if !HOSTS.contains(&self.host()) {
-            cluster["tls-server-name"] = HOSTS[0].into();
+            cluster["tls-server-name"] = SERVER_NAME.into();
         }
         let file = json!({
             "apiVersion": "v1",

@@ -6,7 +6,7 @@ mod kubeconfig;
 
 use std::{io, path::PathBuf};
 
-pub use credentials::{Credentials, crypto_provider};
+pub use credentials::{Credentials, SERVER_NAME, client_config, crypto_provider};
 pub use kubeconfig::Kubeconfig;
 
 #[derive(Debug, thiserror::Error)]
@@ -23,4 +23,6 @@ pub enum Error {
     Generate(String),
     #[error("the serving certificate and its key are not usable: {0}")]
     Tls(String),
+    #[error("the certificate authority is not usable: {0}")]
+    Authority(String),
 }

@@ -8,11 +8,11 @@ use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status, Streaming};
 
-use crate::{Backoff, Client, Driver, Step};
+use crate::{Backoff, Client, Driver, Step, metrics::Meter};
 
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(5), longest: Duration::from_secs(1) };
 /// Services start in any order, so the first few failures to connect are no news.
-const QUIET_FAILURES: u32 = 10;
+pub(crate) const QUIET_FAILURES: u32 = 10;
 const BATCH_TIMEOUT: Duration = Duration::from_secs(60);
 /// Timers stand still while a machine sleeps, so a long wait looks at the wall clock this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);
@@ -55,9 +55,10 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
     let mut stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO);
     let mut batch: Option<Pending<Option<BatchResponse>>> = None;
     let mut failures = 0;
+    let mut meter = Meter::new(controller);
     loop {
         let mut wake_at = None;
-        match driver.step(Time::wall_clock()) {
+        match meter.step(&mut driver, Time::wall_clock()) {
             Step::Refollow => stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO),
             Step::Send(request) => batch = Some(send(&client, request, controller)),
             Step::Wait(until) => wake_at = until,
@@ -68,10 +69,14 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
         tokio::select! {
             biased;
             () = stop.cancelled() => return,
-            response = reply(&mut batch) => driver.answered(response, Time::wall_clock()),
+            response = reply(&mut batch) => {
+                response.iter().for_each(|response| meter.replied(response.revision));
+                driver.answered(response, Time::wall_clock());
+            }
             message = stream.next() => match message {
                 Ok(response) => {
                     failures = 0;
+                    meter.streamed(response.revision);
                     driver.receive(response);
                 }
                 Err(error) => {
@@ -89,7 +94,7 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
 }
 
 fn send(client: &Client, request: BatchRequest, controller: &'static str) -> Pending<Option<BatchResponse>> {
-    let mut store = client.store();
+    let (mut store, request) = (client.store(), BatchRequest { fence: client.fence(), ..request });
     Box::pin(async move {
         let reply = tokio::time::timeout(BATCH_TIMEOUT, store.batch(request)).await;
         match reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("no reply in time"))) {

@@ -1,5 +1,7 @@
 use std::{path::PathBuf, time::Duration};
 
+use tokio_rustls::rustls::ServerConfig;
+
 /// What etcd allows one object.
 pub const MAX_OBJECT_BYTES: usize = 3 << 19;
 
@@ -11,6 +13,8 @@ pub struct Config {
     pub token: String,
     /// Whether reads of anything but Secrets go without the token.
     pub open_reads: bool,
+    /// With none, gRPC is served in plain text.
+    pub tls: Option<ServerConfig>,
     /// What each namespace's `kube-root-ca.crt` holds.
     pub ca_pem: String,
     /// Handed to the controllers, which divide their waits by it.
@@ -39,6 +43,7 @@ impl Default for Config {
             data_dir: None,
             token: String::new(),
             open_reads: false,
+            tls: None,
             ca_pem: String::new(),
             speed: 1.0,
             limits: Limits::default(),

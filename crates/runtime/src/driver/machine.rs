@@ -5,7 +5,7 @@ use muster_proto::{
     BatchRequest, BatchResponse, FollowRequest, FollowResponse, MESSAGE_BYTES, WriteResult, write_result,
 };
 
-use super::{Drive, Step, retries::Retries};
+use super::{Drive, Step, Workload, retries::Retries};
 use crate::{
     Action, Backoff, Change, Clock, Controller, Event, Outcome, Queue, Source, Write, recorder::Recorder,
     reflector::Reflector,
@@ -35,6 +35,7 @@ pub(super) struct Machine<C: Controller> {
     /// How many of the keys that were there at the start are still to be planned.
     starting: Option<usize>,
     has_started: bool,
+    planned: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +75,7 @@ impl<C: Controller> Machine<C> {
             lost_replies: 0,
             starting: None,
             has_started: false,
+            planned: 0,
         };
         machine.update_sources();
         machine
@@ -111,6 +113,7 @@ impl<C: Controller> Machine<C> {
             let has_room = requests.len() < ROUND_WRITES && bytes < MESSAGE_BYTES && unfinished.is_none();
             let Some(key) = has_room.then(|| self.queue.pop(clock.now)).flatten() else { break };
             self.starting = self.starting.map(|left| left.saturating_sub(1));
+            self.planned += 1;
             let mut plan = self.controller.plan(&key, clock);
             if let Some(waiting) = &plan.waiting {
                 tracing::debug!(controller = C::NAME, ?key, ?waiting, "waiting");
@@ -152,7 +155,7 @@ impl<C: Controller> Machine<C> {
 
     fn send(&mut self, sent: Vec<Sent<C::Key>>, writes: Vec<muster_proto::Write>) -> Step {
         self.in_flight = Some(sent);
-        Step::Send(BatchRequest { writes, follower: self.follower.clone() })
+        Step::Send(BatchRequest { writes, follower: self.follower.clone(), fence: None })
     }
 
     fn settle(&mut self, Sent { key, writes }: Sent<C::Key>, results: impl Iterator<Item = WriteResult>, clock: Clock) {
@@ -283,5 +286,9 @@ impl<C: Controller> Drive for Machine<C> {
 
     fn has_started(&self) -> bool {
         self.has_started
+    }
+
+    fn workload(&self) -> Workload {
+        Workload { queued: self.queue.ready_count(), planned: self.planned }
     }
 }

@@ -44,6 +44,14 @@ pub enum Step {
     Wait(Option<Time>),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    /// Keys that are ready to be planned.
+    pub queued: usize,
+    /// Plans made so far.
+    pub planned: u64,
+}
+
 pub trait Drive: Send {
     fn name(&self) -> &'static str;
 
@@ -62,4 +70,6 @@ pub trait Drive: Send {
 
     /// Whether everything that was there at the start has been planned once.
     fn has_started(&self) -> bool;
+
+    fn workload(&self) -> Workload;
 }

@@ -14,7 +14,7 @@ use tower::{
 use tower_http::trace::TraceLayer;
 use tracing::Span;
 
-use super::token::RequireToken;
+use super::{metrics, token::RequireToken};
 use crate::{
     Limits,
     cluster::health,
@@ -41,10 +41,15 @@ pub fn layered(gateway: Arc<Gateway>) -> Layered {
     );
 
     // Probes carry no token, and must get through to a gateway that is merely busy.
-    let steered = tower::service_fn(move |request: Request<Incoming>| match health::is_public(request.uri().path()) {
-        true => Either::Left(router.clone().oneshot(request)),
-        false => Either::Right(guarded.clone().oneshot(request).or_else(move |error| ok(refusal(error, limits)))),
+    let steered = tower::service_fn(move |request: Request<Incoming>| {
+        let count = metrics::begin(request.method());
+        let reply = match health::is_public(request.uri().path()) {
+            true => Either::Left(router.clone().oneshot(request)),
+            false => Either::Right(guarded.clone().oneshot(request).or_else(move |error| ok(refusal(error, limits)))),
+        };
+        reply.inspect_ok(count)
     });
+    metrics::declare();
     let traced = TraceLayer::new_for_http().make_span_with(span).on_request(()).on_response(answered).on_failure(());
     let boxed = |response: Response<_>| response.map(BodyExt::boxed_unsync);
     BoxCloneSyncService::new(ServiceBuilder::new().map_response(boxed).layer(traced.on_eos(())).service(steered))

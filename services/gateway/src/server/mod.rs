@@ -2,6 +2,7 @@
 
 mod connection;
 mod layers;
+mod metrics;
 mod token;
 
 pub use connection::accept;

@@ -12,7 +12,7 @@ use std::{
 use muster_proto::BatchResponse;
 use tokio::sync::oneshot;
 
-use super::{ServeError, shared::Shared};
+use super::{ServeError, metrics, shared::Shared};
 use crate::{Commit, disk::Disk};
 
 /// Events are written once nothing else has come for this long.
@@ -47,6 +47,7 @@ pub fn spawn(
 
 fn run(mut disk: Option<Disk>, shared: &Shared, handovers: &Receiver<Handover>) -> io::Result<()> {
     while let Some(first) = next(disk.as_mut(), handovers)? {
+        let timer = metrics::COMMIT_SECONDS.start_timer();
         let (commits, replies): (Vec<_>, Vec<_>) =
             [first].into_iter().chain(handovers.try_iter()).map(|handover| (handover.commit, handover.reply)).unzip();
         if let (Some(disk), Some(last)) = (&mut disk, commits.last()) {
@@ -54,6 +55,7 @@ fn run(mut disk: Option<Disk>, shared: &Shared, handovers: &Receiver<Handover>) 
             disk.sync(last.revision)?;
         }
         shared.publish(commits);
+        timer.observe_duration();
         replies.into_iter().flatten().for_each(|(caller, response)| drop(caller.send(response)));
     }
     disk.map_or(Ok(()), |disk| disk.close(shared.published.read().revision()))

@@ -3,6 +3,8 @@
 mod committer;
 mod dry_run;
 mod guard;
+mod incoming;
+mod metrics;
 mod service;
 mod shared;
 mod streams;
@@ -15,7 +17,7 @@ use muster_proto::{DESCRIPTORS, MAX_REQUEST_BYTES, store_server::StoreServer};
 use shared::Shared;
 use tokio::{net::TcpListener, sync::oneshot};
 use tokio_util::sync::CancellationToken;
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::transport::Server;
 use tower::{ServiceBuilder, limit::GlobalConcurrencyLimitLayer};
 use tower_http::trace::{DefaultOnFailure, TraceLayer};
 
@@ -88,6 +90,7 @@ async fn serve_grpc(
 ) -> Result<(), ServeError> {
     let (health, health_service) = tonic_health::server::health_reporter();
     health.set_serving::<StoreServer<service::Service>>().await;
+    metrics::set_leading(true);
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -110,7 +113,7 @@ async fn serve_grpc(
         .add_service(health_service)
         .add_service(reflection().build_v1().map_err(|error| failed(&error))?)
         .add_service(reflection().build_v1alpha().map_err(|error| failed(&error))?)
-        .serve_with_incoming_shutdown(TcpIncoming::from(listener).with_nodelay(Some(true)), stop.cancelled());
+        .serve_with_incoming_shutdown(incoming::accept(listener, config.tls.clone()), stop.cancelled());
     let overdue = async {
         stop.cancelled().await;
         tokio::time::sleep(DRAIN_TIMEOUT).await;

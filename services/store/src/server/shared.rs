@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
+use super::metrics;
 use crate::{Commit, Config, Published};
 
 pub struct Shared {
@@ -26,6 +27,7 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(published: Published, config: &Config, stop: CancellationToken) -> Self {
+        metrics::set_revision(published.revision());
         let most_streams = config.limits.watches.min(Semaphore::MAX_PERMITS);
         Self {
             published: RwLock::new(published),
@@ -50,6 +52,7 @@ impl Shared {
         let mut published = self.published.write();
         let registry = published.registry().clone();
         commits.into_iter().for_each(|commit| published.publish(commit));
+        metrics::set_revision(published.revision());
         let has_new_kinds = !Arc::ptr_eq(&registry, published.registry());
         // A stream may have taken up a custom kind since it opened.
         let is_built_in = |table: &Name| registry.named(table).is_ok_and(|resource| resource.served_type().is_some());

@@ -13,7 +13,7 @@ use tokio::{
     time::{Instant, Interval, MissedTickBehavior, interval_at},
 };
 
-use super::shared::Shared;
+use super::{metrics, shared::Shared};
 use crate::reads::{Follower, Watcher};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(5);
@@ -24,9 +24,11 @@ pub fn stopping() -> Status {
     Status::new(Reason::ServiceUnavailable, "the store is stopping")
 }
 
-fn seat(seats: &Arc<Semaphore>, most: usize) -> Result<OwnedSemaphorePermit, Status> {
+type Seat = (OwnedSemaphorePermit, metrics::Watching);
+
+fn seat(seats: &Arc<Semaphore>, most: usize) -> Result<Seat, Status> {
     let full = || Status::new(Reason::TooManyRequests, format!("the store is at its limit of {most} open watches"));
-    seats.clone().try_acquire_owned().map_err(|_| full().retry_after(1))
+    Ok((seats.clone().try_acquire_owned().map_err(|_| full().retry_after(1))?, metrics::Watching::begin()))
 }
 
 struct Watching {
@@ -34,7 +36,7 @@ struct Watching {
     watcher: Watcher,
     changes: watch::Receiver<()>,
     bookmarks: Interval,
-    _seat: OwnedSemaphorePermit,
+    _seat: Seat,
 }
 
 pub fn watch(shared: Arc<Shared>, request: &WatchRequest) -> Result<Stream<WatchResponse>, Status> {
@@ -69,7 +71,7 @@ struct Following {
     follower: Follower,
     changes: watch::Receiver<()>,
     awaited: watch::Receiver<Revision>,
-    _seat: OwnedSemaphorePermit,
+    _seat: Seat,
 }
 
 pub fn follow(shared: Arc<Shared>, request: FollowRequest) -> Result<Stream<FollowResponse>, Status> {

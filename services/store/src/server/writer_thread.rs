@@ -9,7 +9,7 @@ use std::{
 };
 
 use muster_model::{Status, Time};
-use muster_proto::{BatchRequest, BatchResponse, Write, WriteResult, write_result::Outcome};
+use muster_proto::{BatchRequest, BatchResponse, Fence, Write, WriteResult, write_result::Outcome};
 use tokio::sync::oneshot;
 
 use super::committer::Handover;
@@ -42,6 +42,7 @@ impl Drop for Jobs {
 struct Job {
     writes: std::vec::IntoIter<Write>,
     follower: String,
+    fence: Option<Fence>,
     results: Vec<WriteResult>,
     reply: oneshot::Sender<BatchResponse>,
 }
@@ -63,9 +64,9 @@ fn run(mut writer: Writer, orders: &Receiver<Order>, commits: &Sender<Handover>)
         };
         let reply = match orders.recv_timeout(patience) {
             Ok(Order::Stop) | Err(RecvTimeoutError::Disconnected) => return,
-            Ok(Order::Batch(request, reply)) => {
-                let results = Vec::with_capacity(request.writes.len());
-                jobs.push_back(Job { writes: request.writes.into_iter(), follower: request.follower, results, reply });
+            Ok(Order::Batch(BatchRequest { writes, follower, fence }, reply)) => {
+                let results = Vec::with_capacity(writes.len());
+                jobs.push_back(Job { writes: writes.into_iter(), follower, fence, results, reply });
                 continue;
             }
             Err(RecvTimeoutError::Timeout) if jobs.is_empty() => {
@@ -89,6 +90,10 @@ fn take_turn(writer: &mut Writer, jobs: &mut VecDeque<Job>) -> Option<Job> {
     // An empty batch asks where its sender's earlier batches ended, so it must not overtake them.
     let must_wait =
         job.writes.len() == 0 && jobs.iter().any(|other| other.follower == job.follower && other.writes.len() > 0);
+    if let Some(Err(lost)) = job.fence.as_ref().map(|fence| writer.check_fence(fence)) {
+        let refusal = WriteResult { outcome: Some(Outcome::Failed(lost.into())) };
+        job.results.extend(job.writes.by_ref().map(|_| refusal.clone()));
+    }
     let now = Time::wall_clock();
     for write in job.writes.by_ref().take(WRITES_A_TURN) {
         // Rules run before anything is changed, so a fault in one costs only its own write.

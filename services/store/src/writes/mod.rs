@@ -7,6 +7,7 @@ mod decode;
 mod delete;
 mod departure;
 mod eviction;
+mod fence;
 mod ownership;
 mod patch;
 mod update;

@@ -8,6 +8,7 @@ mod damage;
 mod deletion;
 mod dry_run;
 mod durability;
+mod fence;
 mod limits;
 mod lists;
 mod ownership;

@@ -1,0 +1,89 @@
+//! How one store is reached: its address, TLS, and the pings that notice when it falls silent.
+
+use std::{io, sync::Arc, time::Duration};
+
+use hyper_util::rt::TokioIo;
+use muster_credentials::{SERVER_NAME, client_config};
+use tokio::net::TcpStream;
+use tokio_rustls::{TlsConnector, client::TlsStream, rustls::pki_types::ServerName};
+use tonic::transport::{Channel, Endpoint};
+
+use super::BadAddress;
+
+/// Room for several stream messages, so that the store need not wait for each to be read.
+const STREAM_WINDOW: u32 = 1 << 20;
+const NARROW_STREAM_WINDOW: u32 = 256 << 10;
+/// All streams share this window. It is far larger than theirs, so that stalled ones hold up no other.
+const CONNECTION_WINDOW: u32 = 1 << 30;
+const MAX_FRAME: u32 = 1 << 20;
+
+/// Pings find a store that vanished without closing its connections.
+struct Patience {
+    connect: Duration,
+    between_pings: Duration,
+    ping: Duration,
+}
+
+const WITH_THE_ONLY_STORE: Patience =
+    Patience { connect: Duration::from_secs(5), between_pings: Duration::from_secs(10), ping: Duration::from_secs(20) };
+/// A silent store is given up by the time that another has taken its lead.
+const WITH_ONE_OF_SEVERAL: Patience =
+    Patience { connect: Duration::from_secs(2), between_pings: Duration::from_secs(1), ping: Duration::from_secs(3) };
+
+#[derive(Clone)]
+pub(super) struct Target {
+    /// `HOST:PORT`.
+    pub address: Arc<str>,
+    endpoint: Endpoint,
+    tls: Option<TlsConnector>,
+}
+
+impl Target {
+    /// Gives at least one.
+    pub fn parse_all(addresses: &str, ca_pem: &str) -> Result<Vec<Self>, BadAddress> {
+        let patience = if addresses.contains(',') { WITH_ONE_OF_SEVERAL } else { WITH_THE_ONLY_STORE };
+        addresses.split(',').map(|text| Self::parse(text.trim(), ca_pem, &patience)).collect()
+    }
+
+    fn parse(text: &str, ca_pem: &str, patience: &Patience) -> Result<Self, BadAddress> {
+        let (address, tls) = match text.strip_prefix("https://") {
+            Some(address) => (address, Some(connector(ca_pem)?)),
+            None => (text.strip_prefix("http://").unwrap_or(text), None),
+        };
+        let endpoint = Endpoint::from_shared(format!("http://{address}"))
+            .ok()
+            .filter(|endpoint| endpoint.uri().port().is_some())
+            .ok_or_else(|| BadAddress::Syntax(text.to_owned()))?
+            .connect_timeout(patience.connect)
+            .http2_keep_alive_interval(patience.between_pings)
+            .keep_alive_timeout(patience.ping)
+            .initial_stream_window_size(STREAM_WINDOW)
+            .initial_connection_window_size(CONNECTION_WINDOW)
+            .max_frame_size(MAX_FRAME);
+        Ok(Self { address: address.into(), endpoint, tls })
+    }
+
+    pub fn with_narrow_streams(&self) -> Self {
+        Self { endpoint: self.endpoint.clone().initial_stream_window_size(NARROW_STREAM_WINDOW), ..self.clone() }
+    }
+
+    pub fn connect_lazily(&self) -> Channel {
+        let Some(tls) = self.tls.clone() else { return self.endpoint.connect_lazy() };
+        let address = self.address.clone();
+        self.endpoint.connect_with_connector_lazy(tower::service_fn(move |_| handshake(address.clone(), tls.clone())))
+    }
+}
+
+fn connector(ca_pem: &str) -> Result<TlsConnector, BadAddress> {
+    let mut config = client_config(ca_pem)?;
+    config.alpn_protocols = vec![b"h2".to_vec()];
+    Ok(Arc::new(config).into())
+}
+
+async fn handshake(address: Arc<str>, tls: TlsConnector) -> io::Result<TokioIo<TlsStream<TcpStream>>> {
+    let socket = TcpStream::connect(&*address).await?;
+    socket.set_nodelay(true)?;
+    let name = ServerName::try_from(SERVER_NAME).map_err(io::Error::other)?;
+    let failed = |cause| io::Error::other(format!("the TLS handshake with {address} failed: {cause}"));
+    tls.connect(name, socket).await.map(TokioIo::new).map_err(failed)
+}

@@ -1,0 +1,102 @@
+//! The connection to the store, or to whichever of several stores leads.
+
+mod dial;
+mod failover;
+mod leader;
+
+use muster_credentials::Kubeconfig;
+use muster_model::quote;
+use muster_proto::{Fence, store_client};
+use tonic::{
+    metadata::{Ascii, MetadataValue},
+    service::{Interceptor, interceptor::InterceptedService},
+};
+
+use self::dial::Target;
+pub use self::failover::Route;
+
+pub type StoreClient = store_client::StoreClient<InterceptedService<Route, Bearer>>;
+
+/// A lazy connection that is made again whenever it breaks. Clones share it.
+#[derive(Clone)]
+pub struct Client {
+    targets: Vec<Target>,
+    route: Route,
+    bearer: Bearer,
+    fence: Option<Fence>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadAddress {
+    #[error("{} is not the address of a store; give HOST:PORT, or https://HOST:PORT for TLS", quote(.0))]
+    Syntax(String),
+    #[error("the token has characters that a header cannot carry")]
+    Token,
+    #[error("cannot speak TLS to the store: {0}")]
+    Tls(#[from] muster_credentials::Error),
+}
+
+impl Client {
+    /// `addresses` is `HOST:PORT`, or several with commas between. An empty token is not sent.
+    /// Call this inside a tokio runtime.
+    pub fn new(addresses: &str, token: &str) -> Result<Self, BadAddress> {
+        Self::trusting(addresses, token, "")
+    }
+
+    /// The same, where an address may be `https://HOST:PORT`, of a store that this authority vouches for.
+    pub fn trusting(addresses: &str, token: &str, ca_pem: &str) -> Result<Self, BadAddress> {
+        let targets = Target::parse_all(addresses, ca_pem)?;
+        let header = (!token.is_empty()).then(|| format!("Bearer {token}").parse()).transpose();
+        let bearer = Bearer(header.map_err(|_| BadAddress::Token)?);
+        Ok(Self { route: Route::to(&targets), targets, bearer, fence: None })
+    }
+
+    pub fn for_cluster(kubeconfig: &Kubeconfig) -> Result<Self, BadAddress> {
+        Self::trusting(&kubeconfig.store, &kubeconfig.token, &kubeconfig.ca_pem)
+    }
+
+    /// A client of the same store with a connection of its own.
+    #[must_use]
+    pub fn apart(&self) -> Self {
+        Self { route: Route::to(&self.targets), ..self.clone() }
+    }
+
+    /// The same, for many streams whose readers may stall: the store sends each only a little ahead.
+    #[must_use]
+    pub fn apart_with_narrow_streams(&self) -> Self {
+        Self { targets: self.targets.iter().map(Target::with_narrow_streams).collect(), ..self.clone() }.apart()
+    }
+
+    /// A controller that is [run](crate::run) with this client writes only while the fence holds.
+    #[must_use]
+    pub fn behind(&self, fence: Fence) -> Self {
+        Self { fence: Some(fence), ..self.clone() }
+    }
+
+    pub(crate) fn fence(&self) -> Option<Fence> {
+        self.fence.clone()
+    }
+
+    pub fn store(&self) -> StoreClient {
+        // A List without a limit is one message, however large.
+        store_client::StoreClient::with_interceptor(self.route.clone(), self.bearer.clone())
+            .max_decoding_message_size(usize::MAX)
+    }
+
+    /// For the store's other services, such as health. Of several stores, it reaches the first.
+    pub fn channel(&self) -> tonic::transport::Channel {
+        self.route.first()
+    }
+}
+
+#[derive(Clone)]
+pub struct Bearer(Option<MetadataValue<Ascii>>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: tonic::Request<()>) -> Result<tonic::Request<()>, tonic::Status> {
+        if let Some(header) = &self.0 {
+            request.metadata_mut().insert("authorization", header.clone());
+        }
+        Ok(request)
+    }
+}

@@ -1,0 +1,45 @@
+//! The store's connections, in plain text or after a TLS handshake.
+
+use std::{future::ready, io, sync::Arc, time::Duration};
+
+use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    time::timeout,
+};
+use tokio_rustls::{TlsAcceptor, rustls::ServerConfig};
+use tonic::transport::server::{Connected, TcpIncoming};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const HANDSHAKES_AT_ONCE: usize = 1024;
+
+pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+
+impl Connected for Box<dyn Socket> {
+    type ConnectInfo = ();
+
+    fn connect_info(&self) {}
+}
+
+pub fn accept(listener: TcpListener, tls: Option<ServerConfig>) -> BoxStream<'static, io::Result<Box<dyn Socket>>> {
+    let sockets = TcpIncoming::from(listener).with_nodelay(Some(true));
+    let Some(mut tls) = tls else { return sockets.map_ok(boxed).boxed() };
+    tls.alpn_protocols = vec![b"h2".to_vec()];
+    let tls = TlsAcceptor::from(Arc::new(tls));
+    let handshakes = sockets.map_ok(move |socket| handshake(tls.clone(), socket));
+    handshakes.try_buffer_unordered(HANDSHAKES_AT_ONCE).try_filter_map(|socket| ready(Ok(socket))).boxed()
+}
+
+fn boxed(socket: impl Socket + 'static) -> Box<dyn Socket> {
+    Box::new(socket)
+}
+
+/// A handshake that fails concerns only its own connection.
+async fn handshake(tls: TlsAcceptor, socket: TcpStream) -> io::Result<Option<Box<dyn Socket>>> {
+    let peer = socket.peer_addr().ok();
+    let secured = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await.unwrap_or_else(|late| Err(late.into()));
+    Ok(secured.inspect_err(|error| tracing::info!(?peer, %error, "a TLS handshake failed")).ok().map(boxed))
+}
