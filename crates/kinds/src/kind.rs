@@ -21,6 +21,7 @@ pub struct Kind {
     pub validate: fn(Field, Option<&Value>),
     /// Checks the `status` field, given the whole new and old objects.
     pub validate_status: fn(Field, &Value, &Value),
+    pub read_by_status_rules: Option<&'static [&'static str]>,
     pub warnings: fn(&Value, Option<&Value>) -> Vec<String>,
     /// The dotted paths whose change starts a new generation. With none, the kind has no generations.
     pub generation: &'static [&'static str],
@@ -43,6 +44,7 @@ impl Kind {
         prepare_status: |_, _| {},
         validate: |_, _| {},
         validate_status: |_, _, _| {},
+        read_by_status_rules: None,
         warnings: |_, _| Vec::new(),
         generation: &[],
         creates_on_update: false,
@@ -119,6 +121,10 @@ impl Rules for Kind {
             }
             (self.validate_status)(object.at("status"), object.value, old);
         });
+    }
+
+    fn read_by_status_rules(&self) -> Option<&'static [&'static str]> {
+        self.read_by_status_rules
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>) -> Vec<String> {

@@ -26,6 +26,12 @@ pub trait Rules: Send + Sync {
     /// Everything that is wrong with a status update, its metadata included.
     fn validate_status(&self, _object: &Value, _old: &Value, _errors: &mut Errors) {}
 
+    /// The paths outside `status` on which a status update depends, if it leaves the metadata alone. With them the
+    /// store need not parse the rest.
+    fn read_by_status_rules(&self) -> Option<&'static [&'static str]> {
+        None
+    }
+
     fn warnings(&self, _object: &Value, _old: Option<&Value>) -> Vec<String> {
         Vec::new()
     }

@@ -78,6 +78,18 @@ impl Source {
         self.with(|source| source.field_selector = selector.to_owned())
     }
 
+    /// Objects come with only these dotted paths, which spares sending and reading the rest.
+    #[must_use]
+    pub fn reading(self, paths: &[&str]) -> Self {
+        self.with(|source| source.paths = paths.iter().map(|&path| path.to_owned()).collect())
+    }
+
+    /// Only objects that have a field at this dotted path.
+    #[must_use]
+    pub fn having(self, path: &str) -> Self {
+        self.with(|source| source.having = path.to_owned())
+    }
+
     /// Only objects that this kind controls, or that nothing controls.
     #[must_use]
     pub fn claimable_by(self, kind: &Kind) -> Self {

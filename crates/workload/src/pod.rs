@@ -36,6 +36,20 @@ pub enum Phase {
 }
 
 impl Pod {
+    /// All that it is read from, for [`Source::reading`](muster_runtime::Source::reading).
+    pub const PATHS: &[&str] = &[
+        "metadata",
+        "spec.nodeName",
+        "spec.affinity.nodeAffinity",
+        "status.phase",
+        "status.reason",
+        "status.message",
+        "status.conditions.type",
+        "status.conditions.status",
+        "status.conditions.lastTransitionTime",
+        "status.containerStatuses.restartCount",
+    ];
+
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }

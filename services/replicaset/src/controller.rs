@@ -45,7 +45,7 @@ impl<F: Flavour> Controller for Replicas<F> {
     fn sources(&self) -> Vec<Source> {
         vec![
             Source::of(&F::KIND),
-            Source::of(&Kind::POD).claimable_by(&F::KIND).only_if(!self.family.owners.is_empty()),
+            Source::of(&Kind::POD).claimable_by(&F::KIND).reading(Pod::PATHS).only_if(!self.family.owners.is_empty()),
         ]
     }
 

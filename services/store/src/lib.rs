@@ -8,7 +8,6 @@ mod config;
 mod disk;
 mod object;
 mod objects;
-mod outline;
 mod reads;
 mod registry;
 mod server;

@@ -1,11 +1,12 @@
 //! One stored object, and one change to it.
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, sync::{Arc, LazyLock}};
 
 use bytes::Bytes;
+use memchr::memmem::Finder;
 use muster_kinds::Rules;
-use muster_model::{Json, Meta, Name, Revision};
-use serde::Deserialize;
+use muster_model::{Labels, Meta, Name, Revision, schema::{Paths, first_value}};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 /// `NAMESPACE/NAME`, so that objects sort as they do in etcd. A cluster-wide object's namespace is empty.
@@ -28,18 +29,39 @@ pub struct Object {
 
 impl Object {
     /// `json` is the text of `value`, but for its revision. `rules` are those of a built-in kind.
-    pub fn new(
-        mut value: Value,
+    pub fn new(value: &Value, json: Bytes, revision: Revision, rules: Option<&dyn Rules>) -> serde_json::Result<Self> {
+        Ok(Self::indexed(Meta { revision, ..Meta::deserialize(&value["metadata"])? }, value, json, rules))
+    }
+
+    /// An object from its stored text. The values of its selectable fields must lie within `indexed`.
+    pub fn load(json: Bytes, indexed: &Paths, rules: Option<&dyn Rules>) -> serde_json::Result<Self> {
+        serde_json::from_slice::<IgnoredAny>(&json)?;
+        let value = if rules.is_some() { excerpt(&json, indexed) } else { Value::Null };
+        Ok(Self::indexed(meta_of(&json)?, &value, json, rules))
+    }
+
+    fn indexed(meta: Meta, value: &Value, json: Bytes, rules: Option<&dyn Rules>) -> Self {
+        let fields = rules
+            .map(|rules| rules.selectable_fields().iter().map(|field| rules.selectable_value(value, field)).collect());
+        let (key, meta) = (key_of(&meta.namespace, &meta.name), Meta { annotations: Labels::default(), ..meta });
+        Self { key, meta, json, fields: fields.unwrap_or_default() }
+    }
+
+    /// The next state of a built-in object, in which only the `written` paths differ. `value` has those.
+    pub fn revised(
+        &self,
+        (value, written): (&Value, &Paths),
         json: Bytes,
         revision: Revision,
-        rules: Option<&dyn Rules>,
+        rules: &dyn Rules,
     ) -> serde_json::Result<Self> {
-        let fields = rules
-            .map(|rules| rules.selectable_fields().iter().map(|field| rules.selectable_value(&value, field)).collect());
-        let metadata = value.field("metadata");
-        metadata.unset("annotations");
-        let meta = Meta { revision, ..Meta::deserialize(&*metadata)? };
-        Ok(Self { key: key_of(&meta.namespace, &meta.name), meta, json, fields: fields.unwrap_or_default() })
+        let meta = if written.touch("metadata") { meta_of(&json)? } else { self.meta.clone() };
+        let field = |(path, old): (&&str, &Name)| match written.touch(path) {
+            true => rules.selectable_value(value, path),
+            false => old.clone(),
+        };
+        let fields = rules.selectable_fields().iter().zip(&self.fields).map(field).collect();
+        Ok(Self { key: self.key.clone(), meta: Meta { revision, annotations: Labels::default(), ..meta }, json, fields })
     }
 
     pub fn value(&self) -> Value {
@@ -60,31 +82,32 @@ pub fn parse_stored(json: &[u8]) -> Value {
 /// Canonical text with another `resourceVersion`.
 pub fn with_revision(json: &[u8], revision: Revision) -> Bytes {
     // Only names come before it, and a quotation mark in a name is escaped.
-    let Some(start) = position_after(json, br#""resourceVersion":""#) else { return Bytes::copy_from_slice(json) };
+    static MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""resourceVersion":""#));
+    let Some(start) = position_after(json, &MARK) else { return Bytes::copy_from_slice(json) };
     let end = start + json[start..].iter().take_while(|byte| byte.is_ascii_digit()).count();
     [&json[..start], revision.to_string().as_bytes(), &json[end..]].concat().into()
 }
 
-/// Where canonical text has the value of `metadata`.
-pub fn metadata_range(json: &[u8]) -> Range<usize> {
-    let start = position_after(json, br#""metadata":"#).unwrap_or(json.len());
-    let (mut depth, mut in_text, mut is_escaped) = (0, false, false);
-    let length = json[start..].iter().position(|&byte| {
-        match (in_text, byte) {
-            (true, _) if is_escaped => is_escaped = false,
-            (true, b'\\') => is_escaped = true,
-            (_, b'"') => in_text = !in_text,
-            (false, b'{') => depth += 1,
-            (false, b'}') => depth -= 1,
-            _ => {}
-        }
-        depth == 0
-    });
-    start..length.map_or(start, |length| start + length + 1)
+/// The value at some paths of canonical text.
+pub fn excerpt(json: &[u8], paths: &Paths) -> Value {
+    let mut text = Vec::with_capacity(512);
+    paths.excerpt(json, &mut text);
+    parse_stored(&text)
 }
 
-fn position_after(json: &[u8], mark: &[u8]) -> Option<usize> {
-    memchr::memmem::find(json, mark).map(|start| start + mark.len())
+fn meta_of(json: &[u8]) -> serde_json::Result<Meta> {
+    serde_json::from_str(str::from_utf8(&json[metadata_range(json)]).map_err(serde::de::Error::custom)?)
+}
+
+/// Where canonical text has the value of `metadata`.
+pub fn metadata_range(json: &[u8]) -> Range<usize> {
+    static MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""metadata":"#));
+    let start = position_after(json, &MARK).unwrap_or(json.len());
+    start..start + first_value(&json[start..]).len()
+}
+
+fn position_after(json: &[u8], mark: &Finder) -> Option<usize> {
+    mark.find(json).map(|start| start + mark.needle().len())
 }
 
 /// One entry of the log.

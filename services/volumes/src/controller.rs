@@ -87,7 +87,7 @@ impl Controller for Volumes {
             Source::of(&Claim::KIND),
             Source::of(&Volume::KIND),
             Source::of(&Class::KIND),
-            Source::of(&Kind::POD).with_fields(pods),
+            Source::of(&Kind::POD).with_fields(pods).having("spec.volumes"),
             Source::of(&Kind::NODE).only_if(self.storage.classes.iter().any(Class::waits_for_consumer)),
         ]
     }

@@ -29,6 +29,7 @@ pub static POD: Kind = Kind {
     prepare_status: prepare::status,
     validate,
     validate_status: update::validate_status,
+    read_by_status_rules: Some(&["spec.restartPolicy", "spec.resourceClaims"]),
     warnings: warnings::of_pod,
     generation: &["spec"],
     returns_deleted_object: true,

@@ -20,6 +20,7 @@ pub static DEPLOYMENT: Kind = Kind {
     prepare_status,
     validate,
     validate_status,
+    read_by_status_rules: Some(&[]),
     warnings: super::warnings,
     // Annotations count because they are copied to the ReplicaSets.
     generation: &["spec", "metadata.annotations"],

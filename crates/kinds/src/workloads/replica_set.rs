@@ -20,6 +20,7 @@ pub static REPLICA_SET: Kind = Kind {
     prepare_status: |set, _| remove(set, "status.terminatingReplicas"),
     validate,
     validate_status,
+    read_by_status_rules: Some(&[]),
     warnings: super::warnings,
     generation: &["spec"],
     selectable_fields: &["status.replicas"],

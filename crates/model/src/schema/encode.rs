@@ -2,20 +2,22 @@
 
 use serde_json::{Map, Value};
 
-use super::{Shape, Type};
+use super::{Field, Shape, Type};
 
 /// Appends `value` to `out`. Fields that the type lacks come last.
 pub fn encode(value: &Value, message: &Type, out: &mut Vec<u8>) {
     encode_struct(value, message, &mut Vec::with_capacity(64), out);
 }
 
-/// `pending` holds the fields of all the enclosing objects too, so that one allocation serves the whole value.
-fn encode_struct<'a>(
-    value: &'a Value,
-    message: &Type,
-    pending: &mut Vec<(usize, &'a str, &'a Value)>,
-    out: &mut Vec<u8>,
-) {
+/// Appends the value of one field.
+pub(super) fn encode_field(value: &Value, field: Option<&Field>, out: &mut Vec<u8>) {
+    encode_as(value, field, &mut Vec::new(), out);
+}
+
+/// The fields of all the enclosing objects, with their positions, so that one allocation serves the whole value.
+type Pending<'a> = Vec<(usize, &'a str, &'a Value)>;
+
+fn encode_struct<'a>(value: &'a Value, message: &Type, pending: &mut Pending<'a>, out: &mut Vec<u8>) {
     let Value::Object(fields) = value else { return encode_untyped(value, out) };
     let start = pending.len();
     pending.extend(fields.iter().map(|(name, value)| (message.position(name).unwrap_or(usize::MAX), &**name, value)));
@@ -23,16 +25,20 @@ fn encode_struct<'a>(
     sequence(b"{}", start..pending.len(), out, |at, out| {
         let (position, name, value) = pending[at];
         key(name, out);
-        let typed = message.fields.get(position).and_then(|field| Some((field.struct_type()?, field.shape)));
-        let Some((inner, shape)) = typed else { return encode_untyped(value, out) };
-        let mut each = |value, out: &mut Vec<u8>| encode_struct(value, inner, pending, out);
-        match (shape, value) {
-            (Shape::List, Value::Array(items)) => sequence(b"[]", items, out, each),
-            (Shape::Map, Value::Object(entries)) => sorted_map(entries, out, each),
-            _ => each(value, out),
-        }
+        encode_as(value, message.fields.get(position), pending, out);
     });
     pending.truncate(start);
+}
+
+fn encode_as<'a>(value: &'a Value, field: Option<&Field>, pending: &mut Pending<'a>, out: &mut Vec<u8>) {
+    let typed = field.and_then(|field| Some((field.struct_type()?, field.shape)));
+    let Some((inner, shape)) = typed else { return encode_untyped(value, out) };
+    let mut each = |value, out: &mut Vec<u8>| encode_struct(value, inner, pending, out);
+    match (shape, value) {
+        (Shape::List, Value::Array(items)) => sequence(b"[]", items, out, each),
+        (Shape::Map, Value::Object(entries)) => sorted_map(entries, out, each),
+        _ => each(value, out),
+    }
 }
 
 /// Appends `value` with all keys sorted, whatever order `serde_json` keeps them in.

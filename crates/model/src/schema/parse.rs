@@ -19,8 +19,15 @@ pub struct Parsed {
 }
 
 pub fn parse(json: &[u8]) -> serde_json::Result<Parsed> {
+    // Checking all the text at once is cheaper than checking each string. Bad text gets the parser's own error.
+    match str::from_utf8(json) {
+        Ok(text) => read(serde_json::Deserializer::from_str(text)),
+        Err(_) => read(serde_json::Deserializer::from_slice(json)),
+    }
+}
+
+fn read<'de>(mut deserializer: serde_json::Deserializer<impl serde_json::de::Read<'de>>) -> serde_json::Result<Parsed> {
     let mut duplicates = Vec::new();
-    let mut deserializer = serde_json::Deserializer::from_slice(json);
     let value = Reader { path: Path::ROOT, depth: 0, duplicates: &mut duplicates }.deserialize(&mut deserializer)?;
     deserializer.end()?;
     Ok(Parsed { value, duplicates })
@@ -49,18 +56,9 @@ impl<'de> DeserializeSeed<'de> for Reader<'_> {
     }
 }
 
-/// The methods by which a serde visitor that builds a `serde_json::Value` takes `null` and scalars.
-#[macro_export]
 macro_rules! visit_scalars {
-    () => {
-        $crate::visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
-
-        fn visit_unit<E>(self) -> Result<serde_json::Value, E> {
-            Ok(serde_json::Value::Null)
-        }
-    };
     ($($method:ident: $kind:ty),*) => {$(
-        fn $method<E>(self, scalar: $kind) -> Result<serde_json::Value, E> {
+        fn $method<E>(self, scalar: $kind) -> Result<Value, E> {
             Ok(scalar.into())
         }
     )*};
@@ -73,7 +71,11 @@ impl<'de> Visitor<'de> for Reader<'_> {
         f.write_str("JSON")
     }
 
-    visit_scalars!();
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
         let (depth, mut items) = (self.inner_depth()?, Vec::new());

@@ -91,11 +91,12 @@ impl Controller for Collector {
 
     fn sources(&self) -> Vec<Source> {
         let pods = |fields| Source::of(&Kind::POD).with_fields(fields);
+        // A Pod that names a node which never existed gets no further than Pending.
+        let newly_bound = if self.has_looked { "spec.nodeName!=,status.phase=Pending" } else { "spec.nodeName!=" };
         vec![
             Source::of(&Kind::NODE),
-            pods("spec.nodeName!=").only_if(!self.has_looked || !self.missing.is_empty()),
-            // A Pod that names a node which never existed gets no further than this.
-            pods("spec.nodeName!=,status.phase=Pending"),
+            pods("spec.nodeName!=").only_if(!self.missing.is_empty()),
+            pods(newly_bound).reading(&["spec.nodeName"]),
             pods("spec.nodeName=,status.phase=Pending").claimable_by(&JOB),
             pods("status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"),
         ]

@@ -177,6 +177,36 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// All that a Pod is read from.
+    pub const PATHS: &[&str] = &[
+        "metadata.name",
+        "metadata.namespace",
+        "metadata.resourceVersion",
+        "metadata.generation",
+        "metadata.creationTimestamp",
+        "metadata.deletionTimestamp",
+        "metadata.labels",
+        "metadata.ownerReferences",
+        "spec.nodeName",
+        "spec.schedulerName",
+        "spec.schedulingGates",
+        "spec.priority",
+        "spec.preemptionPolicy",
+        "spec.containers.resources",
+        "spec.containers.ports",
+        "spec.initContainers",
+        "spec.resources",
+        "spec.overhead",
+        "spec.nodeSelector",
+        "spec.tolerations",
+        "spec.affinity",
+        "spec.topologySpreadConstraints",
+        "spec.volumes",
+        "status.nominatedNodeName",
+        "status.startTime",
+        "status.conditions",
+    ];
+
     /// The Pod, unless it has left. `earlier` is its last state.
     pub fn read(&mut self, change: &Change, earlier: Option<&Pod>) -> Option<Pod> {
         let text = std::str::from_utf8(change.json.as_ref()?).ok()?;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use muster_model::{Name, Reason, Revision, Status};
+use muster_model::{Name, Reason, Revision, Status, schema::{Paths, has_path}};
 use muster_proto::{Delta, FollowRequest, FollowResponse, Source};
 
 use super::{FRAME_BYTES, Published, filter::Filter};
@@ -13,6 +13,7 @@ use crate::{
 };
 
 const MAX_SOURCES: usize = 1024;
+const MAX_PATHS: usize = 128;
 
 pub struct Follower {
     sources: Vec<Source>,
@@ -31,6 +32,8 @@ struct Feed {
     source: u32,
     filter: Filter,
     controller_kinds: Vec<String>,
+    paths: Paths,
+    having: String,
     is_ownership_only: bool,
     skips_loose_objects: bool,
 }
@@ -39,6 +42,9 @@ impl Follower {
     pub fn open(request: FollowRequest, published: &Published) -> Result<Self, Status> {
         if request.sources.len() > MAX_SOURCES {
             return Err(Status::bad_request(format!("a stream can follow at most {MAX_SOURCES} sources")));
+        }
+        if request.sources.iter().any(|source| source.paths.len() > MAX_PATHS) {
+            return Err(Status::bad_request(format!("a source can name at most {MAX_PATHS} paths")));
         }
         if request.after_revision > published.revision {
             return Err(Status::new(Reason::Expired, format!("the store has no revision {}", request.after_revision)));
@@ -149,6 +155,8 @@ fn feeds(sources: &[Source], registry: &Registry) -> Result<Vec<Feed>, Status> {
                 source: position,
                 filter: Filter::new(resource, &source.namespace, &source.label_selector, &source.field_selector)?,
                 controller_kinds: source.controller_kinds.clone(),
+                paths: source.paths.iter().collect(),
+                having: source.having.clone(),
                 is_ownership_only: source.ownership_only,
                 skips_loose_objects: is_everything && resource.table == "events",
             });
@@ -164,6 +172,7 @@ impl Feed {
         !(self.skips_loose_objects && meta.owner_references.is_empty() && meta.finalizers.is_empty())
             && (self.controller_kinds.is_empty() || self.controller_kinds.iter().any(|kind| kind == controller()))
             && self.filter.matches(object)
+            && (self.having.is_empty() || has_path(&self.filter.resource.present(object), &self.having))
     }
 
     fn delta_for(&self, change: &Change) -> Option<Delta> {
@@ -184,7 +193,12 @@ impl Feed {
     fn state_of(&self, object: &Object) -> Delta {
         let json = match self.is_ownership_only {
             true => [&object.json[..metadata_range(&object.json).end], b"}"].concat().into(),
-            false => self.filter.resource.present(object),
+            false if self.paths.is_whole() => self.filter.resource.present(object),
+            false => {
+                let mut excerpt = Vec::with_capacity(object.json.len().min(1024));
+                self.paths.excerpt(&self.filter.resource.present(object), &mut excerpt);
+                excerpt.into()
+            }
         };
         Delta { source: self.source, uid: object.meta.uid.to_string(), revision: object.meta.revision, json }
     }

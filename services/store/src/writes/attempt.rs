@@ -150,6 +150,10 @@ impl Attempt {
         Status::forbidden(self.resource.name(), name.unwrap_or(&self.name), why)
     }
 
+    pub(super) fn wants_reply(&self) -> bool {
+        self.encoding != Encoding::None
+    }
+
     pub(super) fn take_warnings(&self) -> Vec<String> {
         self.warnings.take()
     }

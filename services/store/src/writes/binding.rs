@@ -1,34 +1,38 @@
 //! The `binding` subresource, by which a scheduler gives a Pod its node.
 
+use std::sync::LazyLock;
+
 use muster_model::{
     GroupName, Json, Status,
     field::{Errors, Path},
     quote,
-    schema::{Parsed, table},
+    schema::{Parsed, Type, table},
 };
 use serde_json::{Value, json};
 
-use super::{Attempt, Done, Writer};
+use super::{Attempt, Done, Writer, part::BINDING};
 
 const BINDINGS: GroupName = GroupName { group: "", name: "pods/binding" };
+const COPIED: [&str; 2] = ["annotations", "labels"];
 
 impl Writer {
     pub(super) fn bind(&mut self, attempt: &Attempt, mut body: Parsed) -> Result<Done, Status> {
-        let message =
-            table().kind("v1", "Binding").ok_or_else(|| Status::internal("the field table has no Binding"))?;
+        static MESSAGE: LazyLock<Option<&Type>> = LazyLock::new(|| table().kind("v1", "Binding"));
+        let message = MESSAGE.ok_or_else(|| Status::internal("the field table has no Binding"))?;
         if body.value.is_object() {
             body.value.field("metadata").set_default("name", attempt.name.as_str());
         }
         let binding = attempt.decode_as(body, "v1", message)?;
         validate(attempt, &binding["target"])?;
-        let current = self.current(attempt)?;
-        let mut pod = current.value;
-        if let Some(why) = obstacle(&pod, &binding["metadata"]) {
+        let stored = attempt.target(&self.cluster)?;
+        let part = (!COPIED.iter().any(|copied| binding["metadata"][copied].is_set())).then(|| &*BINDING);
+        let mut pod = attempt.read_part(&stored, part);
+        if let Some(why) = obstacle(&attempt.name, &pod, &binding["metadata"]) {
             return Err(Status::conflict(BINDINGS, &attempt.name, why));
         }
 
         pod.field("spec").set("nodeName", binding["target"]["name"].clone());
-        for copied in ["annotations", "labels"] {
+        for copied in COPIED {
             for (key, value) in binding["metadata"][copied].entries() {
                 pod.field("metadata").field(copied).set(key, value.clone());
             }
@@ -40,8 +44,8 @@ impl Writer {
             Some(condition) => *condition = scheduled,
             None => conditions.push(scheduled),
         }
-        let reply = json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201});
-        Ok(Done { reply: Some(reply), ..self.save(attempt, pod, Some(&current.stored))? })
+        let reply = || json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201});
+        Ok(Done { reply: attempt.wants_reply().then(reply), ..self.save(attempt, pod, &stored, part)? })
     }
 }
 
@@ -57,8 +61,8 @@ fn validate(attempt: &Attempt, target: &Value) -> Result<(), Status> {
     if errors.is_empty() { Ok(()) } else { Err(Status::invalid(kind, &attempt.name, &errors)) }
 }
 
-fn obstacle(pod: &Value, wanted: &Value) -> Option<String> {
-    let (metadata, name) = (&pod["metadata"], pod["metadata"]["name"].str());
+fn obstacle(name: &str, pod: &Value, wanted: &Value) -> Option<String> {
+    let metadata = &pod["metadata"];
     let differing =
         ["uid", "resourceVersion"].into_iter().find(|field| wanted[field].is_set() && wanted[field] != metadata[field]);
     if let Some(field) = differing {

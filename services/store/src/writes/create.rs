@@ -18,6 +18,11 @@ impl Writer {
     }
 
     pub(super) fn create(&mut self, attempt: &Attempt, mut object: Value) -> Result<Done, Status> {
+        self.create_in(attempt, &mut object)
+    }
+
+    /// Leaves the object as it was admitted.
+    pub(super) fn create_in(&mut self, attempt: &Attempt, object: &mut Value) -> Result<Done, Status> {
         let (resource, rules) = (&attempt.resource, attempt.resource.rules());
         let metadata = object.field("metadata");
         for owned_by_the_store in ["selfLink", "deletionTimestamp", "deletionGracePeriodSeconds"] {
@@ -25,22 +30,22 @@ impl Writer {
         }
         metadata.set("uid", names::new_uid(&mut self.rng).as_str());
         metadata.set("creationTimestamp", attempt.now);
-        self.mutate(attempt, &mut object, None)?;
+        self.mutate(attempt, object, None)?;
 
         let name = self.choose_name(attempt, object["metadata"]["generateName"].str());
         object.field("metadata").set("name", Some(name.as_str()).filter(|name| !name.is_empty()));
         if rules.has_generation() {
             object.field("metadata").set("generation", 1);
         }
-        rules.prepare_create(&mut object);
-        self.complete(attempt, &mut object, None)?;
+        rules.prepare_create(object);
+        self.complete(attempt, object, None)?;
         let mut errors = Errors::default();
-        rules.validate(&object, None, &mut errors);
+        rules.validate(object, None, &mut errors);
         if !errors.is_empty() {
             return Err(Status::invalid(resource.kind(), &name, &errors));
         }
-        rules.warnings(&object, None).into_iter().for_each(|warning| attempt.warn(warning));
-        self.admit(attempt, &object, None)?;
+        rules.warnings(object, None).into_iter().for_each(|warning| attempt.warn(warning));
+        self.admit(attempt, object, None)?;
 
         // Kubernetes checks this only as it stores, which a dry run never does.
         let has_version = !matches!(object["metadata"]["resourceVersion"].str(), "" | "0");
@@ -54,10 +59,10 @@ impl Writer {
             }
             return Err(taken);
         }
-        self.save(attempt, object, None)
+        self.save_new(attempt, object)
     }
 
-    fn choose_name(&mut self, attempt: &Attempt, prefix: &str) -> String {
+    pub(super) fn choose_name(&mut self, attempt: &Attempt, prefix: &str) -> String {
         let mut name = attempt.name.to_string();
         if name.is_empty() && !prefix.is_empty() {
             for _ in 0..NAME_TRIES {

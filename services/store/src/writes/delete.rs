@@ -7,7 +7,7 @@ use muster_model::{Details, FOREGROUND_FINALIZER, Json, Meta, Name, ORPHAN_FINAL
 use muster_proto::{Effect, Propagation};
 use serde_json::{Value, json};
 
-use super::{Attempt, Done, Writer};
+use super::{Attempt, Done, Writer, part::POD_DELETION};
 use crate::{
     object::Object,
     registry::{DEFINITIONS, Resource},
@@ -53,7 +53,8 @@ impl Writer {
             return Ok(self.finish(attempt, stored));
         }
 
-        let mut object = resource.read(&stored);
+        let part = is_pod.then(|| &*POD_DELETION);
+        let mut object = attempt.read_part(&stored, part);
         let grace = if is_pod { grace_of_pod(&object, meta, asked) } else { 0 };
         object.field("metadata").set("finalizers", Some(json!(finalizers)).filter(|_| !finalizers.is_empty()));
         mark(object.field("metadata"), meta, grace, attempt.now);
@@ -63,7 +64,7 @@ impl Writer {
         }
         let stays = grace > 0 || is_held(resource, &object);
         self.record_departure(attempt, meta, "Deleted", &attempt.field_manager);
-        let marked = self.save(attempt, object, Some(&stored))?;
+        let marked = self.save(attempt, object, &stored, part)?;
         Ok(if stays { marked } else { self.finish(attempt, marked.object) })
     }
 

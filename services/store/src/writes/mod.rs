@@ -9,7 +9,12 @@ mod departure;
 mod eviction;
 mod fence;
 mod ownership;
+mod part;
 mod patch;
+mod replica;
+mod save;
+#[cfg(test)]
+mod tests;
 mod update;
 
 use std::sync::Arc;
@@ -17,16 +22,17 @@ use std::sync::Arc;
 pub use attempt::Attempt;
 use bytes::Bytes;
 use fastrand::Rng;
-use muster_model::{Json, Name, Reason, Revision, Status, Time};
+use muster_model::{Name, Reason, Revision, Status, Time, schema::Paths};
 use muster_proto::{Effect, Failure, ObjectResponse, WriteResult, write::Request, write_result::Outcome};
+use replica::Original;
 use serde_json::Value;
 
 use crate::{
-    Config, MAX_OBJECT_BYTES,
+    Config,
     admission::{self, Admission, FollowUp},
-    object::{Change, Key, Object, with_revision},
+    object::{Change, Key, Object},
     objects::Objects,
-    registry::{DEFINITIONS, Registry, Resource},
+    registry::{DEFINITIONS, Registry},
 };
 
 /// The state that writes see, which is ahead of the disk.
@@ -43,6 +49,7 @@ pub struct Writer {
     rng: Rng,
     /// Where objects are encoded, so that each is allocated once and at its size.
     scratch: Vec<u8>,
+    original: Option<Original>,
 }
 
 /// Changes that reach the disk, and then the readers, all together.
@@ -71,6 +78,7 @@ impl Writer {
             uncommitted: Vec::new(),
             rng,
             scratch: Vec::new(),
+            original: None,
         }
     }
 
@@ -84,11 +92,10 @@ impl Writer {
     }
 
     pub fn load(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
-        let value = crate::outline::parse(&json)?;
-        let revision = value["metadata"]["resourceVersion"].str().parse().map_err(serde::de::Error::custom)?;
         let rules = self.cluster.registry.named(table).ok().and_then(|resource| resource.indexing_rules());
-        let object = Arc::new(Object::new(value, json, revision, rules)?);
-        self.take_in(table.into(), object);
+        let whole = Paths::default();
+        let object = Object::load(json, if table == "pods" { &part::POD_INDEX } else { &whole }, rules)?;
+        self.take_in(table.into(), Arc::new(object));
         Ok(())
     }
 
@@ -154,8 +161,19 @@ impl Writer {
     }
 
     fn serve(&mut self, request: Request, warnings: &mut Vec<String>, now: Time) -> Result<ObjectResponse, Status> {
+        let unnamed = match &request {
+            Request::Create(create) if create.name.is_empty() => match self.copy_original(create, now) {
+                Some(response) => return Ok(response),
+                None => Some(create.clone()),
+            },
+            _ => None,
+        };
         let (attempt, body) = Attempt::read(request, &self.cluster.registry, now)?;
+        let mut admitted = None;
         let done = attempt.check_owner(&self.cluster).and_then(|()| match body {
+            attempt::Body::Create(parsed) if replica::can_repeat(&attempt) => {
+                self.create_in(&attempt, admitted.insert(attempt.decode_owned(parsed, None)?))
+            }
             attempt::Body::Create(parsed) => self.post(&attempt, parsed),
             attempt::Body::Update(parsed) => self.put(&attempt, parsed),
             attempt::Body::Patch(kind, parsed) => self.patch(&attempt, kind, parsed),
@@ -163,32 +181,13 @@ impl Writer {
             attempt::Body::Delete(options) => self.delete(&attempt, options),
         });
         *warnings = attempt.take_warnings();
-        done.map(|done| attempt.respond(done))
-    }
-
-    /// Stores an object that has passed every rule, unless it is `old` over again or this is a dry run.
-    fn save(&mut self, attempt: &Attempt, mut value: Value, old: Option<&Arc<Object>>) -> Result<Done, Status> {
-        let (resource, last) = (&*attempt.resource, old.map_or(0, |old| old.meta.revision));
-        let shown = (old.is_some() || !attempt.dry_run).then(|| last.to_string());
-        value.field("metadata").set("resourceVersion", shown);
-        self.scratch.clear();
-        resource.encode_stored(&value, &mut self.scratch);
-        if let Some(old) = old.filter(|old| old.json == self.scratch) {
-            return Ok(Done { effect: Effect::Unchanged, object: old.clone(), reply: None });
+        let done = done?;
+        let stored = done.object.clone();
+        let response = attempt.respond(done);
+        if let Some((request, admitted)) = unnamed.zip(admitted).filter(|_| warnings.is_empty()) {
+            self.original = Some(Original { request, attempt, admitted, stored });
         }
-        // Marking an object for deletion adds a little, and must never fail for that.
-        if attempt.verb != "delete" {
-            check_size(resource, &value, self.scratch.len())?;
-        }
-        let (revision, json) = match attempt.dry_run {
-            true => (last, Bytes::copy_from_slice(&self.scratch)),
-            false => (self.revision + 1, with_revision(&self.scratch, self.revision + 1)),
-        };
-        let object = Arc::new(Object::new(value, json, revision, resource.indexing_rules()).map_err(Status::internal)?);
-        if !attempt.dry_run {
-            self.commit(&resource.table, object.key.clone(), Some(object.clone()), attempt.now);
-        }
-        Ok(Done { effect: if old.is_some() { Effect::Updated } else { Effect::Created }, object, reply: None })
+        Ok(response)
     }
 
     fn commit(&mut self, table: &Name, key: Key, new: Option<Arc<Object>>, now: Time) {
@@ -222,24 +221,4 @@ impl Writer {
     fn admit(&self, attempt: &Attempt, object: &Value, old: Option<&Value>) -> Result<(), Status> {
         self.admission.iter().try_for_each(|module| module.validate(attempt, object, old, &self.cluster))
     }
-}
-
-/// Kubernetes stores protobuf, which has no escapes, so they are not counted here while the text fits a request.
-fn check_size(resource: &Resource, object: &Value, text_bytes: usize) -> Result<(), Status> {
-    fn unescaped(value: &Value) -> usize {
-        match value {
-            Value::String(text) => text.len() + 2,
-            Value::Array(items) => items.iter().map(unescaped).sum::<usize>() + 2,
-            Value::Object(fields) => {
-                fields.iter().map(|(name, value)| name.len() + 4 + unescaped(value)).sum::<usize>() + 2
-            }
-            _ => 4,
-        }
-    }
-    if text_bytes <= MAX_OBJECT_BYTES || (text_bytes <= 2 * MAX_OBJECT_BYTES && unescaped(object) <= MAX_OBJECT_BYTES) {
-        return Ok(());
-    }
-    let message =
-        format!("Request entity too large: an object of {text_bytes} bytes is over the limit of {MAX_OBJECT_BYTES}");
-    Err(Status::new(Reason::RequestEntityTooLarge, message).about(resource.name(), object["metadata"]["name"].str()))
 }

@@ -5,12 +5,15 @@ use muster_model::{
 use muster_proto::PatchType;
 use serde_json::Value;
 
-use super::{Attempt, Done, Writer};
+use super::{Attempt, Done, Writer, part::Part, update::Current};
 use crate::registry::scale_type;
 
 impl Writer {
     pub(super) fn patch(&mut self, attempt: &Attempt, kind: PatchType, body: Parsed) -> Result<Done, Status> {
-        let current = self.current(attempt)?;
+        let stored = attempt.target(&self.cluster)?;
+        // A write to an object that is being deleted may be its last, and then answers with all of it.
+        let part = Part::for_patch(attempt, kind, &body.value).filter(|_| !stored.meta.is_deleting());
+        let current = Current { value: attempt.read_part(&stored, part.as_ref()), stored, part };
         if let Some(paths) = attempt.scale_paths() {
             let patched = patched(paths.scale_of(&current.value), kind, body, Some(scale_type()?))?;
             let scale = attempt.decode_owned_scale(patched, paths, Some(&current))?;

@@ -9,7 +9,7 @@ use muster_model::{
 use muster_proto::Effect;
 use serde_json::Value;
 
-use super::{Attempt, Done, Writer, delete::is_held};
+use super::{Attempt, Done, Writer, delete::is_held, part::Part};
 use crate::{object::Object, registry::ScalePaths};
 
 /// The object that a write replaces.
@@ -17,6 +17,8 @@ pub struct Current {
     pub stored: Arc<Object>,
     /// In the form that the rules work on.
     pub value: Value,
+    /// What `value` is of the object, if not all.
+    pub part: Option<Part>,
 }
 
 impl Attempt {
@@ -29,7 +31,7 @@ impl Attempt {
 impl Writer {
     pub(super) fn current(&self, attempt: &Attempt) -> Result<Current, Status> {
         let stored = attempt.target(&self.cluster)?;
-        Ok(Current { value: attempt.resource.read(&stored), stored })
+        Ok(Current { value: attempt.resource.read(&stored), stored, part: None })
     }
 
     pub(super) fn put(&mut self, attempt: &Attempt, body: Parsed) -> Result<Done, Status> {
@@ -125,7 +127,7 @@ impl Writer {
         if !attempt.field_manager.is_empty() {
             keep_times_if_unchanged(&mut object, old);
         }
-        self.save(attempt, object, Some(&current.stored))
+        self.save(attempt, object, &current.stored, current.part.as_ref())
     }
 }
 
