@@ -1,11 +1,17 @@
 //! One stored object, and one change to it.
 
-use std::{ops::Range, sync::{Arc, LazyLock}};
+use std::{
+    ops::Range,
+    sync::{Arc, LazyLock},
+};
 
 use bytes::Bytes;
 use memchr::memmem::Finder;
 use muster_kinds::Rules;
-use muster_model::{Labels, Meta, Name, Revision, schema::{Paths, first_value}};
+use muster_model::{
+    Labels, Meta, Name, Revision,
+    schema::{Paths, first_value},
+};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
@@ -61,7 +67,12 @@ impl Object {
             false => old.clone(),
         };
         let fields = rules.selectable_fields().iter().zip(&self.fields).map(field).collect();
-        Ok(Self { key: self.key.clone(), meta: Meta { revision, annotations: Labels::default(), ..meta }, json, fields })
+        Ok(Self {
+            key: self.key.clone(),
+            meta: Meta { revision, annotations: Labels::default(), ..meta },
+            json,
+            fields,
+        })
     }
 
     pub fn value(&self) -> Value {

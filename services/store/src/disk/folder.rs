@@ -57,6 +57,10 @@ impl Folder {
         Ok(Self { data_dir: folder(), is_marked, _lock: lock })
     }
 
+    pub fn store(&self) -> PathBuf {
+        self.data_dir.join("store")
+    }
+
     pub fn database(&self) -> PathBuf {
         self.data_dir.join("store/sled")
     }
@@ -67,14 +71,19 @@ impl Folder {
 
     /// Records the format, once the database holds its first commit.
     pub fn mark(&mut self) -> io::Result<()> {
-        let path = self.data_dir.join("store");
+        let path = self.store();
         let mut draft = File::create(path.join("format.new"))?;
         writeln!(draft, "{FORMAT_VERSION}")?;
         draft.sync_all()?;
         File::open(self.database())?.sync_all()?;
         fs::rename(path.join("format.new"), path.join("format"))?;
         self.is_marked = true;
-        [&path, &self.data_dir].into_iter().try_for_each(|folder| File::open(folder)?.sync_all())
+        self.sync()
+    }
+
+    /// Makes the names of new files durable.
+    pub fn sync(&self) -> io::Result<()> {
+        [&self.store(), &self.data_dir].into_iter().try_for_each(|folder| File::open(folder)?.sync_all())
     }
 
     pub fn damaged(&self, why: impl ToString) -> OpenError {

@@ -31,7 +31,7 @@ impl Checksum {
 }
 
 pub struct Integrity {
-    /// Of all that has been handed to sled.
+    /// Of all that has been written.
     pub checksum: Checksum,
     /// A folder that an earlier release wrote to last has no checksum to compare with.
     is_sealed: bool,
@@ -66,10 +66,10 @@ impl Integrity {
         Ok(())
     }
 
-    /// The seal of the next batch, once `checksum` has its changes.
-    pub fn seal(&mut self, ceiling: Revision) -> Vec<u8> {
+    /// The number and the seal of the next batch, once `checksum` has its changes.
+    pub fn seal(&mut self, ceiling: Revision) -> (u64, Vec<u8>) {
         self.batch += 1;
-        [self.batch, ceiling, self.checksum.0].map(u64::to_be_bytes).concat()
+        (self.batch, [self.batch, ceiling, self.checksum.0].map(u64::to_be_bytes).concat())
     }
 
     /// Every sealed batch is now durable.
@@ -87,6 +87,11 @@ fn read_note(folder: &Folder) -> io::Result<(File, Vec<u8>)> {
         file.sync_data()?;
     }
     Ok((file, note))
+}
+
+/// The number of the batch that has this seal. Zero comes before the first.
+pub fn batch_of(seal: Option<&[u8]>) -> u64 {
+    seal.and_then(numbers).map_or(0, |[batch, _, _]| batch)
 }
 
 fn numbers<const N: usize>(bytes: &[u8]) -> Option<[u64; N]> {

@@ -1,4 +1,4 @@
-//! Format 1, in sled. It is only written while the store runs: reads come from memory.
+//! Format 1: sled, behind a [`journal`]. It is only written while the store runs: reads come from memory.
 //!
 //! | Key | Value |
 //! | --- | --- |
@@ -6,12 +6,15 @@
 //! | `seal` | The batch's number, that revision and a checksum of all objects, likewise; see [`integrity`] |
 //! | `/TABLE/NAMESPACE/NAME`, a zero byte, a chunk number as 2 bytes, big-endian | Up to 4 KiB of the object's JSON |
 
+mod database;
 mod folder;
 mod integrity;
+mod journal;
 
-use std::{collections::BTreeMap, fs::File, io, path::Path, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, io, path::Path, sync::Arc};
 
 use bytes::Bytes;
+use database::Database;
 use folder::Folder;
 pub use folder::{FORMAT_VERSION, OpenError};
 use integrity::{Checksum, Integrity, SEAL_KEY};
@@ -26,11 +29,9 @@ const CHUNK_BYTES: usize = 4096;
 const CHUNK_SUFFIX: usize = 3;
 /// Events take revisions without touching the disk, so the disk holds a revision this far ahead.
 const REVISIONS_RESERVED: Revision = 100_000;
-const CACHE_BYTES: u64 = 16 << 20;
 
 pub struct Disk {
-    database: sled::Db,
-    file: File,
+    database: Database,
     ceiling: Revision,
     /// What must be in the next sync.
     urgent: Unwritten,
@@ -54,16 +55,16 @@ fn checksum(object: Option<&Object>) -> Checksum {
 impl Disk {
     pub fn open(data_dir: &Path) -> Result<Self, OpenError> {
         let folder = Folder::claim(data_dir)?;
-        let database = integrity::read(&folder, || open_sled(&folder.database()))?;
-        let (stored, seal) = integrity::read(&folder, || Ok((database.get(REVISION_KEY)?, database.get(SEAL_KEY)?)))?;
+        let database = Database::open(&folder)?;
+        let tree = database.tree();
+        let (stored, seal) = integrity::read(&folder, || Ok((tree.get(REVISION_KEY)?, tree.get(SEAL_KEY)?)))?;
         let ceiling = match stored.and_then(|bytes| bytes.as_ref().try_into().ok()) {
             Some(bytes) => Revision::from_be_bytes(bytes),
             None if folder.is_marked => return Err(folder.damaged("its database has lost its contents")),
             None => 0,
         };
         let integrity = Integrity::open(&folder, seal.as_deref(), ceiling)?;
-        let file = File::open(folder.database().join("db")).map_err(|cause| folder.failed(cause))?;
-        Ok(Self { database, file, ceiling, urgent: Unwritten::new(), deferred: Unwritten::new(), integrity, folder })
+        Ok(Self { database, ceiling, urgent: Unwritten::new(), deferred: Unwritten::new(), integrity, folder })
     }
 
     /// A revision that no earlier run went past.
@@ -81,7 +82,7 @@ impl Disk {
             each(table, Bytes::copy_from_slice(json)).map_err(|error| self.folder.damaged(format!("{path:?}: {error}")))
         };
         let (mut path, mut json) = (Vec::new(), Vec::new());
-        let mut entries = self.database.scan_prefix("/");
+        let mut entries = self.database.tree().scan_prefix("/");
         while let Some((key, chunk)) = integrity::read(&self.folder, || entries.next().transpose())? {
             let owner = &key[..key.len().saturating_sub(CHUNK_SUFFIX)];
             if owner != path {
@@ -119,15 +120,14 @@ impl Disk {
             return Ok(());
         }
         let urgent = std::mem::take(&mut self.urgent);
-        self.write(urgent, ceiling)?;
-        self.flush()
+        self.write(urgent, ceiling)
     }
 
     pub fn has_deferred(&self) -> bool {
         !self.deferred.is_empty()
     }
 
-    /// Hands some Events to sled, few enough not to hold up a write that comes meanwhile.
+    /// Writes some Events, few enough not to hold up a write that comes meanwhile.
     pub fn write_some_deferred(&mut self) -> io::Result<()> {
         let some = std::iter::from_fn(|| self.deferred.pop_first()).take(128).collect();
         self.write(some, None)
@@ -138,7 +138,7 @@ impl Disk {
         let mut all = std::mem::take(&mut self.deferred);
         all.append(&mut self.urgent);
         self.write(all, Some(revision))?;
-        self.flush()
+        self.database.settle()
     }
 
     pub fn failed(&self, cause: io::Error) -> OpenError {
@@ -146,43 +146,28 @@ impl Disk {
     }
 
     fn write(&mut self, unwritten: Unwritten, ceiling: Option<Revision>) -> io::Result<()> {
-        let mut batch = sled::Batch::default();
+        let mut edits = Vec::with_capacity(unwritten.len() + 2);
         for ((table, key), (stale_chunks, stale_checksum, object)) in unwritten {
             self.integrity.checksum.replace(stale_checksum, checksum(object.as_deref()));
             let key_of = |chunk: usize| {
                 [b"/", table.as_bytes(), b"/", key.as_bytes(), b"\0", &(chunk as u16).to_be_bytes()].concat()
             };
-            let chunks = object.iter().flat_map(|object| object.json.chunks(CHUNK_BYTES));
-            chunks.enumerate().for_each(|(number, chunk)| batch.insert(key_of(number), chunk));
-            (chunk_count(object.as_deref())..stale_chunks).for_each(|number| batch.remove(key_of(number)));
+            let texts = object.iter().map(|object| &object.json);
+            let chunks = texts.flat_map(|json| json.chunks(CHUNK_BYTES).map(|chunk| json.slice_ref(chunk)));
+            edits.extend(chunks.enumerate().map(|(number, chunk)| (key_of(number), Some(chunk))));
+            edits.extend((chunk_count(object.as_deref())..stale_chunks).map(|number| (key_of(number), None)));
         }
         if let Some(ceiling) = ceiling {
-            batch.insert(REVISION_KEY, &ceiling.to_be_bytes());
+            edits.push((REVISION_KEY.into(), Some(Bytes::copy_from_slice(&ceiling.to_be_bytes()))));
             self.ceiling = ceiling;
         }
-        batch.insert(SEAL_KEY, self.integrity.seal(self.ceiling));
-        Ok(self.database.apply_batch(batch)?)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        // sled's own flush only starts the write-back; it takes `sync_data` to survive a power cut.
-        self.database.flush()?;
-        self.file.sync_data()?;
-        self.integrity.note_sync()?;
-        if self.folder.is_marked { Ok(()) } else { self.folder.mark() }
-    }
-}
-
-fn open_sled(path: &Path) -> sled::Result<sled::Db> {
-    let open = || sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open();
-    // The folder is ours, so a lock on the file is that of a sled just closed, whose threads are still ending.
-    for _ in 0..500 {
-        match open() {
-            Err(sled::Error::Io(error)) if error.to_string().contains("could not acquire lock") => {
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            result => return result,
+        let (number, seal) = self.integrity.seal(self.ceiling);
+        edits.push((SEAL_KEY.into(), Some(seal.into())));
+        self.database.write(number, edits)?;
+        if !self.folder.is_marked {
+            self.database.settle()?;
+            self.folder.mark()?;
         }
+        self.integrity.note_sync()
     }
-    open()
 }

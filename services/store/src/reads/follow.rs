@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use muster_model::{Name, Reason, Revision, Status, schema::{Paths, has_path}};
+use muster_model::{
+    Name, Reason, Revision, Status,
+    schema::{Paths, has_path},
+};
 use muster_proto::{Delta, FollowRequest, FollowResponse, Source};
 
 use super::{FRAME_BYTES, Published, filter::Filter};

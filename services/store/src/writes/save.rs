@@ -93,5 +93,6 @@ fn check_size(attempt: &Attempt, json: &[u8]) -> Result<(), Status> {
     }
     let message =
         format!("Request entity too large: an object of {text_bytes} bytes is over the limit of {MAX_OBJECT_BYTES}");
-    Err(Status::new(Reason::RequestEntityTooLarge, message).about(attempt.resource.name(), object["metadata"]["name"].str()))
+    Err(Status::new(Reason::RequestEntityTooLarge, message)
+        .about(attempt.resource.name(), object["metadata"]["name"].str()))
 }

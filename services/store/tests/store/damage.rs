@@ -142,8 +142,9 @@ async fn a_note_that_a_power_cut_left_behind_is_no_damage() {
 
 #[tokio::test]
 async fn an_object_that_has_vanished_is_damage_unless_an_earlier_release_ran_here() {
-    let store = TestStore::start().await;
+    let mut store = TestStore::start().await;
     store.create(config_map("gone")).await;
+    store.stop().await;
     for is_earlier_release in [false, true] {
         let folder = copy_of(folder_of(&store));
         let database = sled::open(folder.path().join("store/sled")).unwrap();

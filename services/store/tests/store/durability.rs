@@ -46,6 +46,21 @@ async fn objects_that_grew_shrank_or_went_are_the_same_after_a_restart() {
 }
 
 #[tokio::test]
+async fn writes_that_fill_the_journal_many_times_over_are_there_after_a_restart() {
+    let mut store = TestStore::start().await;
+    for round in 0..24 {
+        let text = round.to_string().repeat(500_000);
+        store.create(with(config_map(&format!("map-{round}")), json!({"data": {"text": text}}))).await;
+        if round % 3 == 2 {
+            store.delete("cm", &format!("map-{}", round / 2)).await;
+        }
+    }
+    let before = store.list("cm", "").await;
+    store.restart().await;
+    assert!(store.list("cm", "").await == before);
+}
+
+#[tokio::test]
 async fn a_watch_across_a_restart_goes_on_exactly_or_is_told_to_relist() {
     let mut store = TestStore::start().await;
     let behind = revision_of(&store.create(config_map("missed")).await) - 1;

@@ -1,0 +1,130 @@
+//! sled behind the journal. A commit waits for one write and one sync, and sled later gets only each key's last value.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io,
+    path::Path,
+    sync::Arc,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use bytes::Bytes;
+
+use super::{
+    folder::{Folder, OpenError},
+    integrity::{self, SEAL_KEY},
+    journal::{Edit, Journal},
+};
+
+/// Keys are written in order and read only at the start, so a larger cache saves little.
+const CACHE_BYTES: u64 = 4 << 20;
+/// sled takes a journal file's batches when it has this much.
+const TURN_BYTES: u64 = 4 << 20;
+/// At this much, commits wait for sled to finish with the other file.
+const MAX_TURN_BYTES: u64 = 64 << 20;
+
+type Edits = BTreeMap<Vec<u8>, Option<Bytes>>;
+
+pub struct Database {
+    sled: Arc<Sled>,
+    journal: Journal,
+    /// What the journal's current file holds.
+    journalled: Edits,
+    /// sled, taking what the other file holds.
+    checkpoint: Option<JoinHandle<io::Result<()>>>,
+}
+
+struct Sled {
+    tree: sled::Db,
+    file: File,
+}
+
+impl Database {
+    /// sled is brought up to date with the journal.
+    pub fn open(folder: &Folder) -> Result<Self, OpenError> {
+        let failed = |cause| folder.failed(cause);
+        let tree = integrity::read(folder, || open_sled(&folder.database()))?;
+        let last = integrity::batch_of(integrity::read(folder, || tree.get(SEAL_KEY))?.as_deref());
+        let (journal, batches) = Journal::open(&folder.store(), last).map_err(failed)?;
+        if folder.is_marked {
+            folder.sync().map_err(failed)?;
+        }
+        let sled = Sled { tree, file: File::open(folder.database().join("db")).map_err(failed)? };
+        let mut missed = Edits::new();
+        missed.extend(batches.into_iter().flatten());
+        integrity::read(folder, || sled.take(missed))?;
+        Ok(Self { sled: Arc::new(sled), journal, journalled: Edits::new(), checkpoint: None })
+    }
+
+    /// For reading, before the first write.
+    pub fn tree(&self) -> &sled::Tree {
+        &self.sled.tree
+    }
+
+    /// Returns once the batch is durable. One of the edits must be the seal with this number.
+    pub fn write(&mut self, number: u64, edits: Vec<Edit>) -> io::Result<()> {
+        if self.checkpoint.as_ref().is_some_and(JoinHandle::is_finished) || self.journal.written() >= MAX_TURN_BYTES {
+            self.finish_checkpoint()?;
+        }
+        if self.checkpoint.is_none() && self.journal.written() >= TURN_BYTES {
+            self.journal.turn(2 * TURN_BYTES)?;
+            let (sled, edits) = (self.sled.clone(), std::mem::take(&mut self.journalled));
+            let thread = thread::Builder::new().name("store-checkpoint".into());
+            self.checkpoint = Some(thread.spawn(move || Ok(sled.take(edits)?))?);
+        }
+        self.journal.append(number, &edits)?;
+        self.journalled.extend(edits);
+        Ok(())
+    }
+
+    /// Puts everything into sled, and empties the journal.
+    pub fn settle(&mut self) -> io::Result<()> {
+        self.finish_checkpoint()?;
+        self.sled.take(std::mem::take(&mut self.journalled))?;
+        self.journal.turn(0).and_then(|()| self.journal.turn(0))
+    }
+
+    fn finish_checkpoint(&mut self) -> io::Result<()> {
+        let Some(checkpoint) = self.checkpoint.take() else { return Ok(()) };
+        checkpoint.join().unwrap_or_else(|_| Err(io::Error::other("sled failed on an internal error")))
+    }
+}
+
+impl Drop for Database {
+    fn drop(&mut self) {
+        // Whatever it failed to take is still in the journal.
+        drop(self.finish_checkpoint());
+    }
+}
+
+impl Sled {
+    /// This need not be atomic: until the seal is in, a start takes the same edits from the journal again.
+    fn take(&self, mut edits: Edits) -> sled::Result<()> {
+        let Some(seal) = edits.remove_entry(SEAL_KEY) else { return Ok(()) };
+        for (key, value) in edits.into_iter().chain([seal]) {
+            match value {
+                Some(value) => self.tree.insert(key, &*value)?,
+                None => self.tree.remove(key)?,
+            };
+        }
+        // sled's own flush only starts the write-back; it takes `sync_data` to survive a power cut.
+        self.tree.flush()?;
+        Ok(self.file.sync_data()?)
+    }
+}
+
+fn open_sled(path: &Path) -> sled::Result<sled::Db> {
+    let open = || sled::Config::new().path(path).cache_capacity(CACHE_BYTES).open();
+    // The folder is ours, so a lock on the file is that of a sled just closed, whose threads are still ending.
+    for _ in 0..500 {
+        match open() {
+            Err(sled::Error::Io(error)) if error.to_string().contains("could not acquire lock") => {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            result => return result,
+        }
+    }
+    open()
+}
