@@ -47,7 +47,8 @@ impl<C: Controller> Advise for Asked<C> {
         let (mut loaded, mut queue) = (Vec::new(), Queue::default());
         loop {
             let mut sources = self.controller.sources().into_iter().enumerate();
-            let next = sources.find_map(|(place, source)| Some((place, source.0.filter(|_| !loaded.contains(&place))?)));
+            let next =
+                sources.find_map(|(place, source)| Some((place, source.0.filter(|_| !loaded.contains(&place))?)));
             let Some((source, wanted)) = next else { return };
             loaded.push(source);
             for (uid, json) in fetch(&wanted) {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 
 /// The fields of an object that one controller reads.
-pub trait View: DeserializeOwned {
+pub trait View {
     fn meta(&self) -> &Meta;
 }
 
@@ -37,12 +37,20 @@ pub struct Change {
 impl Change {
     /// The object, unless it has left. One that the view cannot hold is logged, and counts as having left.
     pub fn decode<V: DeserializeOwned>(&self) -> Option<V> {
-        // Checking all the text at once is cheaper than checking each string.
-        let text = std::str::from_utf8(self.json.as_ref()?).ok()?;
-        serde_json::from_str(text)
-            .inspect_err(|error| tracing::warn!(uid = %self.uid, %error, "an object cannot be read"))
-            .ok()
+        self.read(|text| serde_json::from_str(text))
     }
+
+    /// The same, for a view that takes its text apart itself.
+    pub fn read<V>(&self, read: impl FnOnce(&str) -> serde_json::Result<V>) -> Option<V> {
+        // Checking all the text at once is cheaper than checking each string.
+        let text = str::from_utf8(self.json.as_ref()?).ok()?;
+        read(text).inspect_err(|error| tracing::warn!(uid = %self.uid, %error, "an object cannot be read")).ok()
+    }
+}
+
+/// Parses one of [`fields`](muster_model::schema::fields), which may be absent.
+pub fn parse_field<T: DeserializeOwned + Default>(text: &str) -> serde_json::Result<T> {
+    if matches!(text, "" | "null") { Ok(T::default()) } else { serde_json::from_str(text) }
 }
 
 /// What a [`Change`] did to a cache.
@@ -89,9 +97,17 @@ impl<V> Default for Cache<V> {
 }
 
 impl<V: View> Cache<V> {
-    pub fn apply(&mut self, change: &Change) -> Update<V> {
+    pub fn apply(&mut self, change: &Change) -> Update<V>
+    where
+        V: DeserializeOwned,
+    {
+        self.put(change, change.decode())
+    }
+
+    /// `new` is what the change was read as.
+    pub fn put(&mut self, change: &Change, new: Option<V>) -> Update<V> {
         let place = |view: &V| (view.meta().namespace.clone(), view.meta().name.clone());
-        let new = change.decode::<V>().map(Arc::new);
+        let new = new.map(Arc::new);
         let old = match &new {
             Some(view) => self.by_uid.insert(change.uid.clone(), view.clone()),
             None => self.by_uid.remove(&change.uid),

@@ -15,6 +15,8 @@ const MAX_BACKLOG: usize = 1000;
 /// they would only push each other out of the store.
 const PACE: Duration = Duration::from_millis(2);
 const CREDIT_SECONDS: i64 = 2;
+/// Normal events wait this long for a batch to go with, so that theirs does not hold up the work that they tell of.
+const LINGER: Duration = Duration::from_millis(10);
 /// An object gets this many events of a type, and then one for each `REFILL`.
 const BURST: u32 = 25;
 const REFILL: Duration = Duration::from_secs(300);
@@ -76,9 +78,14 @@ impl Recorder {
         backlog.push_back((event, self.last_recorded));
     }
 
+    /// Whether there are events that should get a batch of their own.
+    pub fn is_due(&self, now: Time) -> bool {
+        !self.warnings.is_empty() || self.next_due().is_some_and(|due| due <= now)
+    }
+
     /// Up to `most` writes, in the order in which things happened. Normal events come only if `has_room`.
     pub fn take(&mut self, most: usize, has_room: bool, now: Time) -> Vec<muster_proto::Write> {
-        let takes_normal = has_room && self.next_due().is_some_and(|due| due <= now);
+        let takes_normal = has_room && self.affordable_at() <= now;
         let mut writes = Vec::new();
         while writes.len() < most {
             let next = match (self.warnings.front(), self.normal.front().filter(|_| takes_normal)) {
@@ -98,9 +105,13 @@ impl Recorder {
         writes
     }
 
-    /// When the Normal events that wait may be written.
+    /// When the Normal events that wait get a batch of their own.
     pub fn next_due(&self) -> Option<Time> {
-        (!self.normal.is_empty()).then(|| self.paid_until.plus_seconds(-CREDIT_SECONDS))
+        self.normal.front().map(|&(_, recorded)| self.affordable_at().max(recorded + LINGER))
+    }
+
+    fn affordable_at(&self) -> Time {
+        self.paid_until.plus_seconds(-CREDIT_SECONDS)
     }
 
     /// The Event object to write, unless the object has had too many.

@@ -5,7 +5,7 @@ use muster_runtime::{Kind, Plan, View, Write};
 use serde_json::json;
 
 /// An object that controls those that its selector matches.
-pub trait Owner: View {
+pub trait Owner: View + serde::de::DeserializeOwned {
     const KIND: Kind;
     /// What it puts on the objects that it adopts.
     const FINALIZER: Option<&'static str> = None;

@@ -3,6 +3,8 @@
 use muster_model::{Name, Uid};
 use muster_runtime::{Cache, Change, Index, LabelIndex, Queue, SelectorIndex, Update, View};
 
+use serde::de::DeserializeOwned;
+
 use crate::Owner;
 
 pub struct Family<O, D> {
@@ -26,7 +28,7 @@ impl<O: Owner, D: View> Default for Family<O, D> {
     }
 }
 
-impl<O: Owner, D: View> Family<O, D> {
+impl<O: Owner, D: View + DeserializeOwned> Family<O, D> {
     /// Queues the owner's UID.
     pub fn observe_owner(&mut self, change: &Change, queue: &mut Queue<Uid>) -> Update<O> {
         let update = self.owners.apply(change);

@@ -24,7 +24,7 @@ impl Controller for Scheduler {
 
     fn sources(&self) -> Vec<Source> {
         vec![
-            Source::of(&Kind::POD).with_fields("status.phase!=Succeeded,status.phase!=Failed").reading(Reader::PATHS),
+            Source::of(&Kind::POD).with_fields("status.phase!=Succeeded,status.phase!=Failed"),
             Source::of(&Kind::NODE),
             Source::of(&Kind::NAMESPACE),
             Source::resource("poddisruptionbudgets.policy"),

@@ -13,6 +13,6 @@ pub use conform::{Mismatch, Unknown, conform};
 pub use encode::{encode, encode_untyped};
 pub use excerpt::Paths;
 pub use parse::{MAX_DEPTH, Parsed, parse};
-pub use scan::{first_value, has_path};
+pub use scan::{fields, first_value, has_path};
 pub use size::{MAX_VALUES, check_values, count_values};
 pub use table::{Field, Group, Resource, Shape, Subresource, Table, Type, ValueType, Wrapper, Zero, table};

@@ -11,6 +11,19 @@ pub fn has_path(text: &[u8], path: &str) -> bool {
     path.split('.').all(|wanted| scanner.enter(b'{') && scanner.seek(wanted.as_bytes()))
 }
 
+/// The text of each of these fields of an object. It is empty for one that is absent.
+pub fn fields<'a, const N: usize>(object: &'a str, names: [&str; N]) -> [&'a str; N] {
+    let (mut scanner, mut texts) = (Scanner::new(object.as_bytes()), [""; N]);
+    let is_object = scanner.enter(b'{');
+    while let Some(name) = is_object.then(|| scanner.next_name()).flatten() {
+        let (start, length) = (scanner.at, scanner.value().len());
+        if let Some(place) = names.iter().position(|wanted| wanted.as_bytes() == name) {
+            texts[place] = object.get(start..start + length).unwrap_or_default();
+        }
+    }
+    texts
+}
+
 pub struct Scanner<'a> {
     text: &'a [u8],
     at: usize,

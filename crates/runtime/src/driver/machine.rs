@@ -149,6 +149,9 @@ impl<C: Controller> Machine<C> {
     fn add_events(&mut self, requests: &mut Vec<muster_proto::Write>, now: Time) {
         const EVENTS: usize = 64;
         const WARNINGS: usize = 16;
+        if requests.is_empty() && !self.recorder.is_due(now) {
+            return;
+        }
         let room = ROUND_WRITES.saturating_sub(requests.len());
         requests.extend(self.recorder.take(room.clamp(WARNINGS, EVENTS), room > 0, now));
     }

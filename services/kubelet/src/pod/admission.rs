@@ -12,7 +12,7 @@ pub struct Refusal {
 }
 
 pub fn refusal(pod: &Pod, node: &Node, room: &Room) -> Option<Refusal> {
-    if let Some(short) = room.shortages(&pod.demand).next() {
+    if let Some(short) = room.shortages(&pod.spec.demand).next() {
         return Some(Refusal {
             reason: format!("OutOf{}", short.resource),
             message: format!(
@@ -21,13 +21,13 @@ pub fn refusal(pod: &Pod, node: &Node, room: &Room) -> Option<Refusal> {
             ),
         });
     }
-    let (wishes, labels) = (pod.wishes.as_ref()?, &node.metadata.labels);
+    let (wishes, labels) = (&pod.spec.wishes, &node.metadata.labels);
     let is_selected = labels.include(&wishes.node_selector)
         && wishes.required_nodes.as_ref().is_none_or(|nodes| nodes.matches(&node.metadata.name, labels));
     let mut evicting = node.spec.taints.iter().filter(|taint| taint.effect == Effect::NoExecute);
     let (reason, why) = if !is_selected {
         ("NodeAffinity", "node(s) didn't match Pod's node affinity/selector")
-    } else if !room.has_ports_for(&pod.demand) {
+    } else if !room.has_ports_for(&pod.spec.demand) {
         ("NodePorts", "node(s) didn't have free ports for the requested pod ports")
     } else if !evicting.all(|taint| taint.is_tolerated_by(&wishes.tolerations)) {
         ("TaintToleration", "node(s) had taints that the pod didn't tolerate")

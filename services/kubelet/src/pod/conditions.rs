@@ -128,7 +128,7 @@ fn just(reason: &str) -> Why {
 
 fn roles<'a>(pod: &'a Pod, status: &'a Status) -> impl Iterator<Item = (Role, &'a ContainerStatus)> {
     let statuses = status.init_container_statuses.iter().chain(&status.container_statuses);
-    pod.containers.iter().map(|container| container.role).zip(statuses)
+    pod.spec.containers.iter().map(|container| container.role).zip(statuses)
 }
 
 fn listing<'a>(
@@ -167,6 +167,6 @@ fn closed_gates(pod: &Pod) -> Option<Why> {
         Some("True") => None,
         Some(status) => Some(format!("the status of pod readiness gate \"{gate}\" is not \"True\", but {status}")),
     };
-    let complaints: Vec<_> = pod.readiness_gates.iter().filter_map(complaint).collect();
+    let complaints: Vec<_> = pod.spec.readiness_gates.iter().filter_map(complaint).collect();
     (!complaints.is_empty()).then(|| Why { message: complaints.join(", ").into(), ..just("ReadinessGatesNotReady") })
 }

@@ -42,9 +42,9 @@ impl Runtime<'_, '_> {
     /// Sets the containers' statuses and the phase. Nothing starts without a sandbox.
     pub fn advance(&mut self, status: &mut Status, has_sandbox: bool) {
         let (mut init, mut app) = (Vec::new(), Vec::new());
-        let has_init = self.pod.containers.first().is_some_and(|first| first.role != Role::App);
+        let has_init = self.pod.spec.containers.first().is_some_and(|first| first.role != Role::App);
         let mut may_start = has_sandbox;
-        for container in &self.pod.containers {
+        for container in &self.pod.spec.containers {
             let (old, new) = match container.role {
                 Role::Init | Role::Sidecar => (&status.init_container_statuses, &mut init),
                 Role::App => (&status.container_statuses, &mut app),
@@ -149,7 +149,7 @@ impl Runtime<'_, '_> {
     }
 
     fn restarts_after(&self, code: i32) -> bool {
-        match self.pod.restart_policy {
+        match self.pod.spec.restart_policy {
             RestartPolicy::Always => true,
             RestartPolicy::OnFailure => code != 0,
             RestartPolicy::Never => false,

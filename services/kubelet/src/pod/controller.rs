@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Interner, Kind, Plan, Queue, Source};
 use muster_simulation::{Behaviour, Rules};
 use rustc_hash::FxHashMap;
 
@@ -12,7 +12,7 @@ use super::{
     memory::Memory,
     needs::{Configuration, Keys},
     plan::{Scene, plan},
-    view::Pod,
+    view::{Pod, Spec},
 };
 use crate::{COMPONENT, Config, config::node_name, node::Node};
 
@@ -25,6 +25,7 @@ pub struct Pods {
     config: Config,
     nodes: Cache<Node>,
     pods: Cache<Pod>,
+    specs: Interner<Spec>,
     by_node: Index<Name, Pod>,
     rules: Rules,
     configuration: Configuration,
@@ -42,6 +43,7 @@ impl Pods {
         Self {
             nodes: Cache::default(),
             pods: Cache::default(),
+            specs: Interner::default(),
             by_node: Index::default(),
             rules: Rules::default(),
             configuration: Configuration::default(),
@@ -69,7 +71,7 @@ impl Pods {
     }
 
     fn observe_pod(&mut self, change: &Change, queue: &mut Queue<Uid>) {
-        let update = self.pods.apply(change);
+        let update = self.pods.put(change, change.read(|text| Pod::read(text, &mut self.specs)));
         self.by_node.update(&update, |pod| [pod.node.clone()]);
         self.ledger.note_pod(&update);
         if let Some(pod) = &update.new {

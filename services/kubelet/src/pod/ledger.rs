@@ -58,18 +58,18 @@ impl Ledger {
         }
         let holding = update.only(|pod| pod.status.start_time.is_some() && !pod.status.is_finished());
         if let Some(pod) = &holding.old {
-            self.room(&pod.node).remove(&pod.demand);
+            self.room(&pod.node).remove(&pod.spec.demand);
             address(pod).into_iter().for_each(|address| self.pool(&pod.node).release(address));
         }
         if let Some(pod) = &holding.new {
-            self.room(&pod.node).add(&pod.demand);
+            self.room(&pod.node).add(&pod.spec.demand);
             address(pod).into_iter().for_each(|address| self.pool(&pod.node).hold(address));
         }
     }
 
     pub fn grant_room(&mut self, pod: &Pod) {
-        self.room(&pod.node).add(&pod.demand);
-        self.granted_room.push((pod.node.clone(), pod.demand.clone()));
+        self.room(&pod.node).add(&pod.spec.demand);
+        self.granted_room.push((pod.node.clone(), pod.spec.demand.clone()));
     }
 
     pub fn grant_address(&mut self, node: &Name) -> Option<Ipv4Addr> {

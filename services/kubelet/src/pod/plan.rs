@@ -79,7 +79,7 @@ fn run<'a>(
     story: &mut Story<'a>,
 ) -> (Status, Option<Time>) {
     let Scene { pod, node, behaviour, configuration, clock } = scene;
-    let deadline = pod.active_deadline.map(|wait| clock.deadline(admitted_at, wait));
+    let deadline = pod.spec.active_deadline.map(|wait| clock.deadline(admitted_at, wait));
     if deadline.is_some_and(|deadline| clock.has_reached(deadline)) {
         let message = "Pod was active on the node longer than the specified deadline".into();
         return (fail(scene, Refusal { reason: "DeadlineExceeded".into(), message }, "", story), None);
@@ -125,14 +125,14 @@ fn make_sandbox(
     story: &mut Story,
 ) {
     let lack = |need| Some((need, configuration?.lack(&pod.metadata.namespace, need)?));
-    if let Some((need, lack)) = pod.volumes.iter().find_map(lack) {
+    if let Some((need, lack)) = pod.spec.volumes.iter().find_map(lack) {
         let message = format!("MountVolume.SetUp failed for volume \"{}\" : {}", need.volume, lack.message);
         story.complain("FailedMount", message);
         return story.waits(Waiting::Lacks(lack.into()));
     }
     let address = match &behaviour.sandbox_error {
         Some(error) => Err(error.as_str()),
-        None if pod.has_host_network => Ok(status.host_ip.clone()),
+        None if pod.spec.has_host_network => Ok(status.host_ip.clone()),
         None => {
             ledger.grant_address(&pod.node).map(|address| address.to_string().into()).ok_or("no IP addresses are left")
         }

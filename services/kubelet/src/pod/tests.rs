@@ -67,7 +67,7 @@ impl Life {
     }
 
     fn plan(&mut self) -> Plan {
-        let pod: Pod = serde_json::from_value(self.pod.clone()).unwrap();
+        let pod = Pod::read(&self.pod.to_string(), &mut Default::default()).unwrap();
         let node: Node = serde_json::from_value(self.node.clone()).unwrap();
         let mut ledger = Ledger::new(Config::default());
         ledger.note_node(&node);

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use muster_model::{IntOrString, Labels, Meta, Name, time::seconds};
+use muster_model::{IntOrString, Labels, Meta, Name, schema::fields, time::seconds};
 use muster_placement::{
     Affinity, ContainerNeeds, Demand, Footprint, NodeSelector, Port, Requirements, ResourceList, Toleration,
 };
+use muster_runtime::{Interner, Shared, parse_field};
 use serde::Deserialize;
 
 use super::{
@@ -13,11 +14,19 @@ use super::{
     status::Status,
 };
 
-#[derive(Debug, Deserialize)]
-#[serde(from = "Stored")]
+#[derive(Debug)]
 pub struct Pod {
     pub metadata: Meta,
     pub node: Name,
+    pub spec: Shared<Spec>,
+    pub status: Status,
+}
+muster_runtime::view!(Pod);
+
+/// All but the node, so that replicas have it in common.
+#[derive(Debug, Deserialize)]
+#[serde(from = "StoredSpec")]
+pub struct Spec {
     pub restart_policy: RestartPolicy,
     pub has_host_network: bool,
     pub active_deadline: Option<Duration>,
@@ -26,15 +35,24 @@ pub struct Pod {
     pub containers: Box<[Container]>,
     pub volumes: Box<[Need]>,
     pub demand: Demand,
-    /// Dropped once the node has admitted the Pod.
-    pub wishes: Option<Box<Wishes>>,
-    pub status: Status,
+    pub wishes: Wishes,
 }
-muster_runtime::view!(Pod);
 
 impl Pod {
+    pub fn read(text: &str, specs: &mut Interner<Spec>) -> serde_json::Result<Self> {
+        let [metadata, spec, status] = fields(text, ["metadata", "spec", "status"]);
+        let [node] = fields(spec, ["nodeName"]);
+        let (before, after) = spec.split_once(node).unwrap_or((spec, ""));
+        Ok(Self {
+            metadata: serde_json::from_str(metadata)?,
+            node: parse_field(node)?,
+            spec: specs.get(&[before, after], || serde_json::from_str(spec))?,
+            status: parse_field(status)?,
+        })
+    }
+
     pub fn images(&self) -> impl Iterator<Item = &str> + Clone {
-        self.containers.iter().map(|container| container.image.as_str())
+        self.spec.containers.iter().map(|container| container.image.as_str())
     }
 
     pub fn is_of_a_job(&self) -> bool {
@@ -91,18 +109,9 @@ pub struct Socket {
     pub port: IntOrString,
 }
 
-#[derive(Deserialize)]
-struct Stored {
-    metadata: Meta,
-    spec: Spec,
-    #[serde(default)]
-    status: Status,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
-    node_name: Name,
+struct StoredSpec {
     restart_policy: RestartPolicy,
     host_network: bool,
     active_deadline_seconds: Option<i64>,
@@ -160,8 +169,8 @@ impl StoredContainer {
     }
 }
 
-impl From<Stored> for Pod {
-    fn from(Stored { metadata, spec, status }: Stored) -> Self {
+impl From<StoredSpec> for Spec {
+    fn from(spec: StoredSpec) -> Self {
         let init = spec.init_containers.iter().map(|container| container.needs(container.is_sidecar()));
         let containers = init.chain(spec.containers.iter().map(|container| container.needs(true)));
         let demand = Footprint { containers, pod_level: &spec.resources, overhead: &spec.overhead }.demand();
@@ -172,8 +181,6 @@ impl From<Stored> for Pod {
             tolerations: spec.tolerations,
         };
         Self {
-            metadata,
-            node: spec.node_name,
             restart_policy: spec.restart_policy,
             has_host_network: spec.host_network,
             active_deadline: spec.active_deadline_seconds.map(seconds),
@@ -184,8 +191,7 @@ impl From<Stored> for Pod {
                 .collect(),
             volumes: needs::of_volumes(spec.volumes),
             demand,
-            wishes: status.start_time.is_none().then(|| Box::new(wishes)),
-            status,
+            wishes,
         }
     }
 }

@@ -1,14 +1,13 @@
 //! What the scheduler reads of each object.
 
-mod intern;
 mod pod;
 mod rules;
 
 use std::collections::BTreeMap;
 
-pub use intern::Shared;
 use muster_model::{Meta, Name, selector::Selector};
 use muster_placement::{ResourceList, Taint};
+pub use muster_runtime::Shared;
 pub use pod::{ClaimRef, Pod, Reader, Ticket};
 pub use rules::{NodeRules, PodRules, Role, Spread, Term, marks};
 use serde::{Deserialize, de::IgnoredAny};

@@ -2,13 +2,12 @@
 
 use std::cmp::Reverse;
 
-use muster_model::{Labels, Meta, Name, OwnerRef, Revision, Time, Uid};
+use muster_model::{Labels, Meta, Name, OwnerRef, Revision, Time, Uid, schema::fields};
 use muster_placement::{Demand, PodSpec};
-use muster_runtime::{Change, Condition, Conditions};
-use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use muster_runtime::{Change, Condition, Conditions, Interner, parse_field as parse};
+use serde::Deserialize;
 
-use super::{NodeRules, PodRules, Shared, intern::Interner, marks};
+use super::{NodeRules, PodRules, Shared, marks};
 
 /// A Pod's place in the queue: by priority, then by age, then by when it was first seen.
 pub type Ticket = (Reverse<i32>, Time, u64);
@@ -70,79 +69,49 @@ impl Pod {
     }
 }
 
-/// A part that is parsed only if no other Pod has the same text for it.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(transparent)]
-struct Part<'a>(#[serde(borrow)] Option<&'a RawValue>);
+/// Declares a struct of the texts of some fields, so that each is parsed only if no other Pod has the same text for it.
+macro_rules! texts {
+    ($struct:ident { $($field:ident: $name:literal,)+ }) => {
+        struct $struct<'a> {
+            $($field: &'a str,)+
+        }
 
-impl<'a> Part<'a> {
-    fn text(self) -> &'a str {
-        self.0.map_or("", RawValue::get)
-    }
-
-    fn parse<T: DeserializeOwned + Default>(self) -> serde_json::Result<T> {
-        self.0.map_or_else(|| Ok(T::default()), |raw| serde_json::from_str(raw.get()))
-    }
+        impl<'a> $struct<'a> {
+            fn of(object: &'a str) -> Self {
+                let [$($field),+] = fields(object, [$($name),+]);
+                Self { $($field),+ }
+            }
+        }
+    };
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Stored<'a> {
-    metadata: Metadata<'a>,
-    spec: Spec<'a>,
-    status: Status<'a>,
-}
+texts!(Metadata {
+    name: "name",
+    namespace: "namespace",
+    revision: "resourceVersion",
+    generation: "generation",
+    created: "creationTimestamp",
+    deleted: "deletionTimestamp",
+    labels: "labels",
+    owners: "ownerReferences",
+});
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Metadata<'a> {
-    name: Name,
-    namespace: Name,
-    resource_version: &'a str,
-    generation: i64,
-    creation_timestamp: Time,
-    deletion_timestamp: Part<'a>,
-    labels: Part<'a>,
-    owner_references: Part<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Spec<'a> {
-    node_name: Name,
-    scheduler_name: Name,
-    scheduling_gates: Vec<serde::de::IgnoredAny>,
-    priority: i32,
-    preemption_policy: Name,
-    containers: Part<'a>,
-    init_containers: Part<'a>,
-    resources: Part<'a>,
-    overhead: Part<'a>,
-    node_selector: Part<'a>,
-    tolerations: Part<'a>,
-    affinity: Affinity<'a>,
-    topology_spread_constraints: Part<'a>,
-    volumes: Part<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Affinity<'a> {
-    #[serde(rename = "nodeAffinity")]
-    nodes: Part<'a>,
-    #[serde(rename = "podAffinity")]
-    near: Part<'a>,
-    #[serde(rename = "podAntiAffinity")]
-    apart: Part<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-struct Status<'a> {
-    nominated_node_name: Name,
-    start_time: Option<Time>,
-    conditions: Part<'a>,
-}
+texts!(Spec {
+    node: "nodeName",
+    scheduler: "schedulerName",
+    gates: "schedulingGates",
+    priority: "priority",
+    preemption: "preemptionPolicy",
+    containers: "containers",
+    init_containers: "initContainers",
+    resources: "resources",
+    overhead: "overhead",
+    node_selector: "nodeSelector",
+    tolerations: "tolerations",
+    affinity: "affinity",
+    spread: "topologySpreadConstraints",
+    volumes: "volumes",
+});
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -177,82 +146,62 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// All that a Pod is read from.
-    pub const PATHS: &[&str] = &[
-        "metadata.name",
-        "metadata.namespace",
-        "metadata.resourceVersion",
-        "metadata.generation",
-        "metadata.creationTimestamp",
-        "metadata.deletionTimestamp",
-        "metadata.labels",
-        "metadata.ownerReferences",
-        "spec.nodeName",
-        "spec.schedulerName",
-        "spec.schedulingGates",
-        "spec.priority",
-        "spec.preemptionPolicy",
-        "spec.containers.resources",
-        "spec.containers.ports",
-        "spec.initContainers",
-        "spec.resources",
-        "spec.overhead",
-        "spec.nodeSelector",
-        "spec.tolerations",
-        "spec.affinity",
-        "spec.topologySpreadConstraints",
-        "spec.volumes",
-        "status.nominatedNodeName",
-        "status.startTime",
-        "status.conditions",
-    ];
-
     /// The Pod, unless it has left. `earlier` is its last state.
     pub fn read(&mut self, change: &Change, earlier: Option<&Pod>) -> Option<Pod> {
-        let text = std::str::from_utf8(change.json.as_ref()?).ok()?;
         self.arrivals += 1;
         let arrival = earlier.map_or(self.arrivals, |pod| pod.ticket.2);
-        let pod = serde_json::from_str(text).and_then(|stored| self.build(stored, &change.uid, arrival));
-        pod.inspect_err(|error| tracing::warn!(uid = %change.uid, %error, "a Pod cannot be read")).ok()
+        change.read(|text| self.build(text, &change.uid, arrival))
     }
 
-    fn build(&mut self, Stored { metadata, spec, status }: Stored, uid: &Uid, arrival: u64) -> serde_json::Result<Pod> {
-        let is_deleting = metadata.deletion_timestamp.0.is_some();
-        let is_unbound = spec.node_name.is_empty() && !is_deleting;
-        let is_waiting = is_unbound && spec.scheduler_name == crate::NAME && spec.scheduling_gates.is_empty();
-        let [volumes, conditions] = [spec.volumes, status.conditions].map(|part| Part(part.0.filter(|_| is_waiting)));
-        let pod_rules = self.pod_rules(&spec, &metadata.namespace)?;
+    fn build(&mut self, text: &str, uid: &Uid, arrival: u64) -> serde_json::Result<Pod> {
+        let [metadata, spec, status] = fields(text, ["metadata", "spec", "status"]);
+        let (metadata, spec) = (Metadata::of(metadata), Spec::of(spec));
+        let [nominated, started, conditions] = fields(status, ["nominatedNodeName", "startTime", "conditions"]);
+        let (name, namespace): (Name, Name) = (parse(metadata.name)?, parse(metadata.namespace)?);
+        let (node, is_deleting): (Name, _) = (parse(spec.node)?, !metadata.deleted.is_empty());
+        let is_unbound = node.is_empty() && !is_deleting;
+        let is_waiting =
+            is_unbound && spec.scheduler.trim_matches('"') == crate::NAME && matches!(spec.gates, "" | "[]");
+        let [volumes, conditions] = [spec.volumes, conditions].map(|text| if is_waiting { text } else { "" });
+        let [of_nodes, near, apart] = fields(spec.affinity, ["nodeAffinity", "podAffinity", "podAntiAffinity"]);
+        let pod_rules = self.pod_rules.get(&[&namespace, near, apart, spec.spread], || {
+            serde_json::Result::Ok(PodRules::new(&namespace, parse(near)?, parse(apart)?, parse(spec.spread)?))
+        })?;
         Ok(Pod {
             uid: uid.clone(),
-            revision: metadata.resource_version.parse().unwrap_or_default(),
-            generation: metadata.generation,
-            ticket: (Reverse(spec.priority), metadata.creation_timestamp, arrival),
-            started: status.start_time,
+            revision: metadata.revision.trim_matches('"').parse().unwrap_or_default(),
+            generation: parse(metadata.generation)?,
+            ticket: (Reverse(parse(spec.priority)?), parse(metadata.created)?, arrival),
+            started: parse(started)?,
             is_deleting,
-            nominated: if is_unbound { status.nominated_node_name } else { Name::default() },
+            nominated: if is_unbound { parse(nominated)? } else { Name::default() },
             is_waiting,
-            can_preempt: spec.preemption_policy != "Never",
-            labels: self.labels(&metadata, &pod_rules)?,
+            can_preempt: spec.preemption != r#""Never""#,
+            labels: self.labels(&metadata, &namespace, &pod_rules)?,
             demand: self.demand(&spec)?,
-            node_rules: self.node_rules(&spec)?,
+            node_rules: self.node_rules([spec.node_selector, of_nodes, spec.tolerations])?,
             pod_rules,
-            claims: volumes.parse::<Vec<Volume>>()?.into_iter().filter_map(|it| it.claim(&metadata.name)).collect(),
-            scheduled_condition: conditions.parse::<Conditions>()?.get("PodScheduled").cloned().map(Box::new),
-            node: spec.node_name,
-            name: metadata.name,
-            namespace: metadata.namespace,
+            claims: parse::<Vec<Volume>>(volumes)?.into_iter().filter_map(|volume| volume.claim(&name)).collect(),
+            scheduled_condition: parse::<Conditions>(conditions)?.get("PodScheduled").cloned().map(Box::new),
+            node,
+            name,
+            namespace,
         })
     }
 
-    fn labels(&mut self, metadata: &Metadata, rules: &Shared<PodRules>) -> serde_json::Result<Shared<Labels>> {
-        let terminating = if metadata.deletion_timestamp.0.is_some() { "true" } else { "" };
-        let (labels, owners, rules) = (metadata.labels, metadata.owner_references, marks::of_rules(rules));
-        self.labels.get(&[&metadata.namespace, labels.text(), owners.text(), &rules, terminating], || {
-            let (labels, owners) = (labels.parse::<Labels>()?, owners.parse::<Vec<OwnerRef>>()?);
+    fn labels(
+        &mut self,
+        metadata: &Metadata,
+        namespace: &str,
+        rules: &Shared<PodRules>,
+    ) -> serde_json::Result<Shared<Labels>> {
+        let (terminating, rules) = (if metadata.deleted.is_empty() { "" } else { "true" }, marks::of_rules(rules));
+        self.labels.get(&[namespace, metadata.labels, metadata.owners, &rules, terminating], || {
+            let (labels, owners) = (parse::<Labels>(metadata.labels)?, parse::<Vec<OwnerRef>>(metadata.owners)?);
             let keeps_replicas = |kind: &str| matches!(kind, "ReplicaSet" | "StatefulSet" | "ReplicationController");
             let controller = owners.iter().find(|owner| owner.controller && keeps_replicas(&owner.kind));
             let marks = [
-                (marks::NAMESPACE, metadata.namespace.as_str()),
+                (marks::NAMESPACE, namespace),
                 (marks::REPLICA_OF, controller.map_or("", |owner| &owner.uid)),
                 (marks::RULES, &rules),
                 (marks::TERMINATING, terminating),
@@ -263,36 +212,24 @@ impl Reader {
     }
 
     fn demand(&mut self, spec: &Spec) -> serde_json::Result<Shared<Demand>> {
-        self.demands.get(
-            &[spec.containers, spec.init_containers, spec.resources, spec.overhead].map(Part::text),
-            || {
-                let parts = PodSpec {
-                    containers: spec.containers.parse()?,
-                    init_containers: spec.init_containers.parse()?,
-                    resources: spec.resources.parse()?,
-                    overhead: spec.overhead.parse()?,
-                    ..PodSpec::default()
-                };
-                Ok(parts.footprint().demand())
-            },
-        )
-    }
-
-    fn node_rules(&mut self, spec: &Spec) -> serde_json::Result<Shared<NodeRules>> {
-        let (selector, affinity, tolerations) = (spec.node_selector, spec.affinity.nodes, spec.tolerations);
-        self.node_rules.get(&[selector, affinity, tolerations].map(Part::text), || {
-            Ok(NodeRules {
-                selector: selector.parse()?,
-                affinity: affinity.parse()?,
-                tolerations: tolerations.parse()?,
-            })
+        self.demands.get(&[spec.containers, spec.init_containers, spec.resources, spec.overhead], || {
+            let parts = PodSpec {
+                containers: parse(spec.containers)?,
+                init_containers: parse(spec.init_containers)?,
+                resources: parse(spec.resources)?,
+                overhead: parse(spec.overhead)?,
+                ..PodSpec::default()
+            };
+            Ok(parts.footprint().demand())
         })
     }
 
-    fn pod_rules(&mut self, spec: &Spec, namespace: &Name) -> serde_json::Result<Shared<PodRules>> {
-        let (near, apart, spread) = (spec.affinity.near, spec.affinity.apart, spec.topology_spread_constraints);
-        self.pod_rules.get(&[namespace, near.text(), apart.text(), spread.text()], || {
-            Ok(PodRules::new(namespace, near.parse()?, apart.parse()?, spread.parse()?))
+    fn node_rules(
+        &mut self,
+        texts @ [selector, affinity, tolerations]: [&str; 3],
+    ) -> serde_json::Result<Shared<NodeRules>> {
+        self.node_rules.get(&texts, || {
+            Ok(NodeRules { selector: parse(selector)?, affinity: parse(affinity)?, tolerations: parse(tolerations)? })
         })
     }
 }

@@ -89,7 +89,8 @@ fn split(request: Request) -> Result<(&'static str, Head, Body), Status> {
         }
         Request::Delete(delete) => {
             let body = DeleteOptions { propagation: delete.propagation(), grace_seconds: delete.grace_period_seconds };
-            let options = WriteOptions { dry_run: delete.dry_run, field_manager: delete.client, ..WriteOptions::default() };
+            let options =
+                WriteOptions { dry_run: delete.dry_run, field_manager: delete.client, ..WriteOptions::default() };
             ("delete", head!(delete, String::new(), Some(options)), Body::Delete(body))
         }
     })
