@@ -6,6 +6,7 @@ use tonic::{Code, metadata::MetadataValue};
 use crate::Failure;
 
 const TRAILER: &str = "muster-status-bin";
+const NOT_LEADER: &str = "muster-not-leader";
 /// HTTP/2 peers commonly refuse more than 8 KiB of trailers, and percent-encoding can triple a message.
 const MAX_TRAILER_TEXT: usize = 1500;
 const MAX_TRAILER_STATUS: usize = 2400;
@@ -60,6 +61,18 @@ pub fn from_grpc(error: &tonic::Status) -> Status {
         Code::DeadlineExceeded => Status::new(Reason::Timeout, error.message()),
         _ => Status::new(Reason::ServiceUnavailable, format!("the store cannot be reached: {}", error.message())),
     })
+}
+
+/// The refusal of a store that does not lead, and has not begun the call.
+pub fn not_leader(why: &str) -> tonic::Status {
+    let mut error = to_grpc(Status::new(Reason::ServiceUnavailable, format!("this store is not the leader: {why}")));
+    error.metadata_mut().insert(NOT_LEADER, MetadataValue::from_static("true"));
+    error
+}
+
+/// Whether a call had no effect, and can be sent to another store.
+pub fn is_not_leader(error: &tonic::Status) -> bool {
+    error.metadata().contains_key(NOT_LEADER)
 }
 
 fn grpc_code(status: &Status) -> Code {

@@ -8,7 +8,7 @@ mod generated {
     tonic::include_proto!("muster.v1");
 }
 
-pub use failure::{from_grpc, to_grpc};
+pub use failure::{from_grpc, is_not_leader, not_leader, to_grpc};
 pub use generated::*;
 pub use plain_json::{from_struct, from_value, to_struct, to_value};
 

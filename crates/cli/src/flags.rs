@@ -2,12 +2,13 @@
 
 use std::{
     net::{SocketAddr, ToSocketAddrs},
+    path::PathBuf,
     time::Duration,
 };
 
 use anyhow::Context;
 use clap::value_parser;
-use muster_cluster::{Limits, Options};
+use muster_cluster::{EtcdConfig, Limits, Options};
 use tokio::net::TcpListener;
 
 pub const DATA_DIR: &str = ".muster";
@@ -55,6 +56,8 @@ pub struct StoreFlags {
     /// How long an Event is kept, such as 90s or 2h
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
     event_ttl: Duration,
+    #[command(flatten)]
+    pub etcd: EtcdFlags,
 }
 
 impl StoreFlags {
@@ -76,8 +79,43 @@ impl StoreFlags {
             open_reads: self.open_reads,
             speed: self.speed,
             limits,
+            etcd: self.etcd.config(),
             ..Options::default()
         }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct EtcdFlags {
+    /// Keep the objects in the etcd cluster with these members, such as http://127.0.0.1:2379
+    #[arg(long, value_name = "URLS", value_delimiter = ',')]
+    etcd: Vec<String>,
+    /// What this cluster's keys in etcd start with
+    #[arg(long, value_name = "PREFIX", default_value = EtcdConfig::PREFIX, requires = "etcd")]
+    etcd_prefix: String,
+    /// The authority that signed etcd's certificate, for https:// members
+    #[arg(long, value_name = "FILE", requires = "etcd")]
+    etcd_ca: Option<PathBuf>,
+    /// A client certificate to show to etcd
+    #[arg(long, value_name = "FILE", requires_all = ["etcd", "etcd_key"])]
+    etcd_cert: Option<PathBuf>,
+    /// The key of that certificate
+    #[arg(long, value_name = "FILE", requires = "etcd_cert")]
+    etcd_key: Option<PathBuf>,
+    /// How long a store that has fallen silent keeps the lead
+    #[arg(long, value_name = "DURATION", default_value = "4s", value_parser = duration, requires = "etcd")]
+    etcd_lease: Duration,
+}
+
+impl EtcdFlags {
+    pub fn config(&self) -> Option<EtcdConfig> {
+        (!self.etcd.is_empty()).then(|| EtcdConfig {
+            endpoints: self.etcd.clone(),
+            prefix: self.etcd_prefix.clone(),
+            ca: self.etcd_ca.clone(),
+            identity: self.etcd_cert.clone().zip(self.etcd_key.clone()),
+            lease: self.etcd_lease,
+        })
     }
 }
 

@@ -11,6 +11,7 @@ mod logging;
 mod metrics;
 mod serve;
 mod signals;
+mod snapshot;
 mod terminal;
 mod up;
 
@@ -34,6 +35,9 @@ enum Command {
     Up(up::Args),
     /// Apply manifests to a cluster, as kubectl apply does
     Apply(apply::Args),
+    /// Save a running cluster to a file, or restore one
+    #[command(subcommand)]
+    Snapshot(snapshot::Args),
     /// Run one service, as each compose container does
     Serve(serve::Args),
     /// Make the credentials and the kubeconfig for services that run apart
@@ -47,6 +51,7 @@ impl Command {
         match self {
             Self::Up(args) => up::run(args).await,
             Self::Apply(args) => apply::run(args).await,
+            Self::Snapshot(args) => snapshot::run(args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Init(args) => init::run(&args),
             Self::Health(args) => health::run(args).await,

@@ -26,7 +26,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", default_value = DATA_DIR)]
     data_dir: PathBuf,
     /// Keep everything in memory, and leave nothing behind
-    #[arg(long)]
+    #[arg(long, conflicts_with = "etcd")]
     ephemeral: bool,
     /// Where to write the kubeconfig once the cluster is ready [default: <DIR>/kubeconfig]
     #[arg(long, value_name = "FILE")]
@@ -93,7 +93,11 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn greeting(args: &Args, kubeconfig: &Kubeconfig, metrics_url: &str, path: &Path) -> String {
-    let data = if args.ephemeral { "in memory only".into() } else { args.data_dir.to_string_lossy() };
+    let data = match args.store.etcd.config() {
+        Some(etcd) => format!("etcd at {}, under {}", etcd.endpoints.join(","), etcd.prefix).into(),
+        None if args.ephemeral => "in memory only".into(),
+        None => args.data_dir.to_string_lossy(),
+    };
     format!(
         "Muster is ready. Press Ctrl-C to stop it.
 

@@ -13,7 +13,7 @@ mod supervisor;
 pub use embedded::Cluster;
 pub use error::Error;
 pub use muster_credentials::Kubeconfig;
-pub use muster_store::Limits;
+pub use muster_store::{EtcdConfig, Limits};
 pub use options::{Nodes, Options};
 pub use running::{Listeners, Running};
 pub use services::{CONTROLLERS, Controller, KUBELET};

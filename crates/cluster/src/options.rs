@@ -5,7 +5,7 @@ use std::{
 };
 
 use muster_credentials::Credentials;
-use muster_store::{Limits, Store};
+use muster_store::{EtcdConfig, Limits, Store};
 
 use crate::{CONTROLLERS, Controller, Error};
 
@@ -14,6 +14,8 @@ use crate::{CONTROLLERS, Controller, Error};
 pub struct Options {
     /// Where objects and credentials are kept. With `None` they live in memory.
     pub data_dir: Option<PathBuf>,
+    /// With this, the objects are kept in etcd instead.
+    pub etcd: Option<EtcdConfig>,
     /// The gateway's address.
     pub listen: SocketAddr,
     /// The store's address.
@@ -38,6 +40,7 @@ impl Default for Options {
         let free_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
         Self {
             data_dir: None,
+            etcd: None,
             listen: free_port,
             grpc_listen: free_port,
             nodes: 3,
@@ -63,6 +66,7 @@ impl Options {
         self.check_store_address(address)?;
         Ok(Store::open(muster_store::Config {
             data_dir: self.data_dir,
+            etcd: self.etcd,
             token: credentials.token.clone(),
             open_reads: self.open_reads || address.ip().is_loopback(),
             tls: self.grpc_tls.then(|| credentials.server_config()).transpose()?,

@@ -4,6 +4,7 @@
 
 mod calls;
 mod crashing;
+mod etcd;
 pub mod objects;
 pub mod planning;
 mod waiting;
@@ -16,6 +17,7 @@ use tempfile::TempDir;
 use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+pub use etcd::etcd_of_this_run;
 pub use waiting::PATIENCE;
 
 pub const TOKEN: &str = "test-token";
@@ -36,6 +38,15 @@ impl TestStore {
 
     /// For another speed or other limits.
     pub async fn start_with(change: impl FnOnce(&mut Config)) -> Self {
+        Self::start_on_sled(|config| {
+            config.etcd = etcd_of_this_run();
+            change(config);
+        })
+        .await
+    }
+
+    /// For tests of the data folder itself, whichever backend the other tests run on.
+    pub async fn start_on_sled(change: impl FnOnce(&mut Config)) -> Self {
         let folder = TempDir::new().unwrap();
         let mut config = Config { data_dir: Some(folder.path().into()), token: TOKEN.into(), ..Config::default() };
         change(&mut config);

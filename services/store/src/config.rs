@@ -2,6 +2,8 @@ use std::{path::PathBuf, time::Duration};
 
 use tokio_rustls::rustls::ServerConfig;
 
+use crate::EtcdConfig;
+
 /// What etcd allows one object.
 pub const MAX_OBJECT_BYTES: usize = 3 << 19;
 
@@ -9,6 +11,8 @@ pub const MAX_OBJECT_BYTES: usize = 3 << 19;
 pub struct Config {
     /// The store keeps its files in `store/` here. With none it keeps nothing.
     pub data_dir: Option<PathBuf>,
+    /// With this, the objects are kept in etcd and not in `data_dir`.
+    pub etcd: Option<EtcdConfig>,
     /// What writers must present. While it is empty, nobody can write.
     pub token: String,
     /// Whether reads of anything but Secrets go without the token.
@@ -41,6 +45,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             data_dir: None,
+            etcd: None,
             token: String::new(),
             open_reads: false,
             tls: None,

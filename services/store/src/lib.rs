@@ -1,20 +1,26 @@
 //! The store: every object of a cluster, and every rule of the Kubernetes API.
 //!
 //! [`Writer`] applies the rules and [`Published`] answers reads; neither does I/O. Between them a [`Commit`]
-//! goes to disk, so that nothing is seen before it is durable. [`Store`] adds the threads, sled and gRPC.
+//! goes to disk, so that nothing is seen before it is durable. [`Store`] adds the threads, gRPC, and sled
+//! or etcd.
 
 mod admission;
+mod backend;
 mod config;
 mod disk;
+mod etcd;
 mod object;
 mod objects;
 mod reads;
 mod registry;
 mod server;
+mod snapshot;
 mod writes;
 
 pub use config::{Config, Limits, MAX_OBJECT_BYTES};
 pub use disk::{FORMAT_VERSION, OpenError};
+pub use etcd::{EtcdConfig, EtcdError};
 pub use reads::{Follower, Published};
 pub use server::{ServeError, Store};
+pub use snapshot::{RestoreError, SNAPSHOT_VERSION, Snapshot, SnapshotError};
 pub use writes::{Commit, Writer};

@@ -10,6 +10,7 @@ mod database;
 mod folder;
 mod integrity;
 mod journal;
+mod restore;
 
 use std::{collections::BTreeMap, io, path::Path, sync::Arc};
 
@@ -19,6 +20,7 @@ use folder::Folder;
 pub use folder::{FORMAT_VERSION, OpenError};
 use integrity::{Checksum, Integrity, SEAL_KEY};
 use muster_model::{Name, Revision};
+pub use restore::restore;
 
 use crate::object::{Change, Key, Object};
 
@@ -139,10 +141,6 @@ impl Disk {
         all.append(&mut self.urgent);
         self.write(all, Some(revision))?;
         self.database.settle()
-    }
-
-    pub fn failed(&self, cause: io::Error) -> OpenError {
-        self.folder.failed(cause)
     }
 
     fn write(&mut self, unwritten: Unwritten, ceiling: Option<Revision>) -> io::Result<()> {

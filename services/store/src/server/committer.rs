@@ -13,7 +13,7 @@ use muster_proto::BatchResponse;
 use tokio::sync::oneshot;
 
 use super::{ServeError, metrics, shared::Shared};
-use crate::{Commit, disk::Disk};
+use crate::{Commit, backend::Backend};
 
 /// Events are written once nothing else has come for this long.
 const IDLE: Duration = Duration::from_secs(1);
@@ -24,9 +24,9 @@ pub struct Handover {
     pub reply: Option<(oneshot::Sender<BatchResponse>, BatchResponse)>,
 }
 
-/// The thread ends when the sender is dropped or the disk fails, and then stops the store.
+/// The thread ends when the sender is dropped or the backend fails, and then ends the term.
 pub fn spawn(
-    disk: Option<Disk>,
+    backend: Option<Box<dyn Backend>>,
     shared: Arc<Shared>,
     closed: oneshot::Sender<Result<(), ServeError>>,
 ) -> io::Result<Sender<Handover>> {
@@ -34,7 +34,7 @@ pub fn spawn(
     std::thread::Builder::new().name("store-committer".into()).spawn(move || {
         let was_asked_to_stop = {
             let _stop_on_exit = shared.stop.clone().drop_guard();
-            run(disk, &shared, &handovers).map(|()| shared.stop.is_cancelled())
+            run(backend, &shared, &handovers).map(|()| shared.stop.is_cancelled())
         };
         drop(closed.send(match was_asked_to_stop {
             Ok(true) => Ok(()),
@@ -45,29 +45,28 @@ pub fn spawn(
     Ok(sender)
 }
 
-fn run(mut disk: Option<Disk>, shared: &Shared, handovers: &Receiver<Handover>) -> io::Result<()> {
-    while let Some(first) = next(disk.as_mut(), handovers)? {
+fn run(mut backend: Option<Box<dyn Backend>>, shared: &Shared, handovers: &Receiver<Handover>) -> io::Result<()> {
+    while let Some(first) = next(&mut backend, handovers)? {
         let timer = metrics::COMMIT_SECONDS.start_timer();
         let (commits, replies): (Vec<_>, Vec<_>) =
             [first].into_iter().chain(handovers.try_iter()).map(|handover| (handover.commit, handover.reply)).unzip();
-        if let (Some(disk), Some(last)) = (&mut disk, commits.last()) {
-            commits.iter().for_each(|commit| disk.stage(&commit.changes));
-            disk.sync(last.revision)?;
+        if let Some(backend) = &mut backend {
+            backend.commit(&commits)?;
         }
         shared.publish(commits);
         timer.observe_duration();
         replies.into_iter().flatten().for_each(|(caller, response)| drop(caller.send(response)));
     }
-    disk.map_or(Ok(()), |disk| disk.close(shared.published.read().revision()))
+    backend.map_or(Ok(()), |backend| backend.close(shared.published.read().revision()))
 }
 
 /// Waits for a commit, and writes Events meanwhile. `None` means that there will be no more.
-fn next(disk: Option<&mut Disk>, handovers: &Receiver<Handover>) -> io::Result<Option<Handover>> {
-    if let Some(disk) = disk {
+fn next(backend: &mut Option<Box<dyn Backend>>, handovers: &Receiver<Handover>) -> io::Result<Option<Handover>> {
+    if let Some(backend) = backend {
         let mut patience = IDLE;
-        while disk.has_deferred() {
+        while backend.has_deferred() {
             match handovers.recv_timeout(std::mem::take(&mut patience)) {
-                Err(RecvTimeoutError::Timeout) => disk.write_some_deferred()?,
+                Err(RecvTimeoutError::Timeout) => backend.write_some_deferred()?,
                 received => return Ok(received.ok()),
             }
         }

@@ -42,6 +42,7 @@ impl GuardLayer {
             return match READS.contains(&method) {
                 true if self.open_reads => Ok(()),
                 true => Err(unauthorized("without --open-reads, a read")),
+                false if method == "Snapshot" => Err(unauthorized("a snapshot")),
                 false => Err(unauthorized("a write")),
             };
         };

@@ -2,26 +2,30 @@
 
 mod committer;
 mod dry_run;
+mod election;
+mod front;
 mod guard;
 mod incoming;
 mod metrics;
 mod service;
 mod shared;
 mod streams;
+mod term;
 mod writer_thread;
 
 use std::{io, sync::Arc, time::Duration};
 
-use muster_model::Time;
-use muster_proto::{DESCRIPTORS, MAX_REQUEST_BYTES, store_server::StoreServer};
-use shared::Shared;
-use tokio::{net::TcpListener, sync::oneshot};
+use election::Candidate;
+use front::{Front, Standing};
+use muster_proto::{DESCRIPTORS, MAX_REQUEST_BYTES};
+use term::Loaded;
+use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Server;
 use tower::{ServiceBuilder, limit::GlobalConcurrencyLimitLayer};
 use tower_http::trace::{DefaultOnFailure, TraceLayer};
 
-use crate::{Config, OpenError, Published, Writer, disk::Disk};
+use crate::{Config, EtcdError, OpenError, Writer, backend::Backend, disk::Disk, etcd::Etcd};
 
 /// For a call, or for the opening of a stream.
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -39,58 +43,94 @@ pub enum ServeError {
     Grpc(String),
     #[error("the store stopped on an internal error")]
     Crashed,
+    #[error(transparent)]
+    Etcd(#[from] EtcdError),
 }
 
-/// A store that is loaded, and holds its data folder.
+/// A store that is ready to serve.
 pub struct Store {
     config: Config,
-    writer: Writer,
-    disk: Option<Disk>,
-    published: Published,
+    source: Source,
+}
+
+enum Source {
+    /// From its data folder, which it holds, or from nothing.
+    Loaded(Box<Loaded>),
+    /// It is read at the start of each term.
+    Etcd(Arc<Etcd>),
 }
 
 impl Store {
     pub fn open(config: Config) -> Result<Self, OpenError> {
-        let mut disk = config.data_dir.as_deref().map(Disk::open).transpose()?;
-        let mut writer = Writer::new(&config, disk.as_ref().map_or(0, Disk::revision), fastrand::Rng::new());
-        if let Some(disk) = &mut disk {
-            disk.load(|table, json| writer.load(table, json))?;
-        }
-        let mut published = Published::new(&writer, &config.limits);
-        writer.tick(Time::wall_clock());
-        let commit = writer.take_commit();
-        if let Some(disk) = &mut disk {
-            disk.stage(&commit.changes);
-            disk.sync(commit.revision).map_err(|cause| disk.failed(cause))?;
-        }
-        published.publish(commit);
-        Ok(Self { config, writer, disk, published })
+        let source = match &config.etcd {
+            Some(etcd) => Source::Etcd(Etcd::new(etcd)?.into()),
+            None => Source::Loaded(load_folder(&config)?.into()),
+        };
+        Ok(Self { config, source })
     }
 
-    /// Serves until `stop`, or until the disk fails. When it returns, the data folder is free.
+    /// Serves until `stop`, or until the backend fails for good. When it returns, the folder or the lead is free.
     pub async fn serve(self, listener: TcpListener, stop: CancellationToken) -> Result<(), ServeError> {
-        let stop = stop.child_token();
-        let shared = Arc::new(Shared::new(self.published, &self.config, stop.clone()));
-        let (closed, has_closed) = oneshot::channel();
-        let commits = committer::spawn(self.disk, shared.clone(), closed).map_err(ServeError::Thread)?;
-        let jobs = writer_thread::spawn(self.writer, commits).map_err(ServeError::Thread)?;
-        let service = service::Service { shared, jobs: jobs.sender(), dry_runs: dry_run::DryRuns::new(&self.config) };
-        let served = serve_grpc(service, &self.config, listener, &stop).await;
-        drop(jobs);
-        has_closed.await.map_err(|_| ServeError::Crashed)??;
-        served
+        let (stop, config) = (stop.child_token(), self.config);
+        match self.source {
+            Source::Etcd(etcd) => serve_on_etcd(etcd, config.into(), listener, stop).await,
+            Source::Loaded(loaded) => {
+                let (term, service) = loaded.begin(&config, stop.clone())?;
+                let front = Front(watch::channel(Standing::leading(service, None)).1);
+                let served = serve_grpc(front, &config, listener, &stop).await;
+                term.end().await.and(served)
+            }
+        }
     }
 }
 
+fn load_folder(config: &Config) -> Result<Loaded, OpenError> {
+    let mut disk = config.data_dir.as_deref().map(Disk::open).transpose()?;
+    let mut writer = Writer::new(config, disk.as_ref().map_or(0, Disk::revision), fastrand::Rng::new());
+    if let Some(disk) = &mut disk {
+        disk.load(|table, json| writer.load(table, json))?;
+    }
+    let loaded = Loaded::settle(writer, disk.map(|disk| Box::new(disk) as Box<dyn Backend>), config);
+    loaded.map_err(|cause| OpenError::Io { folder: config.data_dir.clone().unwrap_or_default(), cause })
+}
+
+async fn serve_on_etcd(
+    etcd: Arc<Etcd>,
+    config: Arc<Config>,
+    listener: TcpListener,
+    stop: CancellationToken,
+) -> Result<(), ServeError> {
+    let name = election::own_name(listener.local_addr().map_err(|error| ServeError::Grpc(error.to_string()))?);
+    let ((standing, mut seen), drained) = (watch::channel(Standing::Aside(String::new())), CancellationToken::new());
+    let candidate = Candidate {
+        etcd,
+        config: config.clone(),
+        name,
+        standing,
+        stop: stop.clone(),
+        drained: drained.clone(),
+        seen: 0,
+    };
+    let serving = async {
+        let _on_exit = (stop.clone().drop_guard(), drained.drop_guard());
+        // Connections wait for the first campaign, so that a store that starts alone refuses nobody.
+        if seen.changed().await.is_err() {
+            return Ok(());
+        }
+        serve_grpc(Front(seen), &config, listener, &stop).await
+    };
+    let (led, served) = tokio::join!(Box::pin(candidate.run()), serving);
+    led.and(served)
+}
+
 async fn serve_grpc(
-    service: service::Service,
+    front: Front,
     config: &Config,
     listener: TcpListener,
     stop: &CancellationToken,
 ) -> Result<(), ServeError> {
     let (health, health_service) = tonic_health::server::health_reporter();
-    health.set_serving::<StoreServer<service::Service>>().await;
-    metrics::set_leading(true);
+    let reporting = front.clone().report(health);
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -109,7 +149,7 @@ async fn serve_grpc(
         .initial_connection_window_size(MAX_REQUEST_BYTES as u32 * 2)
         .max_frame_size(1 << 20)
         .layer(layers)
-        .add_service(StoreServer::new(service).max_decoding_message_size(MAX_REQUEST_BYTES))
+        .add_service(front)
         .add_service(health_service)
         .add_service(reflection().build_v1().map_err(|error| failed(&error))?)
         .add_service(reflection().build_v1alpha().map_err(|error| failed(&error))?)
@@ -119,6 +159,8 @@ async fn serve_grpc(
         tokio::time::sleep(DRAIN_TIMEOUT).await;
     };
     tokio::select! {
+        biased;
+        never = reporting => match never {},
         served = serving => served.map_err(|error| failed(&error)),
         () = overdue => Ok(()),
     }

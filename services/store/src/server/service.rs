@@ -7,8 +7,8 @@ use muster_model::{Reason, Status, Time};
 use muster_proto::{
     BatchRequest, BatchResponse, Conditions, CreateRequest, DeleteCollectionRequest, DeleteRequest, DiscoverRequest,
     DiscoverResponse, Encoding, FollowRequest, FollowResponse, Form, GetRequest, ListRequest, ListResponse,
-    ObjectResponse, PatchRequest, UpdateRequest, WatchRequest, WatchResponse, Write, store_server::Store, to_grpc,
-    write, write_result::Outcome,
+    ObjectResponse, PatchRequest, SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest, WatchResponse, Write,
+    store_server::Store, to_grpc, write, write_result::Outcome,
 };
 use tokio::sync::oneshot;
 use tonic::{Request, Response, Streaming};
@@ -20,7 +20,7 @@ use super::{
     streams::{self, Stream, stopping},
     writer_thread::Order,
 };
-use crate::reads::Page;
+use crate::{reads::Page, snapshot};
 
 /// A longer page is rendered off the threads that serve calls.
 const SHORT_PAGE: usize = 256;
@@ -130,6 +130,7 @@ impl Store for Service {
     type StreamListStream = Stream<ListResponse>;
     type WatchStream = Stream<WatchResponse>;
     type FollowStream = Stream<FollowResponse>;
+    type SnapshotStream = Stream<SnapshotPiece>;
 
     async fn get(&self, request: Request<GetRequest>) -> Reply<ObjectResponse> {
         self.allow_read(&request, &request.get_ref().resource)?;
@@ -190,6 +191,12 @@ impl Store for Service {
     async fn follow(&self, request: Request<FollowRequest>) -> Reply<Self::FollowStream> {
         request.get_ref().sources.iter().try_for_each(|source| self.allow_read(&request, &source.resource))?;
         reply(streams::follow(self.shared.clone(), request.into_inner()))
+    }
+
+    async fn snapshot(&self, _: Request<SnapshotRequest>) -> Reply<Self::SnapshotStream> {
+        let (objects, revision) = self.shared.published.read().copy();
+        let pieces = snapshot::encode(&objects, revision).map(|data| Ok(SnapshotPiece { data }));
+        reply(Ok(futures_util::stream::iter(pieces).boxed()))
     }
 
     async fn discover(&self, _: Request<DiscoverRequest>) -> Reply<DiscoverResponse> {

@@ -21,7 +21,7 @@ const BOOKMARK_INTERVAL: Duration = Duration::from_secs(5);
 pub type Stream<T> = BoxStream<'static, Result<T, tonic::Status>>;
 
 pub fn stopping() -> Status {
-    Status::new(Reason::ServiceUnavailable, "the store is stopping")
+    Status::new(Reason::ServiceUnavailable, "the store is stopping, or is not the leader any more")
 }
 
 type Seat = (OwnedSemaphorePermit, metrics::Watching);

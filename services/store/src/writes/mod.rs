@@ -46,6 +46,7 @@ pub struct Writer {
     admission: Vec<Box<dyn Admission>>,
     revision: Revision,
     uncommitted: Vec<Change>,
+    unit_ends: Vec<usize>,
     rng: Rng,
     /// Where objects are encoded, so that each is allocated once and at its size.
     scratch: Vec<u8>,
@@ -55,8 +56,18 @@ pub struct Writer {
 /// Changes that reach the disk, and then the readers, all together.
 pub struct Commit {
     pub(crate) changes: Vec<Change>,
+    /// Positions in `changes`.
+    unit_ends: Vec<usize>,
     pub(crate) registry: Arc<Registry>,
     pub revision: Revision,
+}
+
+impl Commit {
+    /// The changes of each write, with those that the store made because of it. A backend never cuts one.
+    pub(crate) fn units(&self) -> impl Iterator<Item = &[Change]> {
+        let ends = self.unit_ends.iter().copied().chain([self.changes.len()]);
+        ends.scan(0, |start, end| self.changes.get(std::mem::replace(start, end)..end))
+    }
 }
 
 /// What a write did.
@@ -76,6 +87,7 @@ impl Writer {
             admission: admission::modules(config),
             revision: revision.max(1),
             uncommitted: Vec::new(),
+            unit_ends: Vec::new(),
             rng,
             scratch: Vec::new(),
             original: None,
@@ -135,6 +147,7 @@ impl Writer {
             let owed: Vec<_> =
                 self.admission.iter_mut().flat_map(|module| module.follow_ups(&self.cluster, now)).collect();
             if owed.is_empty() {
+                self.unit_ends.push(self.uncommitted.len());
                 return;
             }
             for follow_up in owed {
@@ -156,8 +169,8 @@ impl Writer {
     }
 
     pub fn take_commit(&mut self) -> Commit {
-        let changes = std::mem::take(&mut self.uncommitted);
-        Commit { changes, registry: self.cluster.registry.clone(), revision: self.revision }
+        let (changes, unit_ends) = (std::mem::take(&mut self.uncommitted), std::mem::take(&mut self.unit_ends));
+        Commit { changes, unit_ends, registry: self.cluster.registry.clone(), revision: self.revision }
     }
 
     fn serve(&mut self, request: Request, warnings: &mut Vec<String>, now: Time) -> Result<ObjectResponse, Status> {

@@ -1,0 +1,20 @@
+//! The store's other backend, for a run of the tests under `tests/etcd/run`.
+
+use std::{
+    env, process,
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
+};
+
+use muster_model::Time;
+use muster_store::EtcdConfig;
+
+/// The etcd that `MUSTER_TEST_ETCD` names, with a prefix of its own.
+pub fn etcd_of_this_run() -> Option<EtcdConfig> {
+    static STORES: AtomicUsize = AtomicUsize::new(0);
+    let endpoints = env::var("MUSTER_TEST_ETCD").ok()?.split(',').map(String::from).collect();
+    let (time, number) = (Time::wall_clock().micros(), STORES.fetch_add(1, Ordering::Relaxed));
+    // A busy machine must not cost a store its lead.
+    let (prefix, lease) = (format!("/test-{time}-{}-{number}", process::id()), Duration::from_secs(60));
+    Some(EtcdConfig { prefix, lease, ..EtcdConfig::new(endpoints) })
+}
