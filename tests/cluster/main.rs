@@ -10,5 +10,6 @@ mod harness;
 mod metrics;
 mod serve;
 mod simulation;
+mod snapshot;
 mod tls;
 mod up;

@@ -7,7 +7,11 @@ use std::{
 };
 
 use muster_model::Time;
+use muster_proto::{DiscoverRequest, is_not_leader};
 use muster_store::EtcdConfig;
+use tokio::time::{Instant, sleep};
+
+use crate::{PATIENCE, TestStore};
 
 /// The etcd that `MUSTER_TEST_ETCD` names, with a prefix of its own.
 pub fn etcd_of_this_run() -> Option<EtcdConfig> {
@@ -17,4 +21,18 @@ pub fn etcd_of_this_run() -> Option<EtcdConfig> {
     // A busy machine must not cost a store its lead.
     let (prefix, lease) = (format!("/test-{time}-{}-{number}", process::id()), Duration::from_secs(60));
     Some(EtcdConfig { prefix, lease, ..EtcdConfig::new(endpoints) })
+}
+
+impl TestStore {
+    /// A first campaign can fail on a busy machine.
+    pub(crate) async fn until_it_leads(&self) {
+        let deadline = Instant::now() + PATIENCE;
+        while self.config.etcd.is_some()
+            && let Err(refusal) = self.client().store().discover(DiscoverRequest {}).await
+            && is_not_leader(&refusal)
+        {
+            assert!(Instant::now() < deadline, "{refusal}");
+            sleep(Duration::from_millis(20)).await;
+        }
+    }
 }

@@ -53,7 +53,9 @@ impl TestStore {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
         let client = Client::new(&address.to_string(), TOKEN).unwrap();
-        Self { server: Some(serve(&config, listener)), config, address, client, _folder: folder }
+        let store = Self { server: Some(serve(&config, listener)), config, address, client, _folder: folder };
+        store.until_it_leads().await;
+        store
     }
 
     pub fn address(&self) -> String {
@@ -79,6 +81,7 @@ impl TestStore {
         self.stop().await;
         self.server = Some(serve(&self.config, TcpListener::bind(self.address).await.unwrap()));
         self.client = self.client.apart();
+        self.until_it_leads().await;
     }
 
     /// Runs controllers until the result is stopped or dropped. Returns once they have started.

@@ -33,6 +33,8 @@ pub struct Head {
     pub format: u32,
     /// The store's revision, which has nothing to do with etcd's.
     pub revision: Revision,
+    /// How many there are, which shows if something else has deleted any.
+    pub objects: i64,
     /// While this is set, the objects are not a whole cluster.
     pub restoring: bool,
     /// The revision of etcd that the next compaction goes up to.
@@ -41,7 +43,8 @@ pub struct Head {
 }
 
 impl Head {
-    pub const EMPTY: Self = Self { format: FORMAT, revision: 0, restoring: false, mark: 0, bytes_since_mark: 0 };
+    pub const EMPTY: Self =
+        Self { format: FORMAT, revision: 0, objects: 0, restoring: false, mark: 0, bytes_since_mark: 0 };
 
     pub fn parse(json: &[u8]) -> Result<Self, EtcdError> {
         #[derive(Deserialize)]

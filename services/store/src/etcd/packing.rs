@@ -22,6 +22,8 @@ pub struct Step {
     /// The operations of each transaction. Only a single write that is too large has more than one.
     pub parts: Vec<Vec<RequestOp>>,
     pub revision: Revision,
+    /// Objects created, less those removed.
+    pub growth: i64,
 }
 
 /// Each key's last state, since a transaction may write a key only once.
@@ -30,12 +32,14 @@ struct Edits {
     values: BTreeMap<Bytes, Option<Bytes>>,
     /// Overwritten values are still counted.
     bytes: usize,
+    growth: i64,
 }
 
 impl Edits {
     fn of(keys: &Keys, changes: &[Change]) -> Self {
         let mut edits = Self::default();
         for Change { table, key, old, new, .. } in changes {
+            edits.growth += i64::from(new.is_some()) - i64::from(old.is_some());
             let (old, new) = (old.as_ref().map_or(0, |old| old.json.len()), new.as_ref().map(|new| &new.json));
             let mut chunks = new.iter().flat_map(|json| json.chunks(CHUNK_BYTES).map(|chunk| json.slice_ref(chunk)));
             for number in 0..old.max(new.map_or(0, Bytes::len)).div_ceil(CHUNK_BYTES) {
@@ -82,7 +86,7 @@ pub fn pack<'a>(keys: &Keys, units: impl Iterator<Item = &'a [Change]>) -> Vec<S
     let (mut steps, mut gathered, mut revision) = (Vec::new(), Edits::default(), 0);
     let mut end_step = |edits: Edits, revision| {
         if !edits.values.is_empty() {
-            steps.push(Step { parts: edits.into_parts(), revision });
+            steps.push(Step { growth: edits.growth, parts: edits.into_parts(), revision });
         }
     };
     for unit in units {
@@ -90,6 +94,7 @@ pub fn pack<'a>(keys: &Keys, units: impl Iterator<Item = &'a [Change]>) -> Vec<S
         if !fits(gathered.values.len() + edits.values.len(), gathered.bytes + edits.bytes) {
             end_step(std::mem::take(&mut gathered), revision);
         }
+        gathered.growth += edits.growth;
         edits.values.into_iter().for_each(|(key, value)| gathered.set(key, value));
         revision = unit.last().map_or(revision, |change| change.revision);
     }

@@ -78,7 +78,10 @@ impl Records {
             ((table, _), _) => objects.push((table.into(), Bytes::copy_from_slice(&value))),
         };
         self.scan(&self.keys().objects, gather).await?;
-        Ok(objects)
+        match (objects.len() as i64, self.head.objects) {
+            (found, written) if found == written => Ok(objects),
+            (found, written) => Err(EtcdError::Damaged(format!("it has {found} objects, and {written} were written"))),
+        }
     }
 
     /// Only the leader writes, so the pages agree without naming a revision that a compaction could take away.
@@ -106,15 +109,16 @@ impl Records {
     }
 
     /// Makes a step's writes all or not at all.
-    pub(super) async fn take(&mut self, Step { mut parts, revision }: Step) -> Result<(), EtcdError> {
+    pub(super) async fn take(&mut self, Step { mut parts, revision, growth }: Step) -> Result<(), EtcdError> {
+        let committed = (revision, self.head.objects + growth);
         if parts.len() == 1 {
-            self.head.revision = revision;
+            (self.head.revision, self.head.objects) = committed;
             return self.transact(parts.remove(0)).await;
         }
         // The transaction that writes entry 0 commits them all, so it comes last.
         for (number, part) in parts.iter().enumerate().rev() {
             if number == 0 {
-                self.head.revision = revision;
+                (self.head.revision, self.head.objects) = committed;
             }
             let entry = TxnRequest { success: part.clone(), ..TxnRequest::default() }.encode_to_vec();
             self.transact(vec![keys::put(self.keys().journal_entry(number), entry)]).await?;

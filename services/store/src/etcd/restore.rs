@@ -38,7 +38,8 @@ async fn replace(lead: Arc<Lead>, cluster: &Commit, overwrite: bool) -> Result<b
 }
 
 async fn write(records: &mut Records, cluster: &Commit) -> Result<(), EtcdError> {
-    records.head = Head { revision: cluster.revision, restoring: true, ..Head::EMPTY };
+    let objects = cluster.changes.len() as i64;
+    records.head = Head { revision: cluster.revision, objects, restoring: true, ..Head::EMPTY };
     records.transact(vec![records.keys().objects.clear(), records.keys().journal.clear()]).await?;
     for part in pack(records.keys(), cluster.changes.chunks(1)).into_iter().flat_map(|step| step.parts) {
         records.transact(part).await?;

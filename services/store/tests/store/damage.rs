@@ -68,7 +68,7 @@ fn files(root: &Path, folder: &Path) -> Vec<PathBuf> {
 
 /// It has been restarted, so that sled holds both a snapshot of its pages and a log since then.
 async fn store_with_a_past() -> TestStore {
-    let mut store = TestStore::start().await;
+    let mut store = TestStore::start_on_sled(|_| {}).await;
     let sized = |bytes: usize| json!({"data": {"text": "x".repeat(bytes)}});
     for life in 0..2 {
         store.restart().await;
@@ -95,7 +95,7 @@ async fn refuses_or_answers_rightly(original: &Path, expected: &[Value]) {
                 refused += 1;
                 continue;
             }
-            let mut store = TestStore::start_with(|config| config.data_dir = Some(folder.path().into())).await;
+            let mut store = TestStore::start_on_sled(|config| config.data_dir = Some(folder.path().into())).await;
             assert!(store.list("cm", "").await == expected, "{file:?}, {damage:?}: it opened with other objects");
             store.stop().await;
         }
@@ -120,7 +120,7 @@ async fn damage_after_a_crash_never_gives_a_wrong_answer() {
 
 #[tokio::test]
 async fn a_database_that_lacks_only_the_last_commit_is_refused() {
-    let store = TestStore::start().await;
+    let store = TestStore::start_on_sled(|_| {}).await;
     let earlier = copy_of(folder_of(&store));
     store.create(config_map("last")).await;
     let note = earlier.path().join("store/last-synced");
@@ -132,7 +132,7 @@ async fn a_database_that_lacks_only_the_last_commit_is_refused() {
 
 #[tokio::test]
 async fn a_note_that_a_power_cut_left_behind_is_no_damage() {
-    let store = TestStore::start().await;
+    let store = TestStore::start_on_sled(|_| {}).await;
     let note = fs::read(folder_of(&store).join("store/last-synced")).unwrap();
     store.create(config_map("last")).await;
     let wreck = copy_of(folder_of(&store));
@@ -142,7 +142,7 @@ async fn a_note_that_a_power_cut_left_behind_is_no_damage() {
 
 #[tokio::test]
 async fn an_object_that_has_vanished_is_damage_unless_an_earlier_release_ran_here() {
-    let mut store = TestStore::start().await;
+    let mut store = TestStore::start_on_sled(|_| {}).await;
     store.create(config_map("gone")).await;
     store.stop().await;
     for is_earlier_release in [false, true] {

@@ -1,11 +1,11 @@
 use std::{fs, path::Path};
 
 use muster_model::Json;
-use muster_proto::EventType;
+use muster_proto::{BatchRequest, CreateRequest, EventType, UpdateRequest, Write, write::Request};
 use muster_store::{Config, FORMAT_VERSION, Store};
 use muster_testkit::{
     TestStore,
-    objects::{config_map, with},
+    objects::{bare, config_map, namespace, with},
 };
 use serde_json::{Value, json};
 use tonic::Code;
@@ -71,12 +71,46 @@ async fn a_watch_across_a_restart_goes_on_exactly_or_is_told_to_relist() {
     assert_eq!(resumed, [(EventType::Added, "after".to_owned(), behind + 2)]);
 }
 
+/// On etcd, the batch takes many transactions, and so does each of the last two writes.
+#[tokio::test]
+async fn a_long_batch_and_writes_of_any_size_are_the_same_after_a_restart() {
+    let mut store = TestStore::start().await;
+    store.create(namespace("noisy")).await;
+    let events = (0..300)
+        .map(|number| with(event(&format!("noisy/e{number}")), json!({"involvedObject": {"namespace": "noisy"}})));
+    let maps =
+        (0..300).map(|number| with(config_map(&format!("m{number}")), json!({"data": {"text": "x".repeat(12_000)}})));
+    let long_name = bare("rbac.authorization.k8s.io/v1", "ClusterRole", "long");
+    let long_name = with(long_name, json!({"metadata": {"name": "n".repeat(1_200_000)}}));
+    let create = |object: Value| Write {
+        request: Some(Request::Create(CreateRequest { json: object.to_string().into(), ..Default::default() })),
+        after_previous: true,
+    };
+    let writes = events.chain(maps).chain([long_name]).map(create).collect();
+    store.client().store().batch(BatchRequest { writes, ..Default::default() }).await.unwrap();
+    assert_eq!(store.list("events", "").await.len(), 300);
+    store.create(with(config_map("escaped"), json!({"data": {"text": "\n".repeat(1_000_000)}}))).await;
+    store.delete("ns", "noisy").await;
+    let finalized = with(store.get("ns", "noisy").await.unwrap(), json!({"spec": {"finalizers": []}}));
+    let (json, subresource) = (finalized.to_string().into(), "finalize".into());
+    store.write(Request::Update(UpdateRequest { json, subresource, ..Default::default() })).await.unwrap();
+
+    let before =
+        [store.list("cm", "app").await, store.list("clusterroles", "app").await, store.list("events", "").await];
+    assert_eq!(before.each_ref().map(Vec::len), [301, 1, 0]);
+    store.restart().await;
+    assert!(
+        [store.list("cm", "app").await, store.list("clusterroles", "app").await, store.list("events", "").await]
+            == before
+    );
+}
+
 /// `format-1/` was written by a cluster that ran the example Deployment and a custom resource. Never regenerate it:
 /// every later release must open it.
 #[tokio::test]
 async fn a_folder_in_format_1_opens_whole() {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/store/format-1");
-    let store = TestStore::start_with(|config| copy_folder(&fixture, config.data_dir.as_ref().unwrap())).await;
+    let store = TestStore::start_on_sled(|config| copy_folder(&fixture, config.data_dir.as_ref().unwrap())).await;
     let lines = fs::read_to_string(fixture.join("objects.jsonl")).unwrap();
     assert!(lines.lines().count() > 20);
     for object in lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
@@ -88,11 +122,11 @@ async fn a_folder_in_format_1_opens_whole() {
 /// A copy of a running store's folder is what a crash leaves.
 #[tokio::test]
 async fn a_crash_loses_no_acknowledged_write_and_no_revision_is_used_again() {
-    let store = TestStore::start().await;
+    let store = TestStore::start_on_sled(|_| {}).await;
     let kept = store.create(config_map("kept")).await;
     let last = revision_of(&store.create(event("unsynced")).await);
     let wreck = store.config().data_dir.clone().unwrap();
-    let heir = TestStore::start_with(|config| copy_folder(&wreck, config.data_dir.as_ref().unwrap())).await;
+    let heir = TestStore::start_on_sled(|config| copy_folder(&wreck, config.data_dir.as_ref().unwrap())).await;
     assert_eq!(heir.get("cm", "kept").await, Some(kept));
     assert!(revision_of(&heir.create(config_map("next")).await) > last);
     assert_eq!(events(&mut watch(&heir, "app", last).await, 1).await, Err(Code::OutOfRange));
@@ -100,7 +134,7 @@ async fn a_crash_loses_no_acknowledged_write_and_no_revision_is_used_again() {
 
 #[tokio::test]
 async fn a_folder_that_is_in_use_newer_or_emptied_is_refused() {
-    let mut store = TestStore::start().await;
+    let mut store = TestStore::start_on_sled(|_| {}).await;
     let folder = store.config().data_dir.clone().unwrap().join("store");
     assert!(refusal(store.config()).contains("is in use by another Muster"));
     store.stop().await;

@@ -14,6 +14,7 @@ mod lists;
 mod ownership;
 mod pod_admission;
 mod quota;
+mod snapshots;
 mod streams;
 mod writes;
 
