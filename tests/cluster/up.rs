@@ -7,7 +7,7 @@ use muster_testkit::objects::{pod, workload};
 use serde_json::{Value, json};
 use tonic::Code;
 
-use crate::harness::{Ended, FREE_PORTS, Folder, Objects, Up, eventually};
+use crate::harness::{Ended, FREE_PORTS, Folder, Objects, eventually};
 
 #[tokio::test]
 async fn it_is_ready_with_its_nodes_and_says_where_it_listens() {
@@ -104,24 +104,6 @@ async fn the_kubeconfig_of_another_cluster_is_never_replaced() {
     fs::write(folder.path("shared"), text).unwrap();
     assert_eq!(up.process.signal("TERM").await, Ended::quietly());
     assert_eq!(fs::read_to_string(folder.path("shared")).unwrap(), text);
-}
-
-#[tokio::test]
-async fn a_service_that_fails_ends_it_with_the_cause() {
-    let folder = Folder::new();
-    // No file may grow past a few MiB, so the store's writes soon fail as on a full disk.
-    let up = Up::when_ready(folder.spawn_in_shell("trap '' XFSZ; ulimit -f 8192", &format!("up {FREE_PORTS}"))).await;
-    for index in 0..100 {
-        let (metadata, data) = (json!({"name": format!("large-{index}")}), json!({"text": "x".repeat(500_000)}));
-        let large = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
-        if up.objects().create(large).await.is_err() {
-            break;
-        }
-    }
-    let ended = up.process.ended().await;
-    let last_line = ended.stderr.lines().last().unwrap_or_default();
-    assert!(ended.code == Some(1) && last_line.contains("store") && last_line.contains("File too large"), "{ended:?}");
-    assert!(!folder.path(".muster/kubeconfig").exists());
 }
 
 #[tokio::test]

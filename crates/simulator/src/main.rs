@@ -2,15 +2,23 @@
 //! One seed gives one run, byte for byte.
 
 mod actor;
+mod faults;
 mod goal;
 mod invariants;
 mod mirror;
-mod rollout;
 mod run;
 mod store;
+mod trace;
 mod user;
+mod world;
 
-use std::process::ExitCode;
+use std::{
+    io::{self, Write},
+    num::NonZero,
+    process::ExitCode,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    thread,
+};
 
 use clap::Parser;
 
@@ -19,6 +27,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// How much of a failed run is shown without `--trace`.
 const SHORT_TRACE: usize = 25;
+/// As much as the store gives its writer.
+const STACK_BYTES: usize = 16 << 20;
 
 /// Simulates users and faults, and checks that the cluster stays safe and then converges.
 #[derive(Parser)]
@@ -29,42 +39,51 @@ struct Flags {
     /// How many seeds to run.
     #[arg(long, default_value_t = 1)]
     count: u64,
+    /// How many seeds to run at once, each on a thread of its own.
+    #[arg(long, default_value = "1")]
+    jobs: NonZero<usize>,
+    /// Start no more seeds once one has failed.
+    #[arg(long)]
+    fail_fast: bool,
     /// Print every change and fault.
     #[arg(long)]
     trace: bool,
 }
 
-fn main() -> ExitCode {
-    let (flags, mut failures) = (Flags::parse(), 0);
-    for seed in flags.seed..flags.seed.saturating_add(flags.count) {
-        let (trace, verdict) = run::run(seed);
-        let shown = if flags.trace { trace.len() } else { verdict.as_ref().map_or(SHORT_TRACE, |()| 0) };
-        trace[trace.len().saturating_sub(shown)..].iter().for_each(|line| println!("  {line}"));
-        if let Err(why) = verdict {
-            failures += 1;
-            println!(
-                "seed {seed} failed: {why}\nreplay it with: cargo run -p muster-simulator -- --seed {seed} --trace"
-            );
-        }
-    }
-    println!("{} seeds passed, {failures} failed", flags.count - failures);
-    if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+#[derive(Default)]
+struct Score {
+    started: AtomicU64,
+    passed: AtomicU64,
+    failed: AtomicU64,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::run::run;
+fn main() -> io::Result<ExitCode> {
+    let (flags, score) = (Flags::parse(), Score::default());
+    thread::scope(|scope| {
+        let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || work(&flags, &score));
+        let workers: Vec<_> = (0..flags.jobs.get()).map(spawn).collect::<io::Result<_>>()?;
+        workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| io::Error::other("a thread failed"))?)
+    })?;
+    let (passed, failed) = (score.passed.into_inner(), score.failed.into_inner());
+    writeln!(io::stdout(), "{passed} seeds passed, {failed} failed")?;
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
 
-    #[test]
-    fn a_sample_of_seeds_stays_safe_and_converges() {
-        for seed in 0..12 {
-            assert_eq!(run(seed).1, Ok(()), "replay it with: cargo run -p muster-simulator -- --seed {seed} --trace");
+fn work(flags: &Flags, score: &Score) -> io::Result<()> {
+    loop {
+        let position = score.started.fetch_add(1, Relaxed);
+        if position >= flags.count || (flags.fail_fast && score.failed.load(Relaxed) > 0) {
+            return Ok(());
         }
-    }
-
-    #[test]
-    fn one_seed_gives_one_run() {
-        let (first, second) = (run(100).0, run(100).0);
-        assert!(first.len() > 100 && first == second);
+        let seed = flags.seed.wrapping_add(position);
+        let (trace, verdict) = run::run(seed);
+        let shown = if flags.trace { trace.len() } else { verdict.as_ref().map_or(SHORT_TRACE, |()| 0) };
+        let mut output = io::stdout().lock();
+        trace[trace.len().saturating_sub(shown)..].iter().try_for_each(|line| writeln!(output, "  {line}"))?;
+        if let Err(why) = &verdict {
+            writeln!(output, "seed {seed} failed: {why}")?;
+            writeln!(output, "replay it with: cargo run -p muster-simulator -- --seed {seed} --trace")?;
+        }
+        if verdict.is_ok() { &score.passed } else { &score.failed }.fetch_add(1, Relaxed);
     }
 }

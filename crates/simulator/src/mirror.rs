@@ -2,14 +2,19 @@
 
 use std::{collections::BTreeMap, rc::Rc};
 
-use muster_model::Json;
+use bytes::Bytes;
+use muster_model::{Json, Revision};
 use muster_proto::Delta;
 use serde_json::Value;
 
 #[derive(Clone, Default)]
 pub struct Mirror(BTreeMap<String, Rc<Value>>);
 
+#[derive(Clone)]
 pub struct Transition {
+    pub revision: Revision,
+    /// The text of `new`.
+    pub json: Bytes,
     pub old: Option<Rc<Value>>,
     pub new: Option<Rc<Value>>,
 }
@@ -21,7 +26,7 @@ impl Mirror {
             Some(object) => self.0.insert(delta.uid.clone(), Rc::clone(object)),
             None => self.0.remove(&delta.uid),
         };
-        Transition { old, new }
+        Transition { revision: delta.revision, json: delta.json.clone(), old, new }
     }
 
     pub fn get(&self, uid: &str) -> Option<&Value> {
@@ -36,6 +41,11 @@ impl Mirror {
         self.all().filter(move |object| object["kind"] == kind)
     }
 
+    /// Those of a kind in the same namespace.
+    pub fn beside<'a>(&'a self, other: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
+        self.of_kind(kind).filter(|object| object.namespace() == other.namespace())
+    }
+
     pub fn controlled_by<'a>(&'a self, owner: &'a Value, kind: &'a str) -> impl Iterator<Item = &'a Value> {
         self.of_kind(kind).filter(|object| object.controller() == Some(owner.uid()))
     }
@@ -45,12 +55,16 @@ impl Mirror {
 pub trait Object {
     fn uid(&self) -> &str;
     fn name(&self) -> &str;
-    /// As in `Pod/web`.
+    fn namespace(&self) -> &str;
+    /// The label by which workloads select.
+    fn app(&self) -> &str;
+    /// As in `Pod/web`, or `Pod/team/web` outside the default namespace.
     fn title(&self) -> String;
     /// The UIDs of its owners.
     fn owners(&self) -> impl Iterator<Item = &str>;
     fn controller(&self) -> Option<&str>;
     fn is_deleting(&self) -> bool;
+    fn has_finalizer(&self, name: &str) -> bool;
     fn holds(&self, condition: &str) -> bool;
     fn is_finished_pod(&self) -> bool;
 }
@@ -64,8 +78,19 @@ impl Object for Value {
         self["metadata"]["name"].str()
     }
 
+    fn namespace(&self) -> &str {
+        self["metadata"]["namespace"].str()
+    }
+
+    fn app(&self) -> &str {
+        self["metadata"]["labels"]["app"].str()
+    }
+
     fn title(&self) -> String {
-        format!("{}/{}", self["kind"].str(), self.name())
+        match self.namespace() {
+            "" | "default" => format!("{}/{}", self["kind"].str(), self.name()),
+            namespace => format!("{}/{namespace}/{}", self["kind"].str(), self.name()),
+        }
     }
 
     fn owners(&self) -> impl Iterator<Item = &str> {
@@ -79,6 +104,10 @@ impl Object for Value {
 
     fn is_deleting(&self) -> bool {
         self["metadata"]["deletionTimestamp"].is_set()
+    }
+
+    fn has_finalizer(&self, name: &str) -> bool {
+        self["metadata"]["finalizers"].items().iter().any(|finalizer| finalizer == name)
     }
 
     fn holds(&self, condition: &str) -> bool {
@@ -117,6 +146,8 @@ impl Transition {
             &object["metadata"]["finalizers"],
         ];
         let facts: Vec<_> = facts.iter().filter(|fact| fact.is_set()).map(|fact| fact.to_string()).collect();
-        format!("{verb} {} @{} {}", object.title(), object["metadata"]["resourceVersion"].str(), facts.join(" "))
+        let owners =
+            object["metadata"]["ownerReferences"].items().iter().map(|owner| format!(" <{}", owner["name"].str()));
+        format!("{verb} {} @{} {}{}", object.title(), self.revision, facts.join(" "), owners.collect::<String>())
     }
 }

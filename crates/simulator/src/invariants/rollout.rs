@@ -4,25 +4,34 @@ use muster_model::{IntOrString, Json};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::{Verdict, require};
 use crate::{
-    invariants::{Verdict, require},
     mirror::{Mirror, Object, Transition},
+    store::Call,
 };
 
 const DESIRED: &str = "deployment.kubernetes.io/desired-replicas";
 
-/// `read` is what the Deployment controller knew, and `changes` what its batch then did.
-pub fn check(read: &Mirror, changes: &[Transition]) -> Verdict {
+/// Holds what the Deployment controller knew against all the sizes that its batch has set so far.
+pub fn check(call: &Call, change: &Transition) -> Verdict {
+    let [old_size, new_size] = [&change.old, &change.new].map(|state| state.as_deref().map(size));
+    let is_resize = change.latest()["kind"] == "ReplicaSet" && new_size.is_some() && old_size != new_size;
+    let Some(read) = call.read.as_ref().filter(|_| is_resize) else { return Ok(()) };
+    let mut changes = call.changes.borrow_mut();
+    changes.push(change.clone());
     let rolling = read
         .of_kind("Deployment")
         .filter(|found| found["spec"]["strategy"]["type"] == "RollingUpdate" && !found["spec"]["paused"].is_true());
-    rolling.into_iter().try_for_each(|deployment| check_one(deployment, read, changes))
+    rolling.into_iter().try_for_each(|deployment| check_one(deployment, read, &changes))
+}
+
+fn size(set: &Value) -> i64 {
+    set["spec"]["replicas"].int()
 }
 
 fn check_one(deployment: &Value, read: &Mirror, changes: &[Transition]) -> Verdict {
     let replicas = deployment["spec"]["replicas"].int();
     let sets: Vec<_> = read.controlled_by(deployment, "ReplicaSet").collect();
-    let size = |set: &Value| set["spec"]["replicas"].int();
     if sets.iter().any(|set| size(set) > 0 && set["metadata"]["annotations"][DESIRED].str().parse() != Ok(replicas)) {
         // It is being scaled, which may pass the bounds.
         return Ok(());
