@@ -1,4 +1,4 @@
-//! `docker-compose.yml` against the table of services.
+//! `docker-compose.yml` and its overlay against the table of services.
 
 use muster_cluster::{CONTROLLERS, KUBELET};
 
@@ -18,4 +18,16 @@ fn each_service_has_a_container_of_its_name() {
     served.sort_unstable();
     expected.sort_unstable();
     assert_eq!(served, expected);
+}
+
+#[test]
+fn the_overlay_gives_every_container_a_twin() {
+    let base = muster_manifest::yaml_to_json(include_bytes!("../../docker-compose.yml")).unwrap();
+    let overlay = muster_manifest::yaml_to_json(include_bytes!("../../deploy/high-availability.yml")).unwrap();
+    for name in base["services"].as_object().unwrap().keys().filter(|name| *name != "init") {
+        let container = &overlay["services"][name];
+        let is_elected =
+            container["deploy"]["replicas"] == 2 && container["environment"]["MUSTER_LEADER_ELECT"] == "true";
+        assert!(is_elected || overlay["services"][format!("{name}-2")]["command"].is_string(), "{name}");
+    }
 }

@@ -1,6 +1,8 @@
 //! `--leader-elect`: replicas of a controller as separate processes.
 
-use muster_testkit::objects::workload;
+use muster_cluster::{Controller, Nodes, Supervisor};
+use muster_proto::Fence;
+use muster_testkit::{TestStore, objects::workload};
 use serde_json::Value;
 
 use crate::harness::{Folder, Up, eventually};
@@ -43,4 +45,16 @@ async fn the_lead_passes_from_a_paused_replica_and_from_one_that_stops() {
     led_by("first", 2).await;
     deploy("c", 9).await;
     assert_eq!(up.objects().column("pods", "/metadata/uid").await[..6], pods);
+}
+
+#[tokio::test]
+async fn a_controller_that_wrongly_believes_that_it_leads_writes_nothing() {
+    let store = TestStore::start().await;
+    let set = store.create(workload("ReplicaSet", "web", 3)).await;
+    let fence = Fence { lease: "muster-replicaset".into(), holder: "deposed".into(), term: 0 };
+    let mut services = Supervisor::default();
+    services.controller(Controller::named("replicaset").unwrap(), &Nodes::default(), &store.client().behind(fence));
+    // By then the store has answered its first plans.
+    services.synced().await;
+    assert_eq!((store.list("pods", "").await, store.get("replicasets", "web").await), (vec![], Some(set)));
 }

@@ -28,11 +28,18 @@ pub struct Args {
     /// Where the kubeconfig's user will find the store: HOST:PORT or https://HOST:PORT, with commas between several
     #[arg(long, value_name = "ADDRESSES", default_value = STORE_ADDRESS, value_parser = flags::store_addresses)]
     store: String,
+    /// More names and IP addresses for a new certificate to cover
+    #[arg(long = "host", value_name = "HOSTS", value_delimiter = ',')]
+    hosts: Vec<String>,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let kubeconfig = args.kubeconfig.clone().unwrap_or_else(|| kubeconfig_file::in_data_dir(&args.credentials));
     kubeconfig_file::check_replaceable(&kubeconfig)?;
+    let is_new = !Credentials::FILES.iter().any(|name| args.credentials.join(name).exists());
+    if is_new && !args.hosts.is_empty() {
+        Credentials::generate(&args.hosts)?.save(&args.credentials)?;
+    }
     let credentials = Credentials::load_or_create(&args.credentials)?;
     Kubeconfig::new(&args.gateway, &args.store, &credentials).write(&kubeconfig)?;
     for file in Credentials::FILES.map(|name| args.credentials.join(name)).iter().chain([&kubeconfig]) {

@@ -16,19 +16,18 @@ const NARROW_STREAM_WINDOW: u32 = 256 << 10;
 /// All streams share this window. It is far larger than theirs, so that stalled ones hold up no other.
 const CONNECTION_WINDOW: u32 = 1 << 30;
 const MAX_FRAME: u32 = 1 << 20;
+/// With less, clients of a busy store would give up their TLS handshakes and keep it busy with new ones.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Pings find a store that vanished without closing its connections.
-struct Patience {
-    connect: Duration,
-    between_pings: Duration,
-    ping: Duration,
+struct Pings {
+    interval: Duration,
+    timeout: Duration,
 }
 
-const WITH_THE_ONLY_STORE: Patience =
-    Patience { connect: Duration::from_secs(5), between_pings: Duration::from_secs(10), ping: Duration::from_secs(20) };
+const TO_THE_ONLY_STORE: Pings = Pings { interval: Duration::from_secs(10), timeout: Duration::from_secs(20) };
 /// A silent store is given up by the time that another has taken its lead.
-const WITH_ONE_OF_SEVERAL: Patience =
-    Patience { connect: Duration::from_secs(2), between_pings: Duration::from_secs(1), ping: Duration::from_secs(3) };
+const TO_ONE_OF_SEVERAL: Pings = Pings { interval: Duration::from_secs(1), timeout: Duration::from_secs(4) };
 
 #[derive(Clone)]
 pub(super) struct Target {
@@ -41,11 +40,11 @@ pub(super) struct Target {
 impl Target {
     /// Gives at least one.
     pub fn parse_all(addresses: &str, ca_pem: &str) -> Result<Vec<Self>, BadAddress> {
-        let patience = if addresses.contains(',') { WITH_ONE_OF_SEVERAL } else { WITH_THE_ONLY_STORE };
-        addresses.split(',').map(|text| Self::parse(text.trim(), ca_pem, &patience)).collect()
+        let pings = if addresses.contains(',') { TO_ONE_OF_SEVERAL } else { TO_THE_ONLY_STORE };
+        addresses.split(',').map(|text| Self::parse(text.trim(), ca_pem, &pings)).collect()
     }
 
-    fn parse(text: &str, ca_pem: &str, patience: &Patience) -> Result<Self, BadAddress> {
+    fn parse(text: &str, ca_pem: &str, pings: &Pings) -> Result<Self, BadAddress> {
         let (address, tls) = match text.strip_prefix("https://") {
             Some(address) => (address, Some(connector(ca_pem)?)),
             None => (text.strip_prefix("http://").unwrap_or(text), None),
@@ -54,9 +53,9 @@ impl Target {
             .ok()
             .filter(|endpoint| endpoint.uri().port().is_some())
             .ok_or_else(|| BadAddress::Syntax(text.to_owned()))?
-            .connect_timeout(patience.connect)
-            .http2_keep_alive_interval(patience.between_pings)
-            .keep_alive_timeout(patience.ping)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .http2_keep_alive_interval(pings.interval)
+            .keep_alive_timeout(pings.timeout)
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_frame_size(MAX_FRAME);

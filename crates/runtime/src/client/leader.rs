@@ -10,7 +10,7 @@ use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus,
 use super::dial::Target;
 use crate::Backoff;
 
-const RECONNECT: Backoff = Backoff { first: Duration::from_millis(20), longest: Duration::from_millis(500) };
+const RECONNECT: Backoff = Backoff { first: Duration::from_millis(20), longest: Duration::from_secs(1) };
 
 pub struct Stores {
     channels: Vec<Channel>,

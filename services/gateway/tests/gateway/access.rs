@@ -74,3 +74,12 @@ async fn reviews_say_that_the_one_user_may_do_everything() {
         assert_eq!(checked.json["status"]["authenticated"], expected);
     }
 }
+
+#[tokio::test]
+async fn requests_are_counted_and_a_made_up_method_gets_no_series_of_its_own() {
+    let gateway = TestGateway::start().await;
+    assert_eq!(gateway.send(gateway.anonymous("BREW", "/api"), "").await.code, 401);
+    let metrics = muster_metrics::render().unwrap();
+    assert!(metrics.lines().any(|line| line == r#"muster_gateway_requests_total{code="401",method="other"} 1"#));
+    assert!(metrics.contains(r#"muster_gateway_request_seconds_count{method="other"}"#), "{metrics}");
+}
