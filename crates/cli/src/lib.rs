@@ -2,6 +2,7 @@
 
 mod apply;
 mod election;
+mod explain;
 mod find;
 mod flags;
 mod health;
@@ -35,6 +36,11 @@ enum Command {
     Up(up::Args),
     /// Apply manifests to a cluster, as kubectl apply does
     Apply(apply::Args),
+    /// Show what owns what, with each object's state and revision
+    Tree(explain::tree::Args),
+    /// Say why an object is not healthy, and what would fix it
+    #[command(after_help = "Exits with 0 if the object is settled and healthy, 1 if it is not, and 2 on an error.")]
+    Why(explain::why::Args),
     /// Save a running cluster to a file, or restore one
     #[command(subcommand)]
     Snapshot(snapshot::Args),
@@ -47,15 +53,23 @@ enum Command {
 }
 
 impl Command {
-    async fn run(self) -> anyhow::Result<()> {
-        match self {
+    /// Where 1 is an answer, an error is 2.
+    fn error_code(&self) -> ExitCode {
+        ExitCode::from(if matches!(self, Self::Tree(_) | Self::Why(_)) { 2 } else { 1 })
+    }
+
+    async fn run(self) -> anyhow::Result<ExitCode> {
+        let done = match self {
+            Self::Tree(args) => return explain::tree::run(args).await,
+            Self::Why(args) => return explain::why::run(args).await,
             Self::Up(args) => up::run(args).await,
             Self::Apply(args) => apply::run(args).await,
             Self::Snapshot(args) => snapshot::run(args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Init(args) => init::run(&args),
             Self::Health(args) => health::run(args).await,
-        }
+        };
+        done.map(|()| ExitCode::SUCCESS)
     }
 }
 
@@ -69,12 +83,13 @@ pub fn main() -> ExitCode {
         Err(help) => help.exit(),
     };
     cli.logging.start();
+    let error_code = cli.command.error_code();
     let runtime = tokio::runtime::Runtime::new().map_err(anyhow::Error::from);
     match runtime.and_then(|runtime| runtime.block_on(cli.command.run())) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             terminal::complain(&format!("error: {error:#}"));
-            ExitCode::FAILURE
+            error_code
         }
     }
 }

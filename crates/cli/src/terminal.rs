@@ -1,6 +1,6 @@
 //! Output for people. Names, paths and messages come from users, so their control characters never reach the terminal.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 /// The text on one line, with control characters written out as JSON would write them.
 pub fn plain(text: &str) -> String {
@@ -14,6 +14,12 @@ pub fn plain(text: &str) -> String {
         }
     }
     line
+}
+
+/// Whether standard output is a terminal whose user has not turned colour off.
+pub fn has_colour() -> bool {
+    let variable = |name| std::env::var_os(name).unwrap_or_default();
+    io::stdout().is_terminal() && variable("NO_COLOR").is_empty() && variable("TERM") != "dumb"
 }
 
 /// Prints lines to standard output.

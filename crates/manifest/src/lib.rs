@@ -20,7 +20,7 @@ pub use kinds::Kind;
 pub use manifest::{Manifest, parse};
 use muster_model::{quote, schema};
 pub use prepare::{Change, Placement, Prepared, prepare};
-pub use report::Report;
+pub use report::{Report, suggestion};
 use serde_json::Value;
 pub use yaml::MAX_ALIAS_BYTES;
 
