@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod apply;
+mod completions;
 mod compose_file;
 mod election;
 mod failover;
@@ -11,6 +12,7 @@ mod harness;
 mod kill;
 mod ledger;
 mod metrics;
+mod rehearse;
 mod serve;
 mod simulation;
 mod snapshot;

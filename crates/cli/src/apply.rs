@@ -11,6 +11,7 @@ use muster_proto::Effect;
 use muster_runtime::Client;
 use serde_json::json;
 
+pub use self::store::Api;
 use self::store::{Outcome, Step, Store};
 use crate::{find::ClusterFlags, terminal};
 
@@ -41,7 +42,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 /// Objects that have been parsed, which needs no cluster.
-pub struct Input(Vec<Manifest>);
+pub struct Input(pub Vec<Manifest>);
 
 impl Input {
     pub fn read(paths: &[PathBuf], recursive: bool) -> anyhow::Result<Self> {
@@ -84,6 +85,26 @@ impl Input {
         report_refusals(&store, &steps, &outcomes, &mut report).await?;
         conclude(&mut report, "the cluster changed after the check, and these objects were not applied")
     }
+
+    /// For a cluster that is thrown away if there are problems, and so needs no dry run.
+    pub async fn apply_unchecked(
+        self,
+        api: impl Api,
+        placement: Placement<'_>,
+        report: &mut Report,
+    ) -> anyhow::Result<()> {
+        let store = Store::discover(api).await?;
+        let objects = muster_manifest::prepare(self.0, &store.kinds, placement, report);
+        if report.has_problems() {
+            return Ok(());
+        }
+        let steps = store.plan(&objects).await?;
+        let outcomes = write(&store, &steps).await?;
+        for (step, outcome) in steps.iter().zip(&outcomes) {
+            outcome.warnings.iter().for_each(|warning| step.object.manifest.note(warning, report));
+        }
+        report_refusals(&store, &steps, &outcomes, report).await
+    }
 }
 
 const NOTHING_APPLIED: &str = "nothing was applied";
@@ -93,7 +114,7 @@ fn is_taken(outcome: &Outcome) -> bool {
 }
 
 /// An object that has appeared since it was looked for is patched instead.
-async fn write(store: &Store, steps: &[Step<'_>]) -> anyhow::Result<Vec<Outcome>> {
+async fn write(store: &Store<impl Api>, steps: &[Step<'_>]) -> anyhow::Result<Vec<Outcome>> {
     let mut outcomes = store.write(steps).await?;
     for (step, outcome) in steps.iter().zip(&mut outcomes).filter(|(_, outcome)| is_taken(outcome)) {
         let live = store.live(step.object).await?.unwrap_or_else(|| json!({}));
@@ -103,7 +124,7 @@ async fn write(store: &Store, steps: &[Step<'_>]) -> anyhow::Result<Vec<Outcome>
 }
 
 async fn report_refusals(
-    store: &Store,
+    store: &Store<impl Api>,
     steps: &[Step<'_>],
     outcomes: &[Outcome],
     report: &mut Report,

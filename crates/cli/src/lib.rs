@@ -1,6 +1,7 @@
 //! The `muster` command.
 
 mod apply;
+mod completions;
 mod election;
 mod explain;
 mod find;
@@ -10,6 +11,8 @@ mod init;
 mod kubeconfig_file;
 mod logging;
 mod metrics;
+mod progress;
+mod rehearse;
 mod serve;
 mod signals;
 mod snapshot;
@@ -41,6 +44,11 @@ enum Command {
     /// Say why an object is not healthy, and what would fix it
     #[command(after_help = "Exits with 0 if the object is settled and healthy, 1 if it is not, and 2 on an error.")]
     Why(explain::why::Args),
+    /// Play a change on a virtual clock, with no cluster, and say how it would go
+    #[command(
+        after_help = "Exits with 0 if the change completes, 1 if it is stuck or breaks a bound, and 2 on bad input."
+    )]
+    Rehearse(rehearse::Args),
     /// Save a running cluster to a file, or restore one
     #[command(subcommand)]
     Snapshot(snapshot::Args),
@@ -50,24 +58,28 @@ enum Command {
     Init(init::Args),
     /// Exit with 0 if a service is ready, for container health checks
     Health(health::Args),
+    /// Print the completion script for a shell
+    Completions(completions::Args),
 }
 
 impl Command {
     /// Where 1 is an answer, an error is 2.
     fn error_code(&self) -> ExitCode {
-        ExitCode::from(if matches!(self, Self::Tree(_) | Self::Why(_)) { 2 } else { 1 })
+        ExitCode::from(if matches!(self, Self::Tree(_) | Self::Why(_) | Self::Rehearse(_)) { 2 } else { 1 })
     }
 
     async fn run(self) -> anyhow::Result<ExitCode> {
         let done = match self {
             Self::Tree(args) => return explain::tree::run(args).await,
             Self::Why(args) => return explain::why::run(args).await,
+            Self::Rehearse(args) => return rehearse::run(args),
             Self::Up(args) => up::run(args).await,
             Self::Apply(args) => apply::run(args).await,
             Self::Snapshot(args) => snapshot::run(args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Init(args) => init::run(&args),
             Self::Health(args) => health::run(args).await,
+            Self::Completions(args) => completions::run(&args),
         };
         done.map(|()| ExitCode::SUCCESS)
     }

@@ -27,6 +27,14 @@ pub fn say(text: &str) {
     print_lines(io::stdout(), text);
 }
 
+/// Prints a line to standard output, in green or in red.
+pub fn say_verdict(line: &str, is_good: bool) {
+    match has_colour() {
+        true => drop(writeln!(io::stdout(), "\x1b[1;{}m{}\x1b[0m", if is_good { 32 } else { 31 }, plain(line))),
+        false => say(line),
+    }
+}
+
 /// Prints lines to standard error.
 pub fn complain(text: &str) {
     print_lines(io::stderr(), text);

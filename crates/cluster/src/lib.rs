@@ -16,5 +16,5 @@ pub use muster_credentials::Kubeconfig;
 pub use muster_store::{EtcdConfig, Limits};
 pub use options::{Nodes, Options};
 pub use running::{Listeners, Running};
-pub use services::{CONTROLLERS, Controller, KUBELET};
+pub use services::{CONTROLLERS, Controller, KUBELET, QUIET_KUBELET};
 pub use supervisor::Supervisor;

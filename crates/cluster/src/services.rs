@@ -39,13 +39,22 @@ const fn controller(name: &'static str, summary: &'static str, drivers: fn(&Node
     Controller { name, summary, drivers }
 }
 
+/// Takes the kubelet's place on a virtual clock.
+pub const QUIET_KUBELET: Controller = controller(KUBELET, "Plays nodes without their heartbeats", |nodes| {
+    muster_kubelet::drivers_without_heartbeats(kubelet_config(nodes))
+});
+
 fn kubelet(nodes: &Nodes) -> Vec<Driver> {
-    muster_kubelet::drivers(muster_kubelet::Config {
+    muster_kubelet::drivers(kubelet_config(nodes))
+}
+
+fn kubelet_config(nodes: &Nodes) -> muster_kubelet::Config {
+    muster_kubelet::Config {
         nodes: nodes.indexes.clone(),
         node_pods: nodes.pods_each,
         // Exactly one kubelet must play the Nodes that users make.
         plays_fake_nodes: nodes.indexes.start == 0,
-    })
+    }
 }
 
 pub(crate) fn names() -> Vec<&'static str> {

@@ -28,7 +28,7 @@ pub fn clean(manifests: &mut Vec<Manifest>, report: &mut Report) {
     let endpoints: BTreeSet<_> = selecting.map(|it| identity(["", "Endpoints", it.namespace(), it.name()])).collect();
     manifests.retain_mut(|manifest| {
         let metadata = &manifest.object["metadata"];
-        let is_dump = !metadata["uid"].str().is_empty() || !metadata["resourceVersion"].str().is_empty();
+        let is_dump = manifest.is_dump();
         let controller = metadata["ownerReferences"].items().iter().find(|owner| owner["controller"].is_true());
         if let Some(owner) = controller {
             let (group, kind, name) = (group_of(owner["apiVersion"].str()), owner["kind"].str(), owner["name"].str());

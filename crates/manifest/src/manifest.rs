@@ -68,12 +68,17 @@ impl Manifest {
         self.object["metadata"]["namespace"].str()
     }
 
-    pub(crate) fn group(&self) -> &str {
+    pub fn group(&self) -> &str {
         group_of(self.api_version())
     }
 
-    pub(crate) fn is(&self, group: &str, kind: &str) -> bool {
+    pub fn is(&self, group: &str, kind: &str) -> bool {
         (self.group(), self.kind()) == (group, kind)
+    }
+
+    /// Whether it was read from a cluster, and not written by hand.
+    pub fn is_dump(&self) -> bool {
+        ["uid", "resourceVersion"].iter().any(|field| !self.object["metadata"][field].str().is_empty())
     }
 
     /// Such as `Deployment "web"`.

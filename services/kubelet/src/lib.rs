@@ -20,3 +20,9 @@ pub fn drivers(config: Config) -> Vec<Driver> {
 pub fn adviser() -> Adviser {
     Adviser::new(pod::Pods::new(Config { nodes: 0..u32::MAX, ..Config::default() }))
 }
+
+/// For a virtual clock, where nothing fails unannounced and heartbeats would be all the work. A node takes a Lease
+/// that does not run out, and exchanges it for an ordinary one as it falls silent.
+pub fn drivers_without_heartbeats(config: Config) -> Vec<Driver> {
+    vec![Driver::new(node::Nodes::new(config.clone()).without_heartbeats()), Driver::new(pod::Pods::new(config))]
+}

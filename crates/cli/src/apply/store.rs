@@ -5,10 +5,13 @@ use muster_manifest::{Change, Kind, Prepared};
 use muster_model::{Reason, Status};
 use muster_proto::{
     BatchRequest, CreateRequest, DiscoverRequest, Effect, Encoding, FieldValidation, GetRequest, MAX_REQUEST_BYTES,
-    PatchRequest, PatchType, Write, WriteOptions, WriteResult, from_grpc, write::Request, write_result,
+    ObjectResponse, PatchRequest, PatchType, Resource, Write, WriteOptions, WriteResult, from_grpc, write::Request,
+    write_result,
 };
-use muster_runtime::{Client, StoreClient};
+use muster_runtime::Client;
 use serde_json::Value;
+
+use crate::progress::Progress;
 
 /// kubectl's own names, so that fields have one owner whichever of the two commands wrote them.
 const CLIENT_SIDE_MANAGER: &str = "kubectl-client-side-apply";
@@ -16,8 +19,29 @@ const SERVER_SIDE_MANAGER: &str = "kubectl";
 const READS_AT_ONCE: usize = 64;
 const BATCH_BYTES: usize = 1 << 20;
 
-pub struct Store {
-    client: StoreClient,
+/// A store, over gRPC or in this process.
+pub trait Api {
+    async fn resources(&self) -> Result<Vec<Resource>, Status>;
+    async fn object(&self, request: GetRequest) -> Result<ObjectResponse, Status>;
+    async fn results(&self, batch: BatchRequest) -> Result<Vec<WriteResult>, Status>;
+}
+
+impl Api for &Client {
+    async fn resources(&self) -> Result<Vec<Resource>, Status> {
+        Ok(self.store().discover(DiscoverRequest {}).await.map_err(|error| from_grpc(&error))?.into_inner().resources)
+    }
+
+    async fn object(&self, request: GetRequest) -> Result<ObjectResponse, Status> {
+        Ok(self.store().get(request).await.map_err(|error| from_grpc(&error))?.into_inner())
+    }
+
+    async fn results(&self, batch: BatchRequest) -> Result<Vec<WriteResult>, Status> {
+        Ok(self.store().batch(batch).await.map_err(|error| from_grpc(&error))?.into_inner().results)
+    }
+}
+
+pub struct Store<A> {
+    api: A,
     pub kinds: Vec<Kind>,
 }
 
@@ -33,28 +57,25 @@ pub struct Outcome {
     pub warnings: Vec<String>,
 }
 
-impl Store {
-    pub async fn discover(client: &Client) -> Result<Self, Status> {
-        let mut client = client.store();
-        let resources =
-            client.discover(DiscoverRequest {}).await.map_err(|error| from_grpc(&error))?.into_inner().resources;
-        let kinds =
-            resources.into_iter().map(|muster_proto::Resource { group, version, kind, plural, namespaced, .. }| Kind {
-                group,
-                version,
-                kind,
-                plural,
-                namespaced,
-            });
-        Ok(Self { client, kinds: kinds.collect() })
+impl<A: Api> Store<A> {
+    pub async fn discover(api: A) -> Result<Self, Status> {
+        let resources = api.resources().await?;
+        let kinds = resources.into_iter().map(|Resource { group, version, kind, plural, namespaced, .. }| Kind {
+            group,
+            version,
+            kind,
+            plural,
+            namespaced,
+        });
+        Ok(Self { api, kinds: kinds.collect() })
     }
 
     pub async fn get(&self, resource: &str, namespace: &str, name: &str) -> Result<Option<Value>, Status> {
         let (resource, namespace, name) = (resource.into(), namespace.into(), name.into());
         let request =
             GetRequest { resource, namespace, name, encoding: Encoding::Bytes.into(), ..GetRequest::default() };
-        match self.client.clone().get(request).await.map_err(|error| from_grpc(&error)) {
-            Ok(response) => serde_json::from_slice(&response.into_inner().json).map_err(Status::internal),
+        match self.api.object(request).await {
+            Ok(response) => serde_json::from_slice(&response.json).map_err(Status::internal),
             Err(status) if matches!(status.reason, Reason::NotFound | Reason::MethodNotAllowed) => Ok(None),
             Err(status) => Err(status),
         }
@@ -68,23 +89,26 @@ impl Store {
     }
 
     pub async fn plan<'a>(&self, objects: &'a [Prepared]) -> Result<Vec<Step<'a>>, Status> {
+        let _progress = Progress::new(&format!("Comparing {} objects", objects.len()));
         let step = async |object: &'a Prepared| Ok(Step::new(object, self.live(object).await?.as_ref()));
         stream::iter(objects).map(step).buffered(READS_AT_ONCE).try_collect().await
     }
 
-    pub async fn dry_run(&self, steps: &[Step<'_>]) -> Result<Vec<Outcome>, Status> {
-        let response = self.client.clone().dry_run(stream::iter(batches(steps))).await;
-        Ok(outcomes(steps, response.map_err(|error| from_grpc(&error))?.into_inner().results))
-    }
-
     pub async fn write(&self, steps: &[Step<'_>]) -> Result<Vec<Outcome>, Status> {
-        let mut results = Vec::new();
+        let (mut results, progress) = (Vec::new(), Progress::new("Applying"));
         for batch in batches(steps) {
-            results.extend(
-                self.client.clone().batch(batch).await.map_err(|error| from_grpc(&error))?.into_inner().results,
-            );
+            progress.show(|| format!("Applying: {} of {} objects", results.len().min(steps.len()), steps.len()));
+            results.extend(self.api.results(batch).await?);
         }
         Ok(outcomes(steps, results))
+    }
+}
+
+impl Store<&Client> {
+    pub async fn dry_run(&self, steps: &[Step<'_>]) -> Result<Vec<Outcome>, Status> {
+        let _progress = Progress::new(&format!("Checking {} objects", steps.len()));
+        let response = self.api.store().dry_run(stream::iter(batches(steps))).await;
+        Ok(outcomes(steps, response.map_err(|error| from_grpc(&error))?.into_inner().results))
     }
 }
 

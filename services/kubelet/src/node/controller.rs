@@ -25,6 +25,7 @@ pub struct Nodes {
     /// The nodes whose Lease is thought not to exist. A wrong guess costs one failed write.
     leaseless: BTreeSet<Name>,
     fake_addresses: Pool,
+    beats: bool,
 }
 
 impl Nodes {
@@ -35,8 +36,13 @@ impl Nodes {
             unregistered: config.nodes.clone().collect(),
             leaseless: BTreeSet::new(),
             fake_addresses: Pool::for_fake_nodes(),
+            beats: true,
             config,
         }
+    }
+
+    pub fn without_heartbeats(self) -> Self {
+        Self { beats: false, ..self }
     }
 
     fn plan_status(&mut self, name: &Name, clock: Clock) -> Plan {
@@ -66,12 +72,16 @@ impl Nodes {
     }
 
     fn plan_lease(&self, name: &Name, clock: Clock) -> Plan {
-        let Some(node) = self.nodes.named("", name).filter(|node| self.config.speaks_for(&node.metadata)) else {
-            return Plan::default();
-        };
+        let Some(node) = self.nodes.named("", name) else { return Plan::default() };
         let interval = plan::heartbeat_interval(self.played.max(self.config.nodes.len()), clock);
-        let renewal = plan::renew_lease(&node.metadata, !self.leaseless.contains(name), interval, clock.now);
-        Plan::from(renewal).wake_at(clock.now + interval)
+        let exists = !self.leaseless.contains(name);
+        let renew = |interval| Plan::from(plan::renew_lease(&node.metadata, exists, interval, clock.now));
+        match (self.config.speaks_for(&node.metadata), self.beats) {
+            (true, true) => renew(interval).wake_at(clock.now + interval),
+            (true, false) => renew(plan::NO_HEARTBEAT),
+            (false, false) if exists => renew(interval),
+            (false, _) => Plan::default(),
+        }
     }
 }
 

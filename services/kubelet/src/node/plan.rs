@@ -20,6 +20,8 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 const SHORTEST_HEARTBEAT: Duration = Duration::from_millis(250);
 /// At a high speed, a large fleet beats only as fast as 500 Leases a second allow.
 const HEARTBEAT_FOR_EACH_NODE: Duration = Duration::from_millis(2);
+/// Ten years.
+pub const NO_HEARTBEAT: Duration = Duration::from_hours(10 * 365 * 24);
 const BEATS_IN_A_LEASE: u32 = 4;
 
 const HEALTH: [(&str, bool, &str, &str); 4] = [

@@ -68,6 +68,11 @@ impl Published {
         &self.registry
     }
 
+    /// What discovery lists.
+    pub fn resources(&self) -> Vec<muster_proto::Resource> {
+        self.registry.all().iter().map(|resource| resource.api.clone()).collect()
+    }
+
     pub fn get(&self, request: &GetRequest, now: Time) -> Result<ObjectResponse, Status> {
         let resource = self.registry.named(&request.resource)?;
         resource.allow("get", &request.subresource)?;

@@ -200,7 +200,6 @@ impl Store for Service {
     }
 
     async fn discover(&self, _: Request<DiscoverRequest>) -> Reply<DiscoverResponse> {
-        let registry = self.shared.published.read().registry().clone();
-        reply(Ok(DiscoverResponse { resources: registry.all().iter().map(|resource| resource.api.clone()).collect() }))
+        reply(Ok(DiscoverResponse { resources: self.shared.published.read().resources() }))
     }
 }

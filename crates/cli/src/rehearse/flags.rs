@@ -1,0 +1,117 @@
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::Context;
+use clap::value_parser;
+use muster_cluster::Options;
+use muster_manifest::Placement;
+use muster_model::time::parse_duration;
+use muster_rehearsal::{Fault, FaultKind};
+
+use super::bounds::Bound;
+use crate::flags::{MAX_NODES, duration};
+
+const CLUSTER: &str = "The cluster";
+const FAULTS: &str = "Faults, timed from the change";
+const BOUNDS: &str = "Bounds";
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// The manifests before the change: a file, a folder, or - for standard input; may be repeated
+    #[arg(long, value_name = "PATH", required = true)]
+    pub(super) from: Vec<PathBuf>,
+    /// The manifests to apply over them; objects that are missing here stay
+    #[arg(long, value_name = "PATH", required = true)]
+    pub(super) to: Vec<PathBuf>,
+    /// Also read the folders within a folder
+    #[arg(short = 'R', long)]
+    pub(super) recursive: bool,
+    /// The namespace of objects that name none [default: default]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Skip custom resources that have no definition in the input
+    #[arg(long)]
+    pub(super) skip_unknown_kinds: bool,
+    /// How to print the result
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub(super) output: Format,
+
+    /// How many nodes to make [default: 3, or none if the input has Nodes]
+    #[arg(long, value_name = "COUNT", help_heading = CLUSTER, allow_negative_numbers = true)]
+    #[arg(value_parser = value_parser!(u32).range(0..=MAX_NODES))]
+    pub(super) nodes: Option<u32>,
+    /// How many Pods fit on each node that does not say
+    #[arg(long, value_name = "COUNT", help_heading = CLUSTER, allow_negative_numbers = true)]
+    #[arg(default_value_t = Options::default().node_pods)]
+    #[arg(value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
+    pub(super) node_pods: u32,
+    /// SimulationRules that hold from the start; may be repeated
+    #[arg(long, value_name = "PATH", help_heading = CLUSTER)]
+    pub(super) rules: Vec<PathBuf>,
+    /// How long a Pod takes to start, unless a rule or its annotation says otherwise
+    #[arg(long, value_name = "DURATION", help_heading = CLUSTER, value_parser = delay)]
+    pub(super) start_delay: Option<Duration>,
+    /// How long a Pod takes to stop, unless a rule or its annotation says otherwise
+    #[arg(long, value_name = "DURATION", help_heading = CLUSTER, value_parser = delay)]
+    pub(super) stop_delay: Option<Duration>,
+    /// Decides generated names, and so ties and the draws of rules
+    #[arg(long, value_name = "NUMBER", help_heading = CLUSTER, default_value_t = 0)]
+    pub(super) seed: u64,
+
+    /// Silence a node, as in node-1@30s; may be repeated
+    #[arg(long, value_name = "NODE@TIME", help_heading = FAULTS, value_parser = |text: &str| fault(FaultKind::Lose, text))]
+    lose_node: Vec<Fault>,
+    /// Cordon a node and evict its Pods, as their disruption budgets allow
+    #[arg(long, value_name = "NODE@TIME", help_heading = FAULTS, value_parser = |text: &str| fault(FaultKind::Drain, text))]
+    drain_node: Vec<Fault>,
+    /// Bring back a node that was lost or drained
+    #[arg(long, value_name = "NODE@TIME", help_heading = FAULTS, value_parser = |text: &str| fault(FaultKind::Restore, text))]
+    restore_node: Vec<Fault>,
+
+    /// The virtual time after which the change counts as stuck
+    #[arg(long, value_name = "DURATION", help_heading = BOUNDS, default_value = "1h", value_parser = timeout)]
+    pub(super) timeout: Duration,
+    /// The fewest available Pods that a changed workload may have: 8, 75% or deploy/web=8; may be repeated
+    #[arg(long, value_name = "BOUND", help_heading = BOUNDS, allow_negative_numbers = true)]
+    pub(super) min_available: Vec<Bound>,
+    /// The most Pods that a changed workload may have: 13, 125% or deploy/web=13; may be repeated
+    #[arg(long, value_name = "BOUND", help_heading = BOUNDS, allow_negative_numbers = true)]
+    pub(super) max_pods: Vec<Bound>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Args {
+    pub(super) fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
+    }
+
+    /// A dump spans namespaces, so `-n` does not forbid the others as it does in `apply`.
+    pub(super) fn placement(&self) -> Placement<'_> {
+        Placement::Default(self.namespace())
+    }
+
+    pub(super) fn faults(&self) -> Vec<Fault> {
+        [&self.lose_node, &self.drain_node, &self.restore_node].into_iter().flatten().cloned().collect()
+    }
+}
+
+fn delay(text: &str) -> anyhow::Result<Duration> {
+    parse_duration(text).context("expected a time with its unit, such as 0s or 1m30s")
+}
+
+/// A node's Lease must outlast it.
+fn timeout(text: &str) -> anyhow::Result<Duration> {
+    let timeout = duration(text)?;
+    anyhow::ensure!(timeout <= Duration::from_hours(8760), "expected at most 8760h, which is a year");
+    Ok(timeout)
+}
+
+fn fault(kind: FaultKind, text: &str) -> anyhow::Result<Fault> {
+    let (node, at) = text.split_once('@').unwrap_or((text, "0"));
+    Ok(Fault { kind, node: node.into(), at: delay(at)? })
+}

@@ -1,0 +1,131 @@
+//! What is done to nodes while the change plays.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
+
+use muster_model::{Name, Status, Time, Uid};
+use muster_proto::{CreateRequest, PatchRequest, PatchType, Write, write::Request, write_result::Outcome};
+use serde_json::{Value, json};
+
+use crate::{Cluster, Id, census::DOWN};
+
+/// As `kubectl drain` waits.
+const EVICTION_RETRY: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub kind: FaultKind,
+    pub node: Name,
+    /// From the change.
+    pub at: Duration,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FaultKind {
+    /// Its kubelet falls silent.
+    Lose,
+    /// It is cordoned and its Pods are evicted, as their disruption budgets allow.
+    Drain,
+    /// It speaks again, and takes Pods again.
+    Restore,
+}
+
+pub struct Faults {
+    /// The next is last.
+    pending: Vec<Fault>,
+    draining: BTreeSet<Name>,
+    retry_at: Time,
+    /// Why a Pod of each of these workloads could not be evicted at the last try.
+    pub refusals: BTreeMap<Uid, String>,
+}
+
+impl Faults {
+    pub fn new(mut pending: Vec<Fault>) -> Self {
+        pending.sort_by_key(|fault| fault.at);
+        pending.reverse();
+        Self { pending, draining: BTreeSet::new(), retry_at: Time::default(), refusals: BTreeMap::new() }
+    }
+
+    /// `None` once all are over.
+    pub fn next_due(&self, began: Time) -> Option<Time> {
+        let retry = (!self.draining.is_empty()).then_some(self.retry_at);
+        self.pending.last().map(|fault| began + fault.at).into_iter().chain(retry).min()
+    }
+
+    pub fn strike(&mut self, cluster: &mut Cluster) -> Result<(), Status> {
+        let now = cluster.now.since(cluster.census.began);
+        while let Some(Fault { kind, node, .. }) = self.pending.pop_if(|fault| fault.at <= now) {
+            let (text, patch) = match kind {
+                FaultKind::Lose => ("falls silent", json!({"metadata": {"annotations": {DOWN: "true"}}})),
+                FaultKind::Drain => ("is cordoned, and its drain begins", json!({"spec": {"unschedulable": true}})),
+                FaultKind::Restore => {
+                    ("is restored", json!({"metadata": {"annotations": {DOWN: null}}, "spec": {"unschedulable": null}}))
+                }
+            };
+            cluster.census.timeline.add(now, &Id::new("Node", "", &node), text);
+            cluster.write(vec![patch_node(&node, &patch)])?;
+            match kind {
+                FaultKind::Lose => continue,
+                FaultKind::Drain => self.draining.insert(node),
+                FaultKind::Restore => self.draining.remove(&node),
+            };
+            self.retry_at = cluster.now;
+        }
+        if self.retry_at <= cluster.now {
+            self.retry_at = cluster.now + EVICTION_RETRY;
+            self.evict(cluster)?;
+        }
+        Ok(())
+    }
+
+    fn evict(&mut self, cluster: &mut Cluster) -> Result<(), Status> {
+        self.refusals.clear();
+        for node in std::mem::take(&mut self.draining) {
+            let pods =
+                cluster.census.pods.values().filter(|pod| pod.node == node && !pod.is_daemon && pod.counts.pods > 0);
+            let pods: BTreeMap<_, _> = pods.map(|pod| (pod.id.clone(), pod.workload.clone())).collect();
+            let results = cluster.write(pods.keys().map(eviction).collect())?.results;
+            let (at, id) = (cluster.census.elapsed(), Id::new("Node", "", &node));
+            for ((pod, workload), result) in pods.into_iter().zip(results) {
+                let Some(Outcome::Failed(failure)) = result.outcome else { continue };
+                let status = Status::from(failure);
+                let cause = status.details.as_ref().and_then(|details| details.causes.first());
+                let why = cause.map_or(&status.message, |cause| &cause.message);
+                cluster.census.timeline.warn(at, &pod, workload.clone(), "EvictionRefused", why);
+                self.refusals.insert(workload, format!("{id} cannot be drained of {pod}: {why}"));
+                self.draining.insert(node.clone());
+            }
+            if !self.draining.contains(&node) {
+                cluster.census.timeline.add(at, &id, "is drained");
+            }
+        }
+        Ok(())
+    }
+}
+
+fn patch_node(name: &str, patch: &Value) -> Write {
+    let request = PatchRequest {
+        resource: "nodes".into(),
+        name: name.into(),
+        r#type: PatchType::Merge.into(),
+        json: patch.to_string().into(),
+        ..PatchRequest::default()
+    };
+    Write { request: Some(Request::Patch(request)), ..Write::default() }
+}
+
+fn eviction(Id { namespace, name, .. }: &Id) -> Write {
+    let body =
+        json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name, "namespace": namespace}});
+    let request = CreateRequest {
+        resource: "pods".into(),
+        namespace: namespace.to_string(),
+        name: name.to_string(),
+        subresource: "eviction".into(),
+        json: body.to_string().into(),
+        ..CreateRequest::default()
+    };
+    Write { request: Some(Request::Create(request)), ..Write::default() }
+}
