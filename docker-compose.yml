@@ -71,6 +71,12 @@ services:
     command: serve gateway --listen 0.0.0.0:6443
     ports: ["127.0.0.1:${MUSTER_PORT:-6443}:6443"]
 
+  # `docker-compose port dashboard 8080` gives its address.
+  dashboard:
+    <<: *service
+    command: serve dashboard --dashboard-listen 0.0.0.0:8080 --dashboard-plaintext
+    ports: ["127.0.0.1:${MUSTER_DASHBOARD_PORT:-}:8080"]
+
   kubelet-0: {<<: *service, command: serve kubelet --nodes 1 --first-node 0}
   kubelet-1: {<<: *service, command: serve kubelet --nodes 1 --first-node 1}
   kubelet-2: {<<: *service, command: serve kubelet --nodes 1 --first-node 2}

@@ -14,7 +14,7 @@ fn each_service_has_a_container_of_its_name() {
         })
         .collect();
     let mut expected: Vec<_> = CONTROLLERS.iter().map(|controller| controller.name).collect();
-    expected.extend(["store", "gateway", KUBELET, KUBELET]);
+    expected.extend(["store", "gateway", "dashboard", KUBELET, KUBELET]);
     served.sort_unstable();
     expected.sort_unstable();
     assert_eq!(served, expected);

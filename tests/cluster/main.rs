@@ -5,6 +5,7 @@
 mod apply;
 mod completions;
 mod compose_file;
+mod dashboard;
 mod election;
 mod failover;
 mod full_disk;

@@ -2,6 +2,7 @@
 
 mod apply;
 mod completions;
+mod dashboard;
 mod election;
 mod explain;
 mod find;

@@ -1,6 +1,7 @@
 //! `muster serve`: one service in this process.
 
 use std::{
+    io::{self, IsTerminal},
     net::SocketAddr,
     path::{Path, PathBuf},
 };
@@ -12,9 +13,10 @@ use muster_credentials::Credentials;
 use muster_runtime::Client;
 
 use crate::{
+    dashboard::{self, DashboardFlags},
     election::ElectionFlags,
     flags::{self, DATA_DIR, GatewayFlags, MAX_NODES, NodeFlags, STORE_ADDRESS, StoreFlags},
-    health, metrics, signals,
+    health, metrics, signals, terminal,
 };
 
 #[derive(clap::Args)]
@@ -46,6 +48,8 @@ enum Service {
     Store(StoreFlags),
     /// Serves the Kubernetes API from the store
     Gateway(GatewayFlags),
+    /// Serves a live web page of the cluster from the store
+    Dashboard(DashboardFlags),
     #[command(flatten)]
     Controller(ControllerArgs),
 }
@@ -78,6 +82,15 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
             let listener = flags.bind().await?;
             tracing::info!(address = %listener.local_addr()?, "the gateway is listening");
             services.gateway(credentials.clone(), listener, connect()?);
+        }
+        Service::Dashboard(flags) => {
+            let listener = flags.bind().await?;
+            // Away from a terminal, a service's output is a log, which is no place for a token.
+            terminal::say(&match io::stdout().is_terminal() {
+                true => dashboard::link(&listener, &credentials.token)?,
+                false => dashboard::bare_link(&listener)?,
+            });
+            services.dashboard(&credentials.token, listener, connect()?);
         }
         Service::Controller(ControllerArgs { controller, nodes, election }) => {
             tracing::info!(controller = controller.name, store = args.store, "following the store");

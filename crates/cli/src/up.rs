@@ -9,13 +9,14 @@ use std::{
 };
 
 use clap::builder::PossibleValuesParser;
-use muster_cluster::{CONTROLLERS, Kubeconfig, Listeners, Options, Running};
+use muster_cluster::{CONTROLLERS, DASHBOARD, Kubeconfig, Listeners, Options, Running};
 use muster_manifest::Placement;
 use muster_runtime::Client;
 
 use self::claim::Claim;
 use crate::{
     apply::Input,
+    dashboard::{self, DashboardFlags},
     flags::{self, DATA_DIR, GatewayFlags, NodeFlags, StoreFlags},
     metrics, signals, terminal,
 };
@@ -42,13 +43,15 @@ pub struct Args {
     #[command(flatten)]
     store: StoreFlags,
     #[command(flatten)]
+    dashboard: DashboardFlags,
+    #[command(flatten)]
     nodes: NodeFlags,
     /// Where to serve Prometheus metrics, over HTTP. Port 0 picks a free port
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:0", value_parser = flags::address)]
     metrics_listen: SocketAddr,
-    /// Controllers to leave out, such as deployment,kubelet
+    /// Controllers to leave out, such as deployment,kubelet, or the dashboard
     #[arg(long, value_name = "SERVICES", value_delimiter = ',')]
-    #[arg(value_parser = PossibleValuesParser::new(CONTROLLERS.iter().map(|controller| controller.name)))]
+    #[arg(value_parser = PossibleValuesParser::new(CONTROLLERS.iter().map(|controller| controller.name).chain([DASHBOARD])))]
     without: Vec<String>,
 }
 
@@ -58,7 +61,7 @@ impl Args {
             data_dir: (!self.ephemeral).then(|| self.data_dir.clone()),
             nodes: self.nodes.nodes,
             node_pods: self.nodes.node_pods,
-            without: self.without.clone(),
+            without: self.without.iter().filter(|name| *name != DASHBOARD).cloned().collect(),
             ..self.store.options()
         }
     }
@@ -71,16 +74,23 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let scrapes = flags::bind("--metrics-listen", args.metrics_listen).await?;
     let metrics_url = format!("http://{}{}", scrapes.local_addr()?, metrics::PATH);
     tokio::spawn(metrics::serve(scrapes));
+    let has_dashboard = !args.without.iter().any(|name| name == DASHBOARD);
+    let viewers = if has_dashboard { Some(args.dashboard.bind().await?) } else { None };
     let claim = Claim::take(&args.data_dir, args.kubeconfig.as_deref(), args.ephemeral)?;
-    let Running { kubeconfig, services } = tokio::select! {
+    let Running { kubeconfig, mut services } = tokio::select! {
         () = &mut interrupted => return Ok(()),
         started = Running::start(args.options(), listeners) => started?,
     };
     let client = Client::for_cluster(&kubeconfig)?;
+    let mut link = "left out".to_owned();
+    if let Some(listener) = viewers {
+        link = dashboard::link(&listener, &kubeconfig.token)?;
+        services.dashboard(&kubeconfig.token, listener, client.clone());
+    }
     let announce = async {
         input.apply(&client, Placement::Default(&kubeconfig.namespace), false).await?;
         claim.publish(&kubeconfig)?;
-        terminal::say(&greeting(&args, &kubeconfig, &metrics_url, &path::absolute(claim.kubeconfig())?));
+        terminal::say(&greeting(&args, &kubeconfig, &link, &metrics_url, &path::absolute(claim.kubeconfig())?));
         anyhow::Ok(())
     };
     let until = async {
@@ -92,7 +102,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     services.run_until(until).await?
 }
 
-fn greeting(args: &Args, kubeconfig: &Kubeconfig, metrics_url: &str, path: &Path) -> String {
+fn greeting(args: &Args, kubeconfig: &Kubeconfig, link: &str, metrics_url: &str, path: &Path) -> String {
     let data = match args.store.etcd.config() {
         Some(etcd) => format!("etcd at {}, under {}", etcd.endpoints.join(","), etcd.prefix).into(),
         None if args.ephemeral => "in memory only".into(),
@@ -101,6 +111,7 @@ fn greeting(args: &Args, kubeconfig: &Kubeconfig, metrics_url: &str, path: &Path
     format!(
         "Muster is ready. Press Ctrl-C to stop it.
 
+  Dashboard       {link}
   Kubernetes API  {}
   gRPC store      {}
   Metrics         {metrics_url}

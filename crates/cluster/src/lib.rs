@@ -15,6 +15,6 @@ pub use error::Error;
 pub use muster_credentials::Kubeconfig;
 pub use muster_store::{EtcdConfig, Limits};
 pub use options::{Nodes, Options};
-pub use running::{Listeners, Running};
-pub use services::{CONTROLLERS, Controller, KUBELET, QUIET_KUBELET};
+pub use running::{Listeners, Running, reachable};
+pub use services::{CONTROLLERS, Controller, DASHBOARD, KUBELET, QUIET_KUBELET};
 pub use supervisor::Supervisor;

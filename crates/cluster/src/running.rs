@@ -67,7 +67,7 @@ fn open(options: Options, address: SocketAddr) -> Result<(Credentials, Store), E
 }
 
 /// Where a client on this machine finds a listener, which may be bound to every address.
-fn reachable(mut address: SocketAddr) -> SocketAddr {
+pub fn reachable(mut address: SocketAddr) -> SocketAddr {
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
     }

@@ -6,7 +6,7 @@ use muster_runtime::Driver;
 
 use crate::{Error, Nodes};
 
-/// A service that follows the store and writes to it: every one but the store and the gateway.
+/// A service that follows the store and writes to it: every one but the store, the gateway and the dashboard.
 pub struct Controller {
     pub name: &'static str,
     /// What it does, for `--help`.
@@ -14,6 +14,7 @@ pub struct Controller {
     pub drivers: fn(&Nodes) -> Vec<Driver>,
 }
 
+pub const DASHBOARD: &str = "dashboard";
 pub const KUBELET: &str = "kubelet";
 
 #[rustfmt::skip]

@@ -14,7 +14,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::{Controller, Error, Nodes};
+use crate::{Controller, DASHBOARD, Error, Nodes};
 
 /// How long services get to finish their requests before they are cut off.
 const STOP_GRACE: Duration = Duration::from_secs(3);
@@ -36,6 +36,15 @@ impl Supervisor {
     pub fn gateway(&mut self, credentials: Credentials, listener: TcpListener, client: Client) {
         let config = muster_gateway::Config::new(credentials);
         self.clients.spawn("gateway", muster_gateway::serve(config, listener, client, self.clients.stop.clone()));
+    }
+
+    pub fn dashboard(&mut self, token: &str, listener: TcpListener, client: Client) {
+        let config = muster_dashboard::Config::new(token);
+        let serve = muster_dashboard::serve(config, listener, client, self.clients.stop.clone());
+        self.clients.spawn(DASHBOARD, async {
+            serve.await;
+            Ok::<_, String>(())
+        });
     }
 
     pub fn controller(&mut self, controller: &Controller, nodes: &Nodes, client: &Client) {
