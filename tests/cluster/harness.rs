@@ -14,9 +14,9 @@ use muster_testkit::PATIENCE;
 use serde_json::Value;
 use tempfile::TempDir;
 use tokio::{
-    io::{AsyncBufReadExt, BufReader},
+    io::{AsyncBufReadExt, BufReader, Lines},
     net::TcpSocket,
-    process::{Child, Command},
+    process::{Child, ChildStdout, Command},
     time::{Instant, sleep, timeout},
 };
 
@@ -91,6 +91,11 @@ impl Process {
         assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
     }
 
+    /// What it prints, as it prints it.
+    pub fn lines(&mut self) -> Lines<BufReader<ChildStdout>> {
+        BufReader::new(self.0.stdout.take().unwrap()).lines()
+    }
+
     pub async fn ended(self) -> Ended {
         let output = timeout(PATIENCE, self.0.wait_with_output()).await.unwrap().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -127,7 +132,7 @@ pub struct Up {
 
 impl Up {
     pub async fn when_ready(mut process: Process) -> Self {
-        let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
+        let mut lines = process.lines();
         let mut greeting = String::new();
         while let Some(line) = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap() {
             greeting += &format!("{line}\n");

@@ -1,58 +1,14 @@
 //! The recipes of `docs/troubleshooting.md`, the examples of `docs/simulation.md`, and a laptop that sleeps.
 
-use std::{fs, path::Path, time::Duration};
+use std::time::Duration;
 
 use muster_model::Json;
 use muster_testkit::objects::pod;
 use serde_json::json;
 
-use crate::harness::{Folder, Objects, Up, eventually};
+use crate::{harness::eventually, scene::Scene};
 
 const WAITING: &str = "/status/containerStatuses/0/state/waiting/reason";
-
-struct Scene {
-    folder: Folder,
-    up: Up,
-    objects: Objects,
-}
-
-impl Scene {
-    /// A cluster with one manifest of `deploy/` applied.
-    async fn of(manifest: &str, speed: u32) -> Self {
-        let folder = Folder::new();
-        fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy").join(manifest), folder.path("in.yaml")).unwrap();
-        let up = folder.up(&format!("--speed {speed} -f in.yaml")).await;
-        Self { objects: up.objects(), folder, up }
-    }
-
-    async fn shows(&self, resource: &str, pointer: &str, wanted: &[&str]) {
-        let column = async || {
-            let mut column = self.objects.column(resource, pointer).await;
-            column.sort();
-            column
-        };
-        eventually(column, wanted).await;
-    }
-
-    async fn tells(&self, reason: &str, part: &str) {
-        let is_told = async || {
-            let events = self.objects.list("events").await.unwrap();
-            events.iter().any(|event| event["reason"] == reason && event["message"].str().contains(part))
-        };
-        eventually(is_told, true).await;
-    }
-
-    async fn apply(&self, object: serde_json::Value) {
-        fs::write(self.folder.path("more.json"), object.to_string()).unwrap();
-        let ended = self.folder.run("apply -f more.json").await;
-        assert_eq!(ended.code, Some(0), "{ended:?}");
-    }
-
-    async fn set_down(&self, is_down: bool) {
-        let metadata = json!({"name": "node-2", "annotations": {"muster.sim/down": is_down.to_string()}});
-        self.apply(json!({"apiVersion": "v1", "kind": "Node", "metadata": metadata})).await;
-    }
-}
 
 #[tokio::test]
 async fn pending() {
@@ -115,10 +71,10 @@ async fn a_rollout_past_its_deadline() {
 async fn a_dead_node() {
     let scene = Scene::of("troubleshooting/dead-node.yaml", 10).await;
     scene.shows("pods", "/spec/nodeName", &["node-2"]).await;
-    scene.set_down(true).await;
+    scene.set_down("node-2", true).await;
     scene.tells("TaintManagerEviction", "Marking for deletion Pod default/ledger-").await;
     scene.objects.await_running_pods(2).await;
-    scene.set_down(false).await;
+    scene.set_down("node-2", false).await;
     scene.objects.await_running_pods(1).await;
     assert_ne!(scene.objects.column("pods", "/spec/nodeName").await, ["node-2"]);
 }
