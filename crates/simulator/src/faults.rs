@@ -40,7 +40,7 @@ pub fn strike(world: &mut World) -> Verdict {
     // A fault does most harm to a controller that is in the middle of something.
     let busy: Vec<_> = (0..world.actors.len()).filter(|&at| world.actors[at].call.is_some()).collect();
     let victim = world.rng.choice(busy).unwrap_or_else(|| world.rng.usize(..world.actors.len()));
-    let (service, now) = (world.actors[victim].service.name, world.now);
+    let (service, now) = (world.actors[victim].service(), world.now);
     let is_general = matches!(fault, Fault::StoreRestarts | Fault::StoreCrashes | Fault::EverythingCrashes);
     world.note(if is_general { "store" } else { service }, &format!("FAULT: {fault:?}"));
 
@@ -71,7 +71,7 @@ pub fn strike(world: &mut World) -> Verdict {
 fn take_down(world: &mut World, service: &str, loses_its_memory: bool) {
     let seconds: &[u64] = if loses_its_memory { &[0, 0, 0, 0, 0, 1, 5, 60] } else { &[1, 5, 60] };
     let until = world.now + Duration::from_secs(one_of(&mut world.rng, seconds));
-    for actor in world.actors.iter_mut().filter(|actor| actor.service.name == service) {
+    for actor in world.actors.iter_mut().filter(|actor| actor.service() == service) {
         if loses_its_memory {
             actor.crash();
         }

@@ -79,7 +79,7 @@ fn converge(world: &mut World) -> Verdict {
         world.pass(STILL)?;
         if world.changes == before && world.store.mirror.of_kind("Node").count() < NODES.indexes.len() {
             world.note(KUBELET, "restarts, to register the Nodes that were deleted");
-            world.actors.iter_mut().filter(|actor| actor.service.name == KUBELET).for_each(Actor::crash);
+            world.actors.iter_mut().filter(|actor| actor.service() == KUBELET).for_each(Actor::crash);
         }
         let is_still = world.changes == before && !goal::is_cron_due(&world.store.mirror, world.now, STILL);
         match goal::check(&world.store.mirror, world.now).map_err(broken("goal")) {

@@ -9,9 +9,7 @@ use std::{
 use bytes::Bytes;
 use fastrand::Rng;
 use muster_model::{Revision, Status, Time};
-use muster_proto::{
-    BatchRequest, BatchResponse, FollowRequest, Source, WriteResult, write::Request, write_result::Outcome,
-};
+use muster_proto::{BatchRequest, BatchResponse, Source, WriteResult, write::Request, write_result::Outcome};
 use muster_store::{Commit, Config, Follower, Published, Writer};
 
 use crate::mirror::{Mirror, Object, Transition};
@@ -92,14 +90,9 @@ impl Store {
     }
 
     fn open(config: Config, disk: &Disk, revision: Revision, rng: &mut Rng, now: Time) -> Result<Self, Status> {
-        let mut writer = Writer::new(&config, revision, rng.fork());
-        disk.values().try_for_each(|(table, json)| writer.load(table, json.clone())).map_err(Status::internal)?;
-        let mut published = Published::new(&writer, &config.limits);
-        writer.tick(now);
-        published.publish(writer.take_commit());
-        let everything = Source { resource: "*".into(), ..Source::default() };
-        let observer =
-            Follower::open(FollowRequest { sources: vec![everything], ..FollowRequest::default() }, &published)?;
+        let cores = muster_virtual::Store::open(&config, disk.values(), revision, rng.fork(), now)?;
+        let observer = cores.follow(vec![Source { resource: "*".into(), ..Source::default() }])?;
+        let muster_virtual::Store { writer, published } = cores;
         let (mirror, batches, unsynced, disk) = Default::default();
         let mut store = Self { published, mirror, config, writer, batches, unsynced, observer, disk };
         store.observe()?;

@@ -59,10 +59,11 @@ impl Actor {
         }
     }
 
-    pub fn crash(&mut self) {
+    /// What takes its place after a crash, and knows nothing.
+    #[must_use]
+    pub fn successor(&self) -> Self {
         let driver = (self.service.drivers)(&self.nodes).swap_remove(self.position);
-        *self =
-            Self { crashes: self.crashes + 1, ..Self::new(self.service, self.position, self.nodes.clone(), driver) };
+        Self { crashes: self.crashes + 1, ..Self::new(self.service, self.position, self.nodes.clone(), driver) }
     }
 
     pub fn cut_stream(&mut self, is_expired: bool) {

@@ -70,7 +70,8 @@ impl Cluster {
         };
         let wanted = deployment.value()["spec"]["replicas"].int();
         let sets = self.objects.dependents(uid).filter(|object| object.kind == "ReplicaSet");
-        let sizes: Sizes = sets.map(|set| (set.meta.uid.clone(), size_of_set(set))).filter(|(_, size)| size.pods > 0).collect();
+        let sizes: Sizes =
+            sets.map(|set| (set.meta.uid.clone(), size_of_set(set))).filter(|(_, size)| size.pods > 0).collect();
         match self.timelines.get_mut(uid) {
             Some(timeline) => Arc::make_mut(timeline).note(now, sizes, wanted),
             None => drop(self.timelines.insert(uid.clone(), Arc::new(Timeline::new(now, sizes, wanted)))),

@@ -28,7 +28,12 @@ impl EventRow {
         let times = [&value["series"]["lastObservedTime"], &value["lastTimestamp"], &value["eventTime"]];
         Self {
             uid: event.meta.uid.clone(),
-            object: target(about["apiVersion"].str(), about["kind"].str(), about["namespace"].str(), about["name"].str()),
+            object: target(
+                about["apiVersion"].str(),
+                about["kind"].str(),
+                about["namespace"].str(),
+                about["name"].str(),
+            ),
             object_uid: about["uid"].str().into(),
             revision: event.meta.revision,
             is_warning: value["type"] == "Warning",
@@ -48,5 +53,9 @@ pub fn target(api_version: &str, kind: &str, namespace: &str, name: &str) -> Tar
 /// An annotation can hold 256 KiB, which nobody reads in a side panel.
 pub fn shortened(text: &str) -> String {
     const MAX_BYTES: usize = 2000;
-    if text.len() <= MAX_BYTES { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(MAX_BYTES)]) }
+    if text.len() <= MAX_BYTES {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(MAX_BYTES)])
+    }
 }

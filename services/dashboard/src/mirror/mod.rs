@@ -11,9 +11,9 @@ use std::{
 };
 
 pub use cluster::Cluster;
+pub use event::{EventRow, shortened, target};
 use muster_runtime::Client;
 use parking_lot::Mutex;
-pub use event::{EventRow, shortened, target};
 pub use timeline::Timeline;
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::{CancellationToken, DropGuard};

@@ -26,7 +26,8 @@ pub fn workload_healths(roots: &[Node]) -> impl Iterator<Item = Health> {
 }
 
 pub fn of(scene: &Scene, roots: &[Node]) -> Value {
-    let mut found: Vec<_> = roots.iter().filter(|root| is_found(scene, root)).map(|root| (root, 1 + root.like)).collect();
+    let mut found: Vec<_> =
+        roots.iter().filter(|root| is_found(scene, root)).map(|root| (root, 1 + root.like)).collect();
     found.sort_by_key(|(root, _)| is_accessory(root));
     let shown = cut(found.clone(), MAX_ROOTS, |(root, _)| (!scene.family.contains(&root.uid), Reverse(worst(root))));
     let explained = |&(root, count): &Stack| {
@@ -56,7 +57,8 @@ fn total(stacks: &[Stack]) -> usize {
 
 fn card((node, count): Stack, room: &mut usize) -> Value {
     let all = stacks(&node.children);
-    let shown = cut(all.clone(), MAX_CHILDREN.min(*room), |(child, _)| (Reverse(worst(child)), child.children.is_empty()));
+    let shown =
+        cut(all.clone(), MAX_CHILDREN.min(*room), |(child, _)| (Reverse(worst(child)), child.children.is_empty()));
     *room -= shown.len();
     json!({
         "object": node.object,

@@ -18,7 +18,8 @@ pub fn is_down(node: &Object) -> bool {
 
 pub fn of(scene: &Scene) -> Value {
     let mut placed = FxHashMap::<&str, Vec<&Object>>::default();
-    for pod in scene.pods.iter().filter(|pod| scene.query.finds(&pod.meta.name) || scene.query.finds(&pod.state().node)) {
+    for pod in scene.pods.iter().filter(|pod| scene.query.finds(&pod.meta.name) || scene.query.finds(&pod.state().node))
+    {
         placed.entry(&pod.state().node).or_default().push(pod);
     }
     let pods_on = |name: &str| placed.get(name).map_or(&[][..], Vec::as_slice);

@@ -46,7 +46,8 @@ fn selected<'a>(scene: &Scene<'a>) -> Option<(&'a Object, &'a Timeline)> {
 }
 
 fn latest<'a>(scene: &Scene<'a>) -> Option<(&'a Object, &'a Timeline)> {
-    let is_shown = |object: &&Object| scene.query.covers(&object.meta.namespace) && scene.query.finds(&object.meta.name);
+    let is_shown =
+        |object: &&Object| scene.query.covers(&object.meta.namespace) && scene.query.finds(&object.meta.name);
     let deployments = scene.cluster.objects.of_kind("Deployment").filter(is_shown);
     deployments.filter_map(|object| with_timeline(scene, object)).max_by_key(|(_, timeline)| timeline.changed_at())
 }

@@ -95,7 +95,9 @@ async fn nothing_of_a_secret_s_contents_is_sent() {
         "annotations": {"kubectl.kubernetes.io/last-applied-configuration": "hunter2", "copy": "hunter2"},
         "ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "owner", "uid": owner["uid"]}],
     });
-    store.create(with(bare("v1", "Secret", "key"), json!({"metadata": metadata, "data": {"key": "aHVudGVyMg=="}}))).await;
+    store
+        .create(with(bare("v1", "Secret", "key"), json!({"metadata": metadata, "data": {"key": "aHVudGVyMg=="}})))
+        .await;
     let view = dashboard.view("kind=Secret&namespace=default&name=key").await.until(|_| true).await;
     assert!(view["detail"]["uid"].is_string(), "{view}");
     assert!(!view.to_string().contains("hunter2") && !view.to_string().contains("aHVudGVyMg"), "{view}");

@@ -8,8 +8,7 @@ use crate::harness::{BEARER, start};
 
 fn order(object: &Value, action: Value) -> Value {
     let (metadata, group) = (&object["metadata"], if object["apiVersion"] == "v1" { "" } else { "apps" });
-    let named =
-        json!({"group": group, "kind": object["kind"], "namespace": metadata["namespace"].str(), "name": metadata["name"]});
+    let named = json!({"group": group, "kind": object["kind"], "namespace": metadata["namespace"].str(), "name": metadata["name"]});
     with(json!({"object": named, "uid": metadata["uid"]}), action)
 }
 
@@ -29,7 +28,8 @@ async fn it_scales_and_sets_one_container_s_image() {
         assert_eq!(dashboard.act(&order(&web, set_image("app:2"))).await.0, 200);
 
         let spec = &store.get(&kind.to_lowercase(), "web").await.unwrap()["spec"];
-        let images: Vec<_> = spec["template"]["spec"]["containers"].items().iter().map(|it| it["image"].str()).collect();
+        let images: Vec<_> =
+            spec["template"]["spec"]["containers"].items().iter().map(|it| it["image"].str()).collect();
         assert_eq!((spec["replicas"].int(), images), (4, vec!["side:1", "app:2"]));
     }
 }

@@ -33,7 +33,8 @@ pub async fn start() -> (TestStore, Dashboard) {
 impl Dashboard {
     pub async fn of(client: Client) -> Self {
         let (listener, stop) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), CancellationToken::new());
-        let (address, config) = (listener.local_addr().unwrap(), Config { linger: Duration::ZERO, ..Config::new(TOKEN) });
+        let (address, config) =
+            (listener.local_addr().unwrap(), Config { linger: Duration::ZERO, ..Config::new(TOKEN) });
         tokio::spawn(muster_dashboard::serve(config, listener, client, stop.clone()));
         Self { address, _stop: stop.drop_guard() }
     }

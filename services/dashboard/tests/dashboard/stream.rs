@@ -44,7 +44,9 @@ async fn a_selection_has_its_explanation_annotations_and_events() {
     store.create(with(workload("Deployment", "web", 2), json!({"metadata": {"annotations": {"a": "<b>"}}}))).await;
     store.until_event("web", "ScalingReplicaSet").await;
     store.until_event("other", "ScalingReplicaSet").await;
-    store.patch("deploy", "web", json!({"spec": {"paused": true, "template": {"metadata": {"labels": {"v": "2"}}}}})).await;
+    store
+        .patch("deploy", "web", json!({"spec": {"paused": true, "template": {"metadata": {"labels": {"v": "2"}}}}}))
+        .await;
 
     let mut views = dashboard.view("group=apps&kind=Deployment&namespace=default&name=web").await;
     let view = views.until(|view| view["detail"]["why"]["cause"]["message"].str().contains("paused")).await;
@@ -60,7 +62,8 @@ async fn the_chart_has_every_step_however_fast_they_come() {
     let uid = &store.create(workload("Deployment", "web", 2)).await["metadata"]["uid"];
     let owner = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "web", "uid": uid, "controller": true});
     for (name, revision) in [("old", "1"), ("new", "2")] {
-        let metadata = json!({"ownerReferences": [owner], "annotations": {"deployment.kubernetes.io/revision": revision}});
+        let metadata =
+            json!({"ownerReferences": [owner], "annotations": {"deployment.kubernetes.io/revision": revision}});
         store.create(with(workload("ReplicaSet", name, 2), json!({"metadata": metadata}))).await;
     }
     let resize = async |name: &str, pods: i64| {
