@@ -1,4 +1,4 @@
-# An overlay on docker-compose.yml: three etcd members, and two of every service, with TLS between them.
+# An overlay on docker-compose.yml: three etcd members, and two of every service but the dashboard, with TLS between them.
 # docs/high-availability.md describes it.
 #
 #   docker-compose -f docker-compose.yml -f deploy/high-availability.yml up -d
@@ -132,6 +132,10 @@ services:
     <<: *twin
     command: serve gateway --listen 0.0.0.0:6443
     ports: ["127.0.0.1:${MUSTER_PORT_2:-6444}:6443"]
+
+  dashboard:
+    <<: *own-names
+    environment: *stores
 
   kubelet-0: *replicated
   kubelet-1: *replicated

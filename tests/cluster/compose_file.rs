@@ -21,11 +21,15 @@ fn each_service_has_a_container_of_its_name() {
 }
 
 #[test]
-fn the_overlay_gives_every_container_a_twin() {
+fn the_overlay_gives_every_container_but_the_dashboard_a_twin() {
     let base = muster_manifest::yaml_to_json(include_bytes!("../../docker-compose.yml")).unwrap();
     let overlay = muster_manifest::yaml_to_json(include_bytes!("../../deploy/high-availability.yml")).unwrap();
     for name in base["services"].as_object().unwrap().keys().filter(|name| *name != "init") {
         let container = &overlay["services"][name];
+        if name == "dashboard" {
+            assert!(container["environment"].is_object(), "it must be told of both stores");
+            continue;
+        }
         let is_elected =
             container["deploy"]["replicas"] == 2 && container["environment"]["MUSTER_LEADER_ELECT"] == "true";
         assert!(is_elected || overlay["services"][format!("{name}-2")]["command"].is_string(), "{name}");

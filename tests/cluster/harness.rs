@@ -87,8 +87,14 @@ impl Process {
     }
 
     pub async fn send(&self, name: &str) {
-        let kill = format!("kill -s {name} {}", self.0.id().unwrap());
-        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        let id = self.0.id().unwrap();
+        assert!(Command::new("sh").args(["-c", &format!("kill -s {name} {id}")]).status().await.unwrap().success());
+        if name == "STOP" {
+            // On Linux its threads run on until one of them has taken the signal.
+            let runs =
+                async || std::fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(|it| !it.contains(") T "));
+            eventually(runs, false).await;
+        }
     }
 
     /// What it prints, as it prints it.

@@ -38,7 +38,7 @@ async fn await_above_zero(address: &str, series: &[&str]) {
 async fn every_service_gives_its_metrics() {
     let (folder, (_port, replica)) = (Folder::new(), reserve_port().unwrap());
     let up = folder.up("--without replicaset").await;
-    let address = up.greeting.split_once(" http://").and_then(|(_, url)| url.split_once("/metrics")).unwrap().0;
+    let address = up.greeting.split_once("/metrics").and_then(|(before, _)| before.rsplit_once("http://")).unwrap().1;
     let store = &up.kubeconfig.store;
     let _replica = folder.spawn(&format!("serve replicaset --leader-elect --store {store} --metrics-listen {replica}"));
     up.objects().create(workload("Deployment", "web", 2)).await.unwrap();

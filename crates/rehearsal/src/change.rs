@@ -76,6 +76,11 @@ impl Change {
         loop {
             self.faults.strike(cluster)?;
             self.is_restless = !cluster.come_to_rest(on_round)?;
+            // A budget that its controller has yet to see refuses every eviction.
+            if !self.is_restless && self.faults.is_eviction_due(cluster.now) {
+                self.faults.evict(cluster)?;
+                self.is_restless = !cluster.come_to_rest(on_round)?;
+            }
             self.judge(cluster)?;
             let (fault, end) = (self.faults.next_due(cluster.census.began), self.end(cluster));
             if self.is_restless || cluster.now >= deadline || end.is_some_and(|end| end <= cluster.now) {

@@ -73,14 +73,18 @@ impl Faults {
             };
             self.retry_at = cluster.now;
         }
-        if self.retry_at <= cluster.now {
-            self.retry_at = cluster.now + EVICTION_RETRY;
-            self.evict(cluster)?;
+        if self.draining.is_empty() {
+            self.refusals.clear();
         }
         Ok(())
     }
 
-    fn evict(&mut self, cluster: &mut Cluster) -> Result<(), Status> {
+    pub fn is_eviction_due(&self, now: Time) -> bool {
+        !self.draining.is_empty() && self.retry_at <= now
+    }
+
+    pub fn evict(&mut self, cluster: &mut Cluster) -> Result<(), Status> {
+        self.retry_at = cluster.now + EVICTION_RETRY;
         self.refusals.clear();
         for node in std::mem::take(&mut self.draining) {
             let pods =

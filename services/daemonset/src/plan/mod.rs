@@ -45,8 +45,9 @@ pub fn plan(set: &DaemonSet, lineage: &Lineage<DaemonSet>, reach: &Reach, clock:
             Work::on(set, &slots, &history.hash, pace, lineage.streaks(set), clock);
         let template = LazyCell::new(|| new_pod(set, &history.hash));
         let creates = create_on.iter().map(|node| create_pod(set, &pinned(template.clone(), node)));
-        plan.and(in_turn(creates.take(next_batch(owned.len()))))
-            .and(delete.iter().take(BURST).map(|pod| delete_pod(set, &pod.metadata)).collect::<Plan>())
+        // Deletions come first, as they free the surge that the creations use.
+        plan.and(delete.iter().take(BURST).map(|pod| delete_pod(set, &pod.metadata)).collect::<Plan>())
+            .and(in_turn(creates.take(next_batch(owned.len()))))
     });
     let pruning =
         history.prune(set, |revision| owned.iter().any(|pod| hash_of(pod) == revision.labels.get(REVISION_LABEL)));

@@ -46,17 +46,17 @@ impl Timeline {
             self.samples = vec![(now, last.clone())];
         }
         if self.samples.len() >= MAX_SAMPLES {
-            self.drop_briefest();
+            self.thin();
         }
         self.is_settled = is_settled(&sizes, wanted);
         self.samples.push((now, sizes));
     }
 
-    /// The state that lasted the shortest time is the one that a chart misses least.
-    fn drop_briefest(&mut self) {
-        let lasted = |&place: &usize| self.samples[place + 1].0.since(self.samples[place].0);
-        if let Some(briefest) = (1..self.samples.len() - 1).min_by_key(lasted) {
-            self.samples.remove(briefest);
+    /// The sample that leaves the shortest gap is the one that a chart misses least.
+    fn thin(&mut self) {
+        let gap = |&place: &usize| self.samples[place + 1].0.since(self.samples[place - 1].0);
+        if let Some(place) = (1..self.samples.len() - 1).min_by_key(gap) {
+            self.samples.remove(place);
         }
     }
 }
