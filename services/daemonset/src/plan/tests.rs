@@ -85,7 +85,7 @@ fn each_strategy_keeps_to_its_pace() {
         ("n O O", ["", "-b0", "+b", ""]),
         ("O o o", ["-b0 -c0", "-b0 -c0", "+b +c +a", ""]),
         ("On O O", ["-a1", "-a1 -b0", "", "-a1"]),
-        ("ON O O", ["-a1", "-a1 -b0", "+b -a0", "-a1"]),
+        ("ON O O", ["-a1", "-a1 -b0", "-a0 +b", "-a1"]),
     ] {
         assert_eq!(strategies.clone().map(|strategy| moves(&plan(strategy, words))), expected, "{words}");
     }
