@@ -7,7 +7,7 @@ use serde_json::json;
 /// An object that controls those that its selector matches.
 pub trait Owner: View + serde::de::DeserializeOwned {
     const KIND: Kind;
-    /// What it puts on the objects that it adopts.
+    /// What it puts on the objects that it adopts, and takes off those that it releases.
     const FINALIZER: Option<&'static str> = None;
 
     fn selector(&self) -> &Selector;
@@ -38,7 +38,11 @@ pub fn claim<'a, O: Owner, D: View>(
             Some(controller) if controller.uid != meta.uid => {}
             Some(_) if is_selected => owned.push(candidate),
             _ if meta.is_deleting() => {}
-            Some(_) => changes.push(patch(json!({"ownerReferences": [{"$patch": "delete", "uid": meta.uid}]}))),
+            Some(_) => {
+                let mut metadata = json!({"ownerReferences": [{"$patch": "delete", "uid": meta.uid}]});
+                metadata.set("$deleteFromPrimitiveList/finalizers", O::FINALIZER.map(|finalizer| vec![finalizer]));
+                changes.push(patch(metadata));
+            }
             None if is_selected && !target.is_deleting() => {
                 let mut metadata = json!({"ownerReferences": [O::KIND.controller_ref(meta)]});
                 metadata.set("finalizers", O::FINALIZER.map(|finalizer| vec![finalizer]));

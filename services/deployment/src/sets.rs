@@ -17,9 +17,14 @@ pub fn birth(set: &ReplicaSet) -> impl Ord + use<'_> {
 impl<'a> Sets<'a> {
     pub fn of(deployment: &Deployment, mut sets: Vec<&'a ReplicaSet>) -> Self {
         sets.sort_by_key(|set| birth(set));
-        let position = sets.iter().position(|set| set.spec.template == deployment.pattern).or_else(|| {
+        // Being chosen raises a set's revision, so that must not decide between twins, or they would take turns.
+        let oldest = |is_match: &dyn Fn(&ReplicaSet) -> bool| {
+            let matching = sets.iter().enumerate().filter(|(_, set)| is_match(set));
+            matching.min_by_key(|(_, set)| (set.metadata.creation_timestamp, &set.metadata.name)).map(|(at, _)| at)
+        };
+        let position = oldest(&|set| set.spec.template == deployment.pattern).or_else(|| {
             let template = deployment.pattern.with_defaults();
-            sets.iter().position(|set| set.spec.template.with_defaults() == template)
+            oldest(&|set| set.spec.template.with_defaults() == template)
         });
         Self { new: position.map(|position| sets.remove(position)), old: sets }
     }

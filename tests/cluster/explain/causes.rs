@@ -162,6 +162,18 @@ async fn a_finalizer_that_holds_an_object_and_its_namespace() {
 }
 
 #[tokio::test]
+async fn a_job_that_holds_its_namespace() {
+    let once = with(with(template("task"), simulated("run-for", "1h")), json!({"spec": {"restartPolicy": "Never"}}));
+    let spec = json!({"completions": 1, "completionMode": "Indexed", "backoffLimitPerIndex": 3, "template": once});
+    let scene = Scene::with("", [namespace("team"), of_spec("batch/v1", "Job", "team/task", spec)]).await;
+    scene.objects.await_running_pods(1).await;
+    scene.delete("namespaces", "team").await;
+    scene
+        .blames("ns/team", "Finalizer", "Pod/task-0-", "job/task replaces it", "kubectl -n team delete job/task")
+        .await;
+}
+
+#[tokio::test]
 async fn a_disruption_budget_that_holds_a_drain() {
     let spec = json!({"minAvailable": 2, "selector": {"matchLabels": {"app": "web"}}});
     let scene = Scene::with("--nodes 1", [web(2), of_spec("policy/v1", "PodDisruptionBudget", "all", spec)]).await;

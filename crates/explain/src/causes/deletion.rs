@@ -39,7 +39,11 @@ impl<'a> Inquiry<'_, 'a> {
                 self.leaving(snapshot.dependents(uid).filter(blocks))
             }
             ORPHAN_FINALIZER => Vec::new(),
-            "batch.kubernetes.io/job-tracking" if object.is("Pod") => vec![awaiting("job", object, "count it")],
+            "batch.kubernetes.io/job-tracking"
+                if object.is("Pod") && object.meta.controller().is_none_or(|owner| owner.kind == "Job") =>
+            {
+                vec![self.tracked(object, finalizer)]
+            }
             "customresourcecleanup.apiextensions.k8s.io" if object.is("CustomResourceDefinition") => {
                 let spec = &object.value()["spec"];
                 let instances = snapshot.of_kind(spec["names"]["kind"].str());
@@ -64,6 +68,20 @@ impl<'a> Inquiry<'_, 'a> {
                 );
                 vec![held(object, finalizer, "", fix)]
             }
+        }
+    }
+
+    /// A Job with a limit for each index keeps a failed Pod until it has made the next, which it cannot always do.
+    fn tracked(&self, pod: &'a Object, finalizer: &str) -> Finding {
+        let namespace = self.snapshot.find(&Target::new("Namespace", "", &pod.meta.namespace));
+        let is_closed = namespace.is_some_and(|namespace| namespace.meta.is_deleting());
+        let keeps_it = |job: &&Object| !job.meta.is_deleting() && job.value()["spec"]["backoffLimitPerIndex"].is_set();
+        match self.snapshot.controller(pod).filter(|_| is_closed && pod.state().has_finished()).filter(keeps_it) {
+            Some(job) => {
+                let reason = format!(" until {} replaces it, and the namespace takes no new Pods", job.target());
+                held(pod, finalizer, &reason, job.target().kubectl("delete"))
+            }
+            None => awaiting("job", pod, "count it"),
         }
     }
 

@@ -41,7 +41,11 @@ impl Orphans {
     pub fn survive(&mut self, write: &Written, change: &Transition, cluster: &Mirror) -> Verdict {
         self.note_policy(write, change);
         let (author, Some(object)) = (write.call.author, condemned(change, cluster)) else { return Ok(()) };
-        let is_orphan = object.owners().next().is_none() || object.controller().is_some_and(|uid| self.0.contains(uid));
+        // A StatefulSet's retention policy gives a claim back to a Pod that has orphaned it.
+        let is_retained = object["kind"] == "PersistentVolumeClaim"
+            && object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["kind"] == "Pod");
+        let was_orphaned = object.controller().is_some_and(|uid| self.0.contains(uid)) && !is_retained;
+        let is_orphan = object.owners().next().is_none() || was_orphaned;
         // A dead node's Pods are evicted whoever owns them.
         let is_bound = author == COLLECTOR || (object["kind"] == "Pod" && !matches!(author, "user" | "node-lifecycle"));
         require(!(is_orphan && is_bound), || format!("{author} deleted {}", object.title()))

@@ -1,12 +1,14 @@
 //! What users do.
 
 mod manifests;
+mod reliefs;
 mod requests;
 
 use fastrand::Rng;
 use manifests::{BROKEN_VERSION, template};
 use muster_model::Json;
 use muster_proto::{Propagation, write::Request};
+pub use reliefs::reliefs;
 use requests::{create, delete, evict, patch};
 use serde_json::{Value, json};
 
@@ -39,7 +41,6 @@ const DOWN: &str = "muster.sim/down";
 const READY: &str = "muster.sim/ready";
 const HOLD: &str = "example.com/hold";
 const TAINT: &str = "example.com/broken";
-const AMPLE: &str = "1k";
 
 pub fn one_of<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())].clone()
@@ -125,37 +126,4 @@ fn harm_node(rng: &mut Rng, cluster: &Mirror) -> Option<Request> {
         _ => json!({"metadata": {"annotations": {DOWN: (rng.u32(..3) > 0).then_some("true")}}}),
     };
     Some(patch(node, &change))
-}
-
-/// Lifts whatever rightly keeps the cluster from its spec. It touches nothing else, so it wakes no controller that
-/// has forgotten its work.
-pub fn reliefs(cluster: &Mirror) -> Vec<Request> {
-    cluster.all().filter_map(|object| Some(patch(object, &relief(object)?))).collect()
-}
-
-fn relief(object: &Value) -> Option<Value> {
-    let (spec, annotations) = (&object["spec"], &object["metadata"]["annotations"]);
-    let has_broken_template = spec["template"]["metadata"]["annotations"][READY] == "false";
-    Some(match object["kind"].str() {
-        _ if object.has_finalizer(HOLD) => json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [HOLD]}}),
-        _ if annotations[DOWN].is_set() => json!({"metadata": {"annotations": {DOWN: null}}}),
-        _ if annotations[READY] == "false" => json!({"metadata": {"annotations": {READY: "true"}}}),
-        "ReplicaSet" if has_broken_template && object.controller().is_none() => {
-            json!({"spec": {"template": {"metadata": {"annotations": {READY: "true"}}}}})
-        }
-        "Deployment" | "StatefulSet" | "DaemonSet" if has_broken_template => {
-            json!({"spec": {"template": template(object.name(), 0)}})
-        }
-        "Node" if spec["unschedulable"].is_true() => json!({"spec": {"unschedulable": null}}),
-        "Node" if spec["taints"].items().iter().any(|taint| taint["key"] == TAINT) => json!({"spec": {"taints": null}}),
-        "Deployment" if spec["paused"].is_true() => json!({"spec": {"paused": false}}),
-        "Job" | "CronJob" if spec["suspend"].is_true() => json!({"spec": {"suspend": false}}),
-        "StatefulSet" if spec["updateStrategy"]["rollingUpdate"]["partition"].int() > 0 => {
-            json!({"spec": {"updateStrategy": {"rollingUpdate": {"partition": 0}}}})
-        }
-        "ResourceQuota" if spec["hard"].entries().any(|(_, most)| most != AMPLE) => {
-            json!({"spec": {"hard": Value::from_iter(spec["hard"].entries().map(|(resource, _)| (resource, AMPLE)))}})
-        }
-        _ => return None,
-    })
 }

@@ -183,6 +183,18 @@ fn a_revived_set_takes_the_next_revision_and_the_annotations() {
 }
 
 #[test]
+fn of_twin_sets_made_in_one_second_the_revision_does_not_decide_which_is_new() {
+    let twin = |name: &str, revision: &str| {
+        set_with(NEW, 0, 0, json!({"metadata": {"name": name, "uid": name, "annotations": {REVISION: revision}}}))
+    };
+    for revisions in [["1", "2"], ["2", "1"]] {
+        let twins = [twin("a", revisions[0]), twin("b", revisions[1])];
+        let new = crate::sets::Sets::of(&deployment(1, json!({})), twins.iter().collect()).new;
+        assert_eq!(new.unwrap().metadata.name, "a");
+    }
+}
+
+#[test]
 fn history_is_pruned_from_the_lowest_revision_once_the_rollout_is_complete() {
     let brief = deployment(1, json!({"spec": {"revisionHistoryLimit": 1}}));
     for (available, expected) in [(1, &["v1", "v2"][..]), (0, &[])] {

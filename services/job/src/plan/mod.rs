@@ -28,7 +28,12 @@ pub fn plan<'a>(job: &Job, candidates: impl Iterator<Item = &'a Pod>, memory: &M
     if job.ending().is_some() {
         return stop_tracking(candidates).and(expire(job, memory, clock));
     }
+    let candidates: Vec<_> = candidates.collect();
+    // A deleted Job releases nothing, and its deletion may be waiting for the very Pods that it no longer selects.
+    let is_stranded = |pod: &&Pod| job.metadata.is_deleting() && !job.selector().matches(&pod.metadata.labels);
+    let stranded = stop_tracking(candidates.iter().copied().filter(is_stranded));
     let Claims { owned: pods, changes } = claim(job, &Kind::POD, candidates);
+    let changes = changes.and(stranded);
     if !changes.writes.is_empty() {
         return changes;
     }

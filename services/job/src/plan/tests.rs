@@ -77,6 +77,17 @@ fn as_many_pods_run_as_are_still_wanted() {
 }
 
 #[test]
+fn a_pod_that_is_no_longer_selected_loses_its_finalizer_in_the_same_write_and_under_a_deleted_job_too() {
+    let strayed = [with(running("a"), json!({"metadata": {"labels": {"app": "other"}}}))];
+    let deleted = with(job(json!({}), json!({})), json!({"metadata": {"deletionTimestamp": at(-1)}}));
+    for (job, is_released) in [(job(json!({}), json!({})), true), (deleted, false)] {
+        let metadata = &plan(job, &strayed).writes[0].body()["metadata"];
+        assert_eq!(metadata["$deleteFromPrimitiveList/finalizers"], json!([TRACKING]));
+        assert_eq!(metadata["ownerReferences"].is_set(), is_released);
+    }
+}
+
+#[test]
 fn a_pod_is_listed_then_released_then_counted() {
     let (pod, listed) = (exited("a", 0, -1), json!({"uncountedTerminatedPods": {"succeeded": ["a"]}}));
     let first = plan(job(json!({}), json!({})), std::slice::from_ref(&pod));
