@@ -85,7 +85,11 @@ impl Count {
             Some(index) => {
                 ["completedIndexes", "failedIndexes"].iter().any(|set| indexes(&job["status"][set]).contains(&index))
             }
-            None => self.listed.contains(pod.uid()),
+            // One that is adopted again before its count has moved on is still in the list.
+            None => {
+                let uncounted = job["status"]["uncountedTerminatedPods"]["succeeded"].items();
+                self.listed.contains(pod.uid()) || uncounted.iter().any(|uid| uid == pod.uid())
+            }
         };
         require(is_counted || is_decided || pod["status"]["phase"] != "Succeeded", || {
             format!("{} let go of {} without counting it", job.title(), pod.title())

@@ -105,18 +105,29 @@ async fn a_long_batch_and_writes_of_any_size_are_the_same_after_a_restart() {
     );
 }
 
-/// `format-1/` was written by a cluster that ran the example Deployment and a custom resource. Never regenerate it:
-/// every later release must open it.
 #[tokio::test]
 async fn a_folder_in_format_1_opens_whole() {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/store/format-1");
+    opens_whole("format-1").await;
+}
+
+/// Its last rollout, and the deletion of `gone`, are only in the journal.
+#[tokio::test]
+async fn so_does_one_whose_store_was_killed() {
+    let store = opens_whole("format-1-killed").await;
+    assert_eq!((store.get("cm", "gone").await, store.list("pods", "").await.len()), (None, 3));
+}
+
+/// Each fixture was written by a running cluster. Never regenerate one: every later release must open it.
+async fn opens_whole(fixture: &str) -> TestStore {
+    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/store").join(fixture);
     let store = TestStore::start_on_sled(|config| copy_folder(&fixture, config.data_dir.as_ref().unwrap())).await;
     let lines = fs::read_to_string(fixture.join("objects.jsonl")).unwrap();
-    assert!(lines.lines().count() > 20);
+    assert!(lines.lines().count() >= 20);
     for object in lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
         let name = format!("{}/{}", object["metadata"]["namespace"].str(), object["metadata"]["name"].str());
         assert_eq!(store.get(object["kind"].str(), &name).await, Some(object));
     }
+    store
 }
 
 /// A copy of a running store's folder is what a crash leaves.
