@@ -12,7 +12,7 @@ use muster_model::{
     Labels, Meta, Name, Revision,
     schema::{Paths, first_value},
 };
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
 use serde_json::Value;
 
 /// `NAMESPACE/NAME`, so that objects sort as they do in etcd. A cluster-wide object's namespace is empty.
@@ -39,9 +39,8 @@ impl Object {
         Ok(Self::indexed(Meta { revision, ..Meta::deserialize(&value["metadata"])? }, value, json, rules))
     }
 
-    /// An object from its stored text. The values of its selectable fields must lie within `indexed`.
+    /// An object from its stored, well-formed text. The values of its selectable fields must lie within `indexed`.
     pub fn load(json: Bytes, indexed: &Paths, rules: Option<&dyn Rules>) -> serde_json::Result<Self> {
-        serde_json::from_slice::<IgnoredAny>(&json)?;
         let value = if rules.is_some() { excerpt(&json, indexed) } else { Value::Null };
         Ok(Self::indexed(meta_of(&json)?, &value, json, rules))
     }

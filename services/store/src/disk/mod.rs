@@ -11,6 +11,7 @@ mod folder;
 mod integrity;
 mod journal;
 mod restore;
+mod scan;
 
 use std::{collections::BTreeMap, io, path::Path, sync::Arc};
 
@@ -74,31 +75,9 @@ impl Disk {
         self.ceiling
     }
 
-    /// Gives each object's table and text. If it fails, what it gave must not be used.
-    pub fn load(&mut self, mut each: impl FnMut(&str, Bytes) -> serde_json::Result<()>) -> Result<(), OpenError> {
-        let mut found = Checksum::default();
-        let mut deliver = |path: &[u8], json: &[u8]| {
-            found.replace(Checksum::default(), Checksum::of(json));
-            let path = String::from_utf8_lossy(path);
-            let table = path.split('/').nth(1).unwrap_or_default();
-            each(table, Bytes::copy_from_slice(json)).map_err(|error| self.folder.damaged(format!("{path:?}: {error}")))
-        };
-        let (mut path, mut json) = (Vec::new(), Vec::new());
-        let mut entries = self.database.tree().scan_prefix("/");
-        while let Some((key, chunk)) = integrity::read(&self.folder, || entries.next().transpose())? {
-            let owner = &key[..key.len().saturating_sub(CHUNK_SUFFIX)];
-            if owner != path {
-                if !json.is_empty() {
-                    deliver(&path, &json)?;
-                }
-                json.clear();
-                owner.clone_into(&mut path);
-            }
-            json.extend_from_slice(&chunk);
-        }
-        if !json.is_empty() {
-            deliver(&path, &json)?;
-        }
+    /// Gives each object's table and well-formed text. If it fails, what it gave must not be used.
+    pub fn load(&mut self, each: impl FnMut(&str, Bytes) -> serde_json::Result<()>) -> Result<(), OpenError> {
+        let found = scan::all_objects(self.database.tree(), &self.folder, each)?;
         self.integrity.verify(&self.folder, found)
     }
 

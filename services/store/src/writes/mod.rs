@@ -104,6 +104,11 @@ impl Writer {
     }
 
     pub fn load(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
+        serde_json::from_slice::<serde::de::IgnoredAny>(&json)?;
+        self.load_well_formed(table, json)
+    }
+
+    pub(crate) fn load_well_formed(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
         let rules = self.cluster.registry.named(table).ok().and_then(|resource| resource.indexing_rules());
         let whole = Paths::default();
         let object = Object::load(json, if table == "pods" { &part::POD_INDEX } else { &whole }, rules)?;
