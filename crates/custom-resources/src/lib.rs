@@ -9,6 +9,6 @@ mod pattern;
 mod schema;
 
 pub use columns::PrinterColumn;
-pub use definition::{CLEANUP_FINALIZER, DefinitionRules, Names, compare_versions, status_of};
+pub use definition::{DefinitionRules, Names, compare_versions, status_of};
 pub use kind::CustomKind;
 pub use schema::Schema;

@@ -135,7 +135,7 @@ fn cron_job(cron_job: &Value) -> State {
 
 fn node(node: &Value) -> State {
     let is_ready = condition(node, "Ready")["status"] == "True";
-    let is_silenced = node["metadata"]["annotations"][muster_kubelet::DOWN] == "true";
+    let is_silenced = node["metadata"]["annotations"][muster_model::keys::DOWN] == "true";
     state(healthy_if(is_ready, Health::Failing), if is_ready { "Ready" } else { "NotReady" })
         .and(is_ready && is_silenced, Health::Failing, "silent")
         .and(node["spec"]["unschedulable"].is_true(), Health::Progressing, "cordoned")

@@ -1,6 +1,6 @@
 //! The ownership tree.
 
-use muster_model::{Json, Name, Uid};
+use muster_model::{Json, Name, Uid, keys::REVISION};
 use muster_workload::REVISION_LABEL;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
@@ -13,7 +13,6 @@ const LONGEST_LIST: usize = 10;
 const NAMED_OF_A_FOLD: usize = 3;
 /// No operator nests this deep, and a longer chain must not use up the stack.
 pub(crate) const MAX_DEPTH: usize = 32;
-const REVISION: &str = "deployment.kubernetes.io/revision";
 /// The built-in kinds that head a tree even with no dependents.
 const LISTED: [&str; 12] = [
     "CronJob",

@@ -4,6 +4,7 @@ pub mod cron;
 pub mod field;
 mod int_or_string;
 mod json;
+pub mod keys;
 pub mod last_applied;
 mod meta;
 pub mod names;

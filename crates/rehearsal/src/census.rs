@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use muster_model::{Json, Meta, Name, Status, Time, Uid, time::seconds};
+use muster_model::{Json, Meta, Name, Status, Time, Uid, keys::DOWN, time::seconds};
 use muster_proto::{Delta, Source};
 use muster_runtime::Conditions;
 use muster_store::{Follower, Published};
@@ -37,7 +37,6 @@ const RESOURCES: [&str; 11] = [
     AUTOSCALERS,
     EVENTS,
 ];
-pub const DOWN: &str = "muster.sim/down";
 
 pub struct Census {
     follower: Follower,

@@ -5,11 +5,11 @@ use std::{
     time::Duration,
 };
 
-use muster_model::{Name, Status, Time, Uid};
+use muster_model::{Name, Status, Time, Uid, keys::DOWN};
 use muster_proto::{CreateRequest, PatchRequest, PatchType, Write, write::Request, write_result::Outcome};
 use serde_json::{Value, json};
 
-use crate::{Cluster, Id, census::DOWN};
+use crate::{Cluster, Id};
 
 /// As `kubectl drain` waits.
 const EVICTION_RETRY: Duration = Duration::from_secs(5);

@@ -1,10 +1,10 @@
 //! What a Deployment records on its ReplicaSets.
 
+pub use muster_model::keys::REVISION;
 use serde_json::{Map, Value};
 
 use crate::view::{Deployment, ReplicaSet};
 
-pub const REVISION: &str = "deployment.kubernetes.io/revision";
 /// The revisions that a set had before it was revived.
 const REVISION_HISTORY: &str = "deployment.kubernetes.io/revision-history";
 /// The Deployment's `replicas` when the set was last sized. A difference tells a scaling from a rollout.

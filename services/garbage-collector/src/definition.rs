@@ -1,6 +1,6 @@
 //! The deletion of a CustomResourceDefinition's objects.
 
-use muster_model::{Meta, Name};
+use muster_model::{Meta, Name, keys::CLEANUP_FINALIZER};
 use muster_proto::Propagation;
 use muster_runtime::{Kind, Plan};
 use serde::Deserialize;
@@ -13,7 +13,6 @@ use crate::{
 
 pub const DEFINITION: Kind =
     Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions.apiextensions.k8s.io");
-const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
 
 #[derive(Deserialize)]
 pub struct Definition {

@@ -1,5 +1,6 @@
 //! A Pod as a Job sees it.
 
+pub use muster_model::keys::TRACKING;
 use muster_model::{Meta, Name, Time};
 use muster_runtime::Conditions;
 use muster_workload::Phase;
@@ -7,8 +8,6 @@ use serde::Deserialize;
 
 use crate::view::Job;
 
-/// Keeps a Pod in being until it has been counted.
-pub const TRACKING: &str = "batch.kubernetes.io/job-tracking";
 pub const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 pub const INDEX_FAILURES: &str = "batch.kubernetes.io/job-index-failure-count";
 pub const INDEX_IGNORED_FAILURES: &str = "batch.kubernetes.io/job-index-ignored-failure-count";

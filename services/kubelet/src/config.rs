@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use muster_model::{Meta, Name};
+use muster_model::{Meta, Name, keys::DOWN};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -21,7 +21,6 @@ impl Default for Config {
 }
 
 pub const FAKE: &str = "muster.sim/fake";
-pub const DOWN: &str = "muster.sim/down";
 
 pub fn node_name(number: u32) -> Name {
     format!("node-{number}").into()

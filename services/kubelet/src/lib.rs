@@ -7,7 +7,7 @@ mod config;
 mod node;
 mod pod;
 
-pub use config::{Config, DOWN};
+pub use config::Config;
 use muster_runtime::{Adviser, Driver};
 
 const COMPONENT: &str = "kubelet";

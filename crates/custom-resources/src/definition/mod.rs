@@ -13,9 +13,6 @@ pub use status::{Names, status_of};
 
 use crate::{Schema, schema::Rule};
 
-/// Holds a deleted definition until its objects are gone.
-pub const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
-
 pub struct DefinitionRules;
 
 impl Rules for DefinitionRules {

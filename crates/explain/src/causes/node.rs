@@ -1,7 +1,6 @@
 //! Nodes that are lost or being drained, and the budgets that hold a drain up.
 
-use muster_kubelet::DOWN;
-use muster_model::Json;
+use muster_model::{Json, keys::DOWN};
 use muster_runtime::Waiting;
 
 use super::{Finding, Inquiry, Weight};

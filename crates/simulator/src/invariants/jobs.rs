@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::Json;
+use muster_model::{Json, keys::TRACKING};
 use serde_json::Value;
 
 use super::{Verdict, require};
 use crate::mirror::{Mirror, Object, Transition};
 
-const TRACKING: &str = "batch.kubernetes.io/job-tracking";
 const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 
 /// By the Job's UID.

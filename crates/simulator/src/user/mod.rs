@@ -6,7 +6,7 @@ mod requests;
 
 use fastrand::Rng;
 use manifests::{BROKEN_VERSION, template};
-use muster_model::Json;
+use muster_model::{Json, keys::DOWN};
 use muster_proto::{Propagation, write::Request};
 pub use reliefs::reliefs;
 use requests::{create, delete, evict, patch};
@@ -37,7 +37,6 @@ const POLICIES: [Propagation; 4] =
     [Propagation::Default, Propagation::Background, Propagation::Foreground, Propagation::Orphan];
 /// A namespace that comes and goes.
 const TEAM: &str = "team";
-const DOWN: &str = "muster.sim/down";
 const READY: &str = "muster.sim/ready";
 const HOLD: &str = "example.com/hold";
 const TAINT: &str = "example.com/broken";

@@ -1,7 +1,7 @@
 //! Lifts whatever rightly keeps the cluster from its spec. It touches nothing else, so it wakes no controller that has
 //! forgotten its work.
 
-use muster_model::Json;
+use muster_model::{Json, keys::TRACKING};
 use muster_proto::{Propagation, write::Request};
 use serde_json::{Value, json};
 
@@ -12,7 +12,6 @@ use super::{
 };
 use crate::mirror::{Mirror, Object};
 
-const TRACKING: &str = "batch.kubernetes.io/job-tracking";
 const AMPLE: &str = "1k";
 
 pub fn reliefs(cluster: &Mirror) -> Vec<Request> {

@@ -5,7 +5,7 @@ mod subject;
 mod undo;
 
 pub use kinds::Kind;
-use muster_model::{Json, Status, quote};
+use muster_model::{Json, Status, keys::DOWN, quote};
 use muster_proto::PatchType;
 use muster_runtime::Client;
 use serde::Deserialize;
@@ -13,9 +13,6 @@ use serde_json::json;
 pub use undo::revision_of;
 
 use self::subject::Subject;
-
-/// The annotation that silences a node's kubelet.
-pub const DOWN: &str = "muster.sim/down";
 
 #[derive(Deserialize)]
 pub struct Order {

@@ -1,12 +1,11 @@
 //! Each node with its Pods.
 
 use muster_explain::{Health, Object};
-use muster_model::Json;
+use muster_model::{Json, keys::DOWN};
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
 
 use super::{Scene, core, cut, summary, urgency};
-use crate::actions::DOWN;
 
 const MAX_NODES: usize = 12;
 /// Shared among the nodes that are shown.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, net::Ipv4Addr, time::Duration};
 
-use muster_model::{Json, Meta, Name, Quantity, Time, quantity::Format, quote, schema};
+use muster_model::{Json, Meta, Name, Quantity, Time, keys::DOWN, quantity::Format, quote, schema};
 use muster_placement::ResourceList;
 use muster_runtime::{Clock, Condition, Event, Kind, Write};
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::view::{Address, INTERNAL_IP, Node, Status};
 use crate::{
     addresses,
-    config::{DOWN, FAKE, node_name},
+    config::{FAKE, node_name},
 };
 
 pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases.coordination.k8s.io");

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use muster_custom_resources::CLEANUP_FINALIZER;
-use muster_model::{Details, FOREGROUND_FINALIZER, Json, Meta, Name, ORPHAN_FINALIZER, Status, Time};
+use muster_model::{
+    Details, FOREGROUND_FINALIZER, Json, Meta, Name, ORPHAN_FINALIZER, Status, Time, keys::CLEANUP_FINALIZER,
+};
 use muster_proto::{Effect, Propagation};
 use serde_json::{Value, json};
 
