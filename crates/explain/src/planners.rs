@@ -21,7 +21,9 @@ pub struct Planners<'a> {
     loaded: RefCell<FxHashMap<&'static str, Adviser>>,
 }
 
-fn adviser_for(object: &Object) -> Option<(&'static str, fn() -> Adviser)> {
+type NewAdviser = fn() -> Adviser;
+
+fn adviser_for(object: &Object) -> Option<(&'static str, NewAdviser)> {
     Some(match object.built_in_kind() {
         "Pod" if object.state().node.is_empty() => ("scheduler", muster_scheduler::adviser),
         "Pod" => ("kubelet", muster_kubelet::adviser),
