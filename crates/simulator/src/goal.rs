@@ -82,11 +82,7 @@ fn pod(pod: &Value) -> Verdict {
 
 /// The unfinished objects of a kind that have the labels of the owner's selector.
 fn selected<'a>(owner: &'a Value, kind: &'a str, cluster: &'a Mirror) -> impl Iterator<Item = &'a Value> {
-    let selector = &owner["spec"]["selector"];
-    let wanted = selector.get("matchLabels").unwrap_or(selector);
-    let matches =
-        move |object: &Value| wanted.entries().all(|(key, value)| object["metadata"]["labels"][key] == *value);
-    cluster.beside(owner, kind).filter(move |object| matches(object) && !object.is_finished_pod())
+    cluster.beside(owner, kind).filter(|object| owner.selects(object) && !object.is_finished_pod())
 }
 
 /// What it controls, which must be all that it selects and no other controls.

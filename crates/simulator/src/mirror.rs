@@ -67,6 +67,7 @@ pub trait Object {
     fn has_finalizer(&self, name: &str) -> bool;
     fn holds(&self, condition: &str) -> bool;
     fn is_finished_pod(&self) -> bool;
+    fn selects(&self, object: &Value) -> bool;
 }
 
 impl Object for Value {
@@ -112,6 +113,12 @@ impl Object for Value {
 
     fn holds(&self, condition: &str) -> bool {
         self["status"]["conditions"].items().iter().any(|found| found["type"] == condition && found["status"] == "True")
+    }
+
+    fn selects(&self, object: &Value) -> bool {
+        let selector = &self["spec"]["selector"];
+        let wanted = selector.get("matchLabels").unwrap_or(selector);
+        wanted.entries().all(|(key, value)| object["metadata"]["labels"][key] == *value)
     }
 
     fn is_finished_pod(&self) -> bool {

@@ -33,7 +33,8 @@ impl Counts {
                 let count = self.0.entry(job.uid().into()).or_default();
                 count.note_pod(old, new);
                 let is_let_go = old.has_finalizer(TRACKING) && (change.new.is_none() || !new.has_finalizer(TRACKING));
-                if is_let_go && author == "job" { count.check_release(new, job) } else { Ok(()) }
+                // A release that ends a Pod's deletion shows only its last state, in which it still has the owner.
+                if is_let_go && author == "job" && job.selects(new) { count.check_release(new, job) } else { Ok(()) }
             }
             _ => Ok(()),
         }
