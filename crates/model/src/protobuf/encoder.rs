@@ -35,7 +35,7 @@ fn varint(value: u64) -> Vec<u8> {
 }
 
 fn message(of: &Type, object: &Value) -> Vec<u8> {
-    let mut fields: Vec<_> = of.declared.iter().filter(|field| field.number != 0).collect();
+    let mut fields: Vec<_> = of.declared().iter().filter(|field| field.number != 0).collect();
     fields.sort_by_key(|field| field.number);
     let written = fields.into_iter().flat_map(|declared| {
         let part = if declared.inline { object } else { &object[declared.name] };
@@ -83,8 +83,8 @@ fn wrapped(of: &Type, wrapper: Wrapper, value: &Value) -> Vec<u8> {
         }
         Wrapper::Duration => integer(1, crate::time::parse_duration(value.str()).unwrap().as_nanos() as i64),
         Wrapper::Json => record(1, value.to_string().as_bytes()),
-        Wrapper::SchemaOrList if value.is_array() => field(&of.declared[1], value),
-        Wrapper::SchemaOrBool if value.is_object() => [integer(1, 1), field(&of.declared[1], value)].concat(),
-        Wrapper::List | Wrapper::SchemaOrList | Wrapper::SchemaOrBool => field(&of.declared[0], value),
+        Wrapper::SchemaOrList if value.is_array() => field(&of.declared()[1], value),
+        Wrapper::SchemaOrBool if value.is_object() => [integer(1, 1), field(&of.declared()[1], value)].concat(),
+        Wrapper::List | Wrapper::SchemaOrList | Wrapper::SchemaOrBool => field(&of.declared()[0], value),
     }
 }

@@ -165,8 +165,8 @@ fn random_value(of: ValueType, depth: u32, rng: &mut Rng) -> Value {
             Some(Wrapper::Duration) => go_duration(rng.i64(0..)).into(),
             Some(Wrapper::Quantity) => format!("{}m", rng.u16(..)).into(),
             Some(Wrapper::Json) => json!({random_text(rng): [rng.i32(..), null]}),
-            Some(Wrapper::IntOrString) => random_field(&of.declared[rng.usize(1..3)], depth, rng),
-            Some(_) => random_field(&of.declared[rng.usize(..of.declared.len())], depth, rng),
+            Some(Wrapper::IntOrString) => random_field(&of.declared()[rng.usize(1..3)], depth, rng),
+            Some(_) => random_field(&of.declared()[rng.usize(..of.declared().len())], depth, rng),
         },
     }
 }

@@ -70,7 +70,7 @@ impl Transcoder {
     }
 
     fn members(&mut self, of: &Type, message: Message, stamp: Stamp) -> Outcome {
-        for field in &of.declared {
+        for field in of.declared() {
             match field.struct_type().filter(|_| field.inline) {
                 Some(_) if field.number == 0 => self.type_meta(stamp)?,
                 Some(inner) => self.members(inner, Message::new(message.bytes(field.number)?)?, UNSTAMPED)?,
@@ -191,7 +191,7 @@ impl Transcoder {
             Wrapper::SchemaOrList if !has(1) => return self.scalar(()),
             Wrapper::Quantity | Wrapper::List | Wrapper::SchemaOrList | Wrapper::SchemaOrBool => 0,
         };
-        self.field(&of.declared[part], message)
+        self.field(&of.declared()[part], message)
     }
 
     fn embedded_json(&mut self, text: &[u8]) -> Outcome {

@@ -152,7 +152,7 @@ impl Walk {
             (Wrapper::List | Wrapper::SchemaOrList | Wrapper::SchemaOrBool, _) => {
                 let is_second =
                     wrapper == Wrapper::SchemaOrBool || (wrapper == Wrapper::SchemaOrList && value.is_array());
-                self.field(value, &message.declared[usize::from(is_second)], place)
+                self.field(value, &message.declared()[usize::from(is_second)], place)
             }
         }
     }

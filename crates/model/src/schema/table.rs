@@ -70,9 +70,8 @@ pub struct Type {
     /// The OpenAPI name, such as `io.k8s.api.core.v1.Pod`.
     #[serde(skip)]
     pub name: Text,
-    /// The fields as protobuf has them, with inline messages as one field each.
-    #[serde(rename = "fields")]
-    pub declared: Vec<Field>,
+    /// The fields as JSON has them, in output order.
+    pub fields: Vec<Field>,
     pub wrapper: Option<Wrapper>,
     /// Only Muster's own types have one.
     #[serde(default)]
@@ -80,9 +79,9 @@ pub struct Type {
     #[serde(default)]
     pub map_type: Text,
     pub unions: Option<Value>,
-    /// The fields as JSON has them, in output order.
+    /// Only where it differs from `fields`.
     #[serde(skip)]
-    pub fields: Vec<Field>,
+    declared: Option<Vec<Field>>,
     #[serde(skip)]
     positions: FxHashMap<Text, usize>,
     /// The positions of the fields that JSON has even when they are unset.
@@ -198,6 +197,11 @@ impl Field {
 }
 
 impl Type {
+    /// The fields as protobuf has them, with inline messages as one field each.
+    pub fn declared(&self) -> &[Field] {
+        self.declared.as_ref().unwrap_or(&self.fields)
+    }
+
     /// The JSON field of this name.
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.position(name).map(|position| &self.fields[position])
@@ -235,7 +239,7 @@ impl Table {
         types.extend(own.types);
         let positions: FxHashMap<Text, usize> = types.keys().copied().zip(0..).collect();
         let mut types: Vec<Type> = types.into_iter().map(|(name, message)| Type { name, ..message }).collect();
-        for field in types.iter_mut().flat_map(|message| &mut message.declared) {
+        for field in types.iter_mut().flat_map(|message| &mut message.fields) {
             field.resolved = match field.type_name {
                 "string" => Resolved::Scalar(ValueType::String),
                 "bytes" => Resolved::Scalar(ValueType::Bytes),
@@ -247,12 +251,15 @@ impl Table {
             };
         }
         for position in 0..types.len() {
-            let fields = flatten(&types, position);
+            if types[position].fields.iter().any(|field| field.inline) {
+                let flat = flatten(&types, position);
+                types[position].declared = Some(std::mem::replace(&mut types[position].fields, flat));
+            }
             let message = &mut types[position];
+            let fields = &message.fields;
             message.positions = fields.iter().map(|field| field.name).zip(0..).collect();
             message.ever_present =
                 (0..fields.len()).filter(|&at| matches!(fields[at].zero, Zero::Always | Zero::Null)).collect();
-            message.fields = fields;
         }
         Some(Self { kubernetes, groups, resources, kinds, types })
     }
@@ -277,8 +284,8 @@ impl Table {
 }
 
 fn flatten(types: &[Type], position: usize) -> Vec<Field> {
-    let mut fields = Vec::with_capacity(types[position].declared.len());
-    for field in &types[position].declared {
+    let mut fields = Vec::with_capacity(types[position].fields.len());
+    for field in &types[position].fields {
         match field.resolved {
             Resolved::Message(inner) if field.inline => fields.extend(flatten(types, inner)),
             _ => fields.push(field.clone()),
