@@ -41,6 +41,7 @@ impl Running {
         let (credentials, store) = opening.await.map_err(|panic| Error::failed("store", panic))??;
         let kubeconfig = Kubeconfig::new(reachable(gateway_address), store_url, &credentials);
         let client = Client::for_cluster(&kubeconfig).map_err(|cause| Error::failed("store", cause))?;
+        let client = client.through(&store.pipes());
 
         let mut services = Supervisor::default();
         services.store(store, listeners.store);

@@ -1,12 +1,17 @@
 //! How one store is reached: its address, TLS, and the pings that notice when it falls silent.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{future::ready, io, sync::Arc, time::Duration};
 
 use hyper_util::rt::TokioIo;
 use muster_credentials::{SERVER_NAME, client_config};
-use tokio::net::TcpStream;
+use tokio::{
+    io::{DuplexStream, duplex},
+    net::TcpStream,
+    sync::mpsc::UnboundedSender,
+};
 use tokio_rustls::{TlsConnector, client::TlsStream, rustls::pki_types::ServerName};
 use tonic::transport::{Channel, Endpoint};
+use tower::service_fn;
 
 use super::BadAddress;
 
@@ -16,6 +21,7 @@ const NARROW_STREAM_WINDOW: u32 = 256 << 10;
 /// All streams share this window. It is far larger than theirs, so that stalled ones hold up no other.
 const CONNECTION_WINDOW: u32 = 1 << 30;
 const MAX_FRAME: u32 = 1 << 20;
+const PIPE_BYTES: usize = 128 << 10;
 /// With less, clients of a busy store would give up their TLS handshakes and keep it busy with new ones.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -34,7 +40,15 @@ pub(super) struct Target {
     /// `HOST:PORT`.
     pub address: Arc<str>,
     endpoint: Endpoint,
-    tls: Option<TlsConnector>,
+    way: Way,
+}
+
+#[derive(Clone)]
+enum Way {
+    Plain,
+    Tls(TlsConnector),
+    /// To a store in this process, which takes the far end of each pipe.
+    Pipes(UnboundedSender<DuplexStream>),
 }
 
 impl Target {
@@ -45,9 +59,9 @@ impl Target {
     }
 
     fn parse(text: &str, ca_pem: &str, pings: &Pings) -> Result<Self, BadAddress> {
-        let (address, tls) = match text.strip_prefix("https://") {
-            Some(address) => (address, Some(connector(ca_pem)?)),
-            None => (text.strip_prefix("http://").unwrap_or(text), None),
+        let (address, way) = match text.strip_prefix("https://") {
+            Some(address) => (address, Way::Tls(connector(ca_pem)?)),
+            None => (text.strip_prefix("http://").unwrap_or(text), Way::Plain),
         };
         let endpoint = Endpoint::from_shared(format!("http://{address}"))
             .ok()
@@ -59,7 +73,7 @@ impl Target {
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_frame_size(MAX_FRAME);
-        Ok(Self { address: address.into(), endpoint, tls })
+        Ok(Self { address: address.into(), endpoint, way })
     }
 
     pub fn with_narrow_streams(&self) -> Self {
@@ -67,10 +81,25 @@ impl Target {
     }
 
     pub fn connect_lazily(&self) -> Channel {
-        let Some(tls) = self.tls.clone() else { return self.endpoint.connect_lazy() };
-        let address = self.address.clone();
-        self.endpoint.connect_with_connector_lazy(tower::service_fn(move |_| handshake(address.clone(), tls.clone())))
+        let (endpoint, address) = (&self.endpoint, self.address.clone());
+        match self.way.clone() {
+            Way::Plain => endpoint.connect_lazy(),
+            Way::Tls(tls) => {
+                endpoint.connect_with_connector_lazy(service_fn(move |_| handshake(address.clone(), tls.clone())))
+            }
+            Way::Pipes(store) => endpoint.connect_with_connector_lazy(service_fn(move |_| ready(pipe_to(&store)))),
+        }
     }
+
+    pub fn through(&self, pipes: UnboundedSender<DuplexStream>) -> Self {
+        Self { way: Way::Pipes(pipes), ..self.clone() }
+    }
+}
+
+fn pipe_to(store: &UnboundedSender<DuplexStream>) -> io::Result<TokioIo<DuplexStream>> {
+    let (near, far) = duplex(PIPE_BYTES);
+    store.send(far).map_err(|_| io::Error::new(io::ErrorKind::ConnectionRefused, "the store has stopped"))?;
+    Ok(TokioIo::new(near))
 }
 
 fn connector(ca_pem: &str) -> Result<TlsConnector, BadAddress> {

@@ -7,6 +7,7 @@ mod leader;
 use muster_credentials::Kubeconfig;
 use muster_model::quote;
 use muster_proto::{Fence, store_client};
+use tokio::{io::DuplexStream, sync::mpsc::UnboundedSender};
 use tonic::{
     metadata::{Ascii, MetadataValue},
     service::{Interceptor, interceptor::InterceptedService},
@@ -65,6 +66,13 @@ impl Client {
     #[must_use]
     pub fn apart_with_narrow_streams(&self) -> Self {
         Self { targets: self.targets.iter().map(Target::with_narrow_streams).collect(), ..self.clone() }.apart()
+    }
+
+    /// A client of the same store, which runs in this process. Its HTTP/2 goes through memory and not a socket.
+    #[must_use]
+    pub fn through(&self, pipes: &UnboundedSender<DuplexStream>) -> Self {
+        Self { targets: self.targets.iter().map(|target| target.through(pipes.clone())).collect(), ..self.clone() }
+            .apart()
     }
 
     /// A controller that is [run](crate::run) with this client writes only while the fence holds.

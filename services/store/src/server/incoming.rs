@@ -1,11 +1,15 @@
-//! The store's connections, in plain text or after a TLS handshake.
+//! The store's connections, in plain text, after a TLS handshake, or through a pipe in memory.
 
 use std::{future::ready, io, sync::Arc, time::Duration};
 
-use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
+use futures_util::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{AsyncRead, AsyncWrite, DuplexStream},
     net::{TcpListener, TcpStream},
+    sync::mpsc::UnboundedReceiver,
     time::timeout,
 };
 use tokio_rustls::{TlsAcceptor, rustls::ServerConfig};
@@ -24,7 +28,23 @@ impl Connected for Box<dyn Socket> {
     fn connect_info(&self) {}
 }
 
-pub fn accept(listener: TcpListener, tls: Option<ServerConfig>) -> BoxStream<'static, io::Result<Box<dyn Socket>>> {
+type Connections = BoxStream<'static, io::Result<Box<dyn Socket>>>;
+
+pub struct Incoming {
+    pub listener: TcpListener,
+    /// They never leave the process, so they need no TLS.
+    pub pipes: UnboundedReceiver<DuplexStream>,
+}
+
+impl Incoming {
+    pub fn accept(self, tls: Option<ServerConfig>) -> Connections {
+        let Self { listener, mut pipes } = self;
+        let pipes = stream::poll_fn(move |context| pipes.poll_recv(context)).map(|pipe| Ok(boxed(pipe)));
+        stream::select(sockets(listener, tls), pipes).boxed()
+    }
+}
+
+fn sockets(listener: TcpListener, tls: Option<ServerConfig>) -> Connections {
     let sockets = TcpIncoming::from(listener).with_nodelay(Some(true));
     let Some(mut tls) = tls else { return sockets.map_ok(boxed).boxed() };
     tls.alpn_protocols = vec![b"h2".to_vec()];

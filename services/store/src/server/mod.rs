@@ -17,9 +17,17 @@ use std::{io, sync::Arc, time::Duration};
 
 use election::Candidate;
 use front::{Front, Standing};
+use incoming::Incoming;
 use muster_proto::{DESCRIPTORS, MAX_REQUEST_BYTES};
 use term::Loaded;
-use tokio::{net::TcpListener, sync::watch};
+use tokio::{
+    io::DuplexStream,
+    net::TcpListener,
+    sync::{
+        mpsc::{self, UnboundedReceiver, UnboundedSender},
+        watch,
+    },
+};
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Server;
 use tower::{ServiceBuilder, limit::GlobalConcurrencyLimitLayer};
@@ -51,6 +59,7 @@ pub enum ServeError {
 pub struct Store {
     config: Config,
     source: Source,
+    pipes: (UnboundedSender<DuplexStream>, UnboundedReceiver<DuplexStream>),
 }
 
 enum Source {
@@ -66,18 +75,24 @@ impl Store {
             Some(etcd) => Source::Etcd(Etcd::new(etcd)?.into()),
             None => Source::Loaded(load_folder(&config)?.into()),
         };
-        Ok(Self { config, source })
+        Ok(Self { config, source, pipes: mpsc::unbounded_channel() })
+    }
+
+    /// Takes connections from within this process. They speak gRPC and need the token, as any other.
+    pub fn pipes(&self) -> UnboundedSender<DuplexStream> {
+        self.pipes.0.clone()
     }
 
     /// Serves until `stop`, or until the backend fails for good. When it returns, the folder or the lead is free.
     pub async fn serve(self, listener: TcpListener, stop: CancellationToken) -> Result<(), ServeError> {
         let (stop, config) = (stop.child_token(), self.config);
+        let incoming = Incoming { listener, pipes: self.pipes.1 };
         match self.source {
-            Source::Etcd(etcd) => serve_on_etcd(etcd, config.into(), listener, stop).await,
+            Source::Etcd(etcd) => serve_on_etcd(etcd, config.into(), incoming, stop).await,
             Source::Loaded(loaded) => {
                 let (term, service) = loaded.begin(&config, stop.clone())?;
                 let front = Front(watch::channel(Standing::leading(service, None)).1);
-                let served = serve_grpc(front, &config, listener, &stop).await;
+                let served = serve_grpc(front, &config, incoming, &stop).await;
                 term.end().await.and(served)
             }
         }
@@ -97,10 +112,11 @@ fn load_folder(config: &Config) -> Result<Loaded, OpenError> {
 async fn serve_on_etcd(
     etcd: Arc<Etcd>,
     config: Arc<Config>,
-    listener: TcpListener,
+    incoming: Incoming,
     stop: CancellationToken,
 ) -> Result<(), ServeError> {
-    let name = election::own_name(listener.local_addr().map_err(|error| ServeError::Grpc(error.to_string()))?);
+    let address = incoming.listener.local_addr().map_err(|error| ServeError::Grpc(error.to_string()))?;
+    let name = election::own_name(address);
     let ((standing, mut seen), drained) = (watch::channel(Standing::Aside(String::new())), CancellationToken::new());
     let candidate = Candidate {
         etcd,
@@ -117,7 +133,7 @@ async fn serve_on_etcd(
         if seen.changed().await.is_err() {
             return Ok(());
         }
-        serve_grpc(Front(seen), &config, listener, &stop).await
+        serve_grpc(Front(seen), &config, incoming, &stop).await
     };
     let (led, served) = tokio::join!(Box::pin(candidate.run()), serving);
     led.and(served)
@@ -126,7 +142,7 @@ async fn serve_on_etcd(
 async fn serve_grpc(
     front: Front,
     config: &Config,
-    listener: TcpListener,
+    incoming: Incoming,
     stop: &CancellationToken,
 ) -> Result<(), ServeError> {
     let (health, health_service) = tonic_health::server::health_reporter();
@@ -153,7 +169,7 @@ async fn serve_grpc(
         .add_service(health_service)
         .add_service(reflection().build_v1().map_err(|error| failed(&error))?)
         .add_service(reflection().build_v1alpha().map_err(|error| failed(&error))?)
-        .serve_with_incoming_shutdown(incoming::accept(listener, config.tls.clone()), stop.cancelled());
+        .serve_with_incoming_shutdown(incoming.accept(config.tls.clone()), stop.cancelled());
     let overdue = async {
         stop.cancelled().await;
         tokio::time::sleep(DRAIN_TIMEOUT).await;
