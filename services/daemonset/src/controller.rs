@@ -32,7 +32,7 @@ impl Controller for DaemonSets {
     const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
 
     fn sources(&self) -> Vec<Source> {
-        self.lineage.sources(Source::of(&Kind::NODE))
+        self.lineage.sources(Source::of(&Kind::NODE).reading(&["metadata", "spec.taints"]))
     }
 
     fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {

@@ -90,7 +90,7 @@ impl Controller for Services {
             Source::of(&ENDPOINTS),
             Source::of(&SLICE),
             Source::of(&Kind::POD).with_fields(addressed).only_if(self.selecting > 0),
-            Source::of(&Kind::NODE).only_if(self.selecting > 0),
+            Source::of(&Kind::NODE).reading(&["metadata"]).only_if(self.selecting > 0),
         ]
     }
 

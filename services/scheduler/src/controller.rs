@@ -25,7 +25,7 @@ impl Controller for Scheduler {
     fn sources(&self) -> Vec<Source> {
         vec![
             Source::of(&Kind::POD).with_fields("status.phase!=Succeeded,status.phase!=Failed"),
-            Source::of(&Kind::NODE),
+            Source::of(&Kind::NODE).reading(&["metadata", "spec", "status.allocatable"]),
             Source::of(&Kind::NAMESPACE),
             Source::resource("poddisruptionbudgets.policy"),
             Source::of(&CLAIM),

@@ -88,7 +88,9 @@ impl Controller for Volumes {
             Source::of(&Volume::KIND),
             Source::of(&Class::KIND),
             Source::of(&Kind::POD).with_fields(pods).having("spec.volumes"),
-            Source::of(&Kind::NODE).only_if(self.storage.classes.iter().any(Class::waits_for_consumer)),
+            Source::of(&Kind::NODE)
+                .reading(&["metadata"])
+                .only_if(self.storage.classes.iter().any(Class::waits_for_consumer)),
         ]
     }
 

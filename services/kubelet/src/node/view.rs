@@ -46,6 +46,16 @@ pub struct Info {
 pub const INTERNAL_IP: &str = "InternalIP";
 
 impl Node {
+    /// All that running its Pods depends on.
+    pub const PATHS_FOR_PODS: &[&str] = &[
+        "metadata",
+        "spec.taints",
+        "status.allocatable",
+        "status.addresses",
+        "status.conditions.type",
+        "status.conditions.status",
+    ];
+
     pub fn internal_ip(&self) -> Option<&Name> {
         self.status.addresses.iter().find(|address| address.r#type == INTERNAL_IP).map(|found| &found.address)
     }

@@ -114,7 +114,7 @@ impl Controller for Pods {
             _ => "spec.nodeName!=".to_owned(),
         };
         vec![
-            Source::of(&Kind::NODE),
+            Source::of(&Kind::NODE).reading(Node::PATHS_FOR_PODS),
             Source::of(&Kind::POD).with_fields(&own_pods),
             Rules::source(),
             Source::resource("configmaps").only_if(self.follows_configuration),

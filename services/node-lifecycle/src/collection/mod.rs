@@ -94,7 +94,7 @@ impl Controller for Collector {
         // A Pod that names a node which never existed gets no further than Pending.
         let newly_bound = if self.has_looked { "spec.nodeName!=,status.phase=Pending" } else { "spec.nodeName!=" };
         vec![
-            Source::of(&Kind::NODE),
+            Source::of(&Kind::NODE).reading(&["metadata"]),
             pods("spec.nodeName!=").only_if(!self.missing.is_empty()),
             pods(newly_bound).reading(&["spec.nodeName"]),
             pods("spec.nodeName=,status.phase=Pending").claimable_by(&JOB),

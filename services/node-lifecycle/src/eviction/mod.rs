@@ -13,6 +13,7 @@ use self::plan::{Trouble, plan};
 use crate::view::{Node, Pod};
 
 const NODES: usize = 0;
+const NODE_PATHS: &[&str] = &["metadata", "spec.taints", "status.conditions.type", "status.conditions.status"];
 
 #[derive(Default)]
 pub struct Evictions {
@@ -31,7 +32,10 @@ impl Controller for Evictions {
             Some(node) if self.troubles.len() == 1 => format!("spec.nodeName={node}"),
             _ => "spec.nodeName!=".to_owned(),
         };
-        vec![Source::of(&Kind::NODE), Source::of(&Kind::POD).with_fields(&fields).only_if(!self.troubles.is_empty())]
+        vec![
+            Source::of(&Kind::NODE).reading(NODE_PATHS),
+            Source::of(&Kind::POD).with_fields(&fields).only_if(!self.troubles.is_empty()),
+        ]
     }
 
     fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {

@@ -56,7 +56,10 @@ impl Controller for Health {
     const NAME: &'static str = "node-controller";
 
     fn sources(&self) -> Vec<Source> {
-        vec![Source::of(&Kind::NODE), Source::of(&LEASE).in_namespace(LEASES)]
+        vec![
+            Source::of(&Kind::NODE).reading(&["metadata", "spec", "status.conditions"]),
+            Source::of(&LEASE).in_namespace(LEASES),
+        ]
     }
 
     fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Name>) {
