@@ -1,14 +1,6 @@
 //! sled behind the journal. A commit waits for one write and one sync, and sled later gets only each key's last value.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io,
-    path::Path,
-    sync::Arc,
-    thread::{self, JoinHandle},
-    time::Duration,
-};
+use std::{collections::BTreeMap, fs::File, io, path::Path, sync::Arc, time::Duration};
 
 use bytes::Bytes;
 
@@ -16,6 +8,7 @@ use super::{
     folder::{Folder, OpenError},
     integrity::{self, SEAL_KEY},
     journal::{Edit, Journal},
+    worker::Worker,
 };
 
 /// Keys are written in order and read only at the start, so a larger cache saves little.
@@ -32,8 +25,8 @@ pub struct Database {
     journal: Journal,
     /// What the journal's current file holds.
     journalled: Edits,
-    /// sled, taking what the other file holds.
-    checkpoint: Option<JoinHandle<io::Result<()>>>,
+    /// Gives sled what the other file holds. Whatever it fails to give is still in the journal.
+    checkpoints: Worker<Edits>,
 }
 
 struct Sled {
@@ -55,7 +48,10 @@ impl Database {
         let mut missed = Edits::new();
         missed.extend(batches.into_iter().flatten());
         integrity::read(folder, || sled.take(missed))?;
-        Ok(Self { sled: Arc::new(sled), journal, journalled: Edits::new(), checkpoint: None })
+        let sled = Arc::new(sled);
+        let taker = sled.clone();
+        let checkpoints = Worker::spawn("store-checkpoint", move |edits| Ok(taker.take(edits)?)).map_err(failed)?;
+        Ok(Self { sled, journal, journalled: Edits::new(), checkpoints })
     }
 
     /// For reading, before the first write.
@@ -65,14 +61,12 @@ impl Database {
 
     /// Returns once the batch is durable. One of the edits must be the seal with this number.
     pub fn write(&mut self, number: u64, edits: Vec<Edit>) -> io::Result<()> {
-        if self.checkpoint.as_ref().is_some_and(JoinHandle::is_finished) || self.journal.written() >= MAX_TURN_BYTES {
-            self.finish_checkpoint()?;
+        if self.journal.written() >= MAX_TURN_BYTES {
+            self.checkpoints.finish()?;
         }
-        if self.checkpoint.is_none() && self.journal.written() >= TURN_BYTES {
+        if self.checkpoints.is_idle()? && self.journal.written() >= TURN_BYTES {
             self.journal.turn(2 * TURN_BYTES)?;
-            let (sled, edits) = (self.sled.clone(), std::mem::take(&mut self.journalled));
-            let thread = thread::Builder::new().name("store-checkpoint".into());
-            self.checkpoint = Some(thread.spawn(move || Ok(sled.take(edits)?))?);
+            self.checkpoints.start(std::mem::take(&mut self.journalled))?;
         }
         self.journal.append(number, &edits)?;
         self.journalled.extend(edits);
@@ -81,21 +75,9 @@ impl Database {
 
     /// Puts everything into sled, and empties the journal.
     pub fn settle(&mut self) -> io::Result<()> {
-        self.finish_checkpoint()?;
+        self.checkpoints.finish()?;
         self.sled.take(std::mem::take(&mut self.journalled))?;
         self.journal.turn(0).and_then(|()| self.journal.turn(0))
-    }
-
-    fn finish_checkpoint(&mut self) -> io::Result<()> {
-        let Some(checkpoint) = self.checkpoint.take() else { return Ok(()) };
-        checkpoint.join().unwrap_or_else(|_| Err(io::Error::other("sled failed on an internal error")))
-    }
-}
-
-impl Drop for Database {
-    fn drop(&mut self) {
-        // Whatever it failed to take is still in the journal.
-        drop(self.finish_checkpoint());
     }
 }
 

@@ -12,6 +12,7 @@ mod integrity;
 mod journal;
 mod restore;
 mod scan;
+mod worker;
 
 use std::{collections::BTreeMap, io, path::Path, sync::Arc};
 
