@@ -42,6 +42,11 @@ pub trait Controller: Send + 'static {
     /// Decides what to do about a key, whose object may be gone.
     fn plan(&mut self, key: &Self::Key, clock: Clock) -> Plan;
 
+    /// Roughly how many objects the key's plan reads. From a thousand on, the key rests between plans in proportion.
+    fn size(&self, _key: &Self::Key) -> usize {
+        0
+    }
+
     /// Says how a plan's writes went. It is not called if the reply was lost.
     fn settled(&mut self, _key: &Self::Key, _outcomes: &[Outcome], _clock: Clock, _queue: &mut Queue<Self::Key>) {}
 }

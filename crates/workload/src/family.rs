@@ -57,6 +57,13 @@ impl<O: Owner, D: View + DeserializeOwned> Family<O, D> {
         self.by_controller.get(&(owner.meta().namespace.clone(), owner.meta().uid.clone()))
     }
 
+    /// How many dependents an owner controls, for [`Controller::size`](muster_runtime::Controller::size).
+    pub fn size(&self, owner: &Uid) -> usize {
+        self.owners
+            .get(owner)
+            .map_or(0, |found| self.by_controller.count(&(found.meta().namespace.clone(), owner.clone())))
+    }
+
     /// What to give to [`claim`](crate::claim).
     pub fn candidates<'a>(&'a self, owner: &'a O) -> impl Iterator<Item = &'a D> {
         self.controlled_by(owner).chain(self.adoptable_by(owner))

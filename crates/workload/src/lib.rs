@@ -18,4 +18,6 @@ pub use lineage::{Lineage, Streaks};
 pub use pod::{Phase, Pod, next_available};
 pub use streak::{Streak, hold_until};
 pub use template::Template;
-pub use writes::{BURST, create_owned, create_pod, delete_owned, delete_pod, in_turn, next_batch, remove_finalizer};
+pub use writes::{
+    BURST, burst, create_owned, create_pod, delete_owned, delete_pod, in_turn, next_batch, remove_finalizer,
+};

@@ -6,13 +6,19 @@ use serde_json::{Value, json};
 
 use crate::Owner;
 
-/// The most Pods that one plan creates or deletes.
+/// The most Pods that one plan acts on, while its owner has no more than a few thousand.
 pub const BURST: usize = 500;
+
+/// The most Pods that one plan creates or deletes. A plan reads all of its owner's Pods, so a fixed limit would
+/// make the work grow with their square.
+pub fn burst(existing: usize) -> usize {
+    BURST.max(existing / 8)
+}
 
 /// How many Pods to create at once. Each batch doubles them, so that Pods that cannot be made are found out while
 /// they are few.
 pub fn next_batch(existing: usize) -> usize {
-    existing.saturating_add(1).min(BURST)
+    existing.saturating_add(1).min(burst(existing))
 }
 
 pub fn create_owned<O: Owner>(owner: &O, kind: &Kind, object: &Value) -> Write {

@@ -50,6 +50,10 @@ impl Controller for DaemonSets {
         }
     }
 
+    fn size(&self, uid: &Uid) -> usize {
+        self.lineage.pods.size(uid)
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
         let reach = self.reaches.entry(uid.clone()).or_insert_with(|| Reach::of(set, self.nodes.iter()));

@@ -62,6 +62,10 @@ impl<F: Flavour> Controller for Replicas<F> {
         }
     }
 
+    fn size(&self, uid: &Uid) -> usize {
+        self.family.size(uid)
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.family.owners.get(uid) else { return Plan::default() };
         let sibling_sets = set.metadata.controller().into_iter().flat_map(|owner| self.by_controller.get(&owner.uid));

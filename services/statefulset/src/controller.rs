@@ -52,6 +52,10 @@ impl Controller for StatefulSets {
         }
     }
 
+    fn size(&self, uid: &Uid) -> usize {
+        self.lineage.pods.size(uid)
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
         plan(set, &self.lineage, &self.claims, clock)

@@ -5,7 +5,7 @@ use muster_proto::{
     BatchRequest, BatchResponse, FollowRequest, FollowResponse, MESSAGE_BYTES, WriteResult, write_result,
 };
 
-use super::{Drive, Step, Workload, retries::Retries};
+use super::{Drive, Step, Workload, rests::Rests, retries::Retries};
 use crate::{
     Action, Backoff, Change, Clock, Controller, Event, Outcome, Queue, Source, Write, recorder::Recorder,
     reflector::Reflector,
@@ -24,6 +24,7 @@ pub(super) struct Machine<C: Controller> {
     reflector: Reflector,
     queue: Queue<C::Key>,
     retries: Retries<C::Key>,
+    rests: Rests<C::Key>,
     recorder: Recorder,
     follower: String,
     speed: f64,
@@ -66,6 +67,7 @@ impl<C: Controller> Machine<C> {
             reflector: Reflector::default(),
             queue: Queue::default(),
             retries: Retries::new(),
+            rests: Rests::new(),
             recorder: Recorder::new(C::NAME),
             follower: String::new(),
             speed: 1.0,
@@ -112,6 +114,11 @@ impl<C: Controller> Machine<C> {
         for _ in 0..ROUND_KEYS {
             let has_room = requests.len() < ROUND_WRITES && bytes < MESSAGE_BYTES && unfinished.is_none();
             let Some(key) = has_room.then(|| self.queue.pop(clock.now)).flatten() else { break };
+            if let Some(time) = self.rests.until(&key, clock.now) {
+                self.queue.add_at(key, time);
+                continue;
+            }
+            self.rests.planned(&key, self.controller.size(&key), clock.now);
             self.starting = self.starting.map(|left| left.saturating_sub(1));
             self.planned += 1;
             let mut plan = self.controller.plan(&key, clock);

@@ -1,6 +1,7 @@
 //! A controller with its reflector, queue and recorder: one state machine without I/O.
 
 mod machine;
+mod rests;
 mod retries;
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,9 @@ use super::*;
 use crate::{Change, Clock, Kind, Plan, Queue, Source, Write};
 
 /// Asks for one Pod whenever it is planned.
-struct Greedy;
+struct Greedy {
+    size: usize,
+}
 
 impl Controller for Greedy {
     type Key = Name;
@@ -18,6 +20,10 @@ impl Controller for Greedy {
 
     fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Name>) {
         queue.add(change.uid.clone());
+    }
+
+    fn size(&self, _: &Name) -> usize {
+        self.size
     }
 
     fn plan(&mut self, _: &Name, _: Clock) -> Plan {
@@ -56,7 +62,11 @@ fn writes(driver: &mut Driver) -> Option<usize> {
 }
 
 fn with_a_batch_in_flight() -> Driver {
-    let mut driver = Driver::new(Greedy);
+    planned_once(Greedy { size: 999 })
+}
+
+fn planned_once(controller: Greedy) -> Driver {
+    let mut driver = Driver::new(controller);
     driver.follow("test");
     assert_eq!(writes(&mut driver), None, "nothing is planned before the snapshot");
     hear(&mut driver, 5, Some((SETS, "shop")));
@@ -83,6 +93,18 @@ fn a_creation_is_followed_up_even_if_the_stream_never_shows_the_object() {
     answer(&mut driver, 6, [Outcome::Done(ObjectResponse::default())]);
     hear(&mut driver, 7, None);
     assert_eq!(writes(&mut driver), Some(1));
+}
+
+#[test]
+fn a_large_key_rests_between_plans_unless_the_clock_is_set_back() {
+    for later in [now().plus_seconds(1), now().plus_seconds(-1)] {
+        let mut driver = planned_once(Greedy { size: 250_000 });
+        answer(&mut driver, 6, [Outcome::Done(ObjectResponse::default())]);
+        hear(&mut driver, 6, Some((SETS, "shop")));
+        assert!(matches!(driver.step(now()), Step::Wait(Some(time)) if time == now().plus_seconds(1)));
+        hear(&mut driver, 7, Some((SETS, "shop")));
+        assert!(matches!(driver.step(later), Step::Send(batch) if batch.writes.len() == 1));
+    }
 }
 
 #[test]

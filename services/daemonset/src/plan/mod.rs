@@ -9,7 +9,7 @@ use std::{cell::LazyCell, collections::BTreeMap};
 use muster_model::Name;
 use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
 use muster_workload::{
-    BURST, Claims, Lineage, Owner, Pod, REVISION_LABEL, claim, create_pod, delete_pod, in_turn, next_available,
+    Claims, Lineage, Owner, Pod, REVISION_LABEL, burst, claim, create_pod, delete_pod, in_turn, next_available,
     next_batch,
 };
 
@@ -46,7 +46,7 @@ pub fn plan(set: &DaemonSet, lineage: &Lineage<DaemonSet>, reach: &Reach, clock:
         let template = LazyCell::new(|| new_pod(set, &history.hash));
         let creates = create_on.iter().map(|node| create_pod(set, &pinned(template.clone(), node)));
         // Deletions come first, as they free the surge that the creations use.
-        plan.and(delete.iter().take(BURST).map(|pod| delete_pod(set, &pod.metadata)).collect::<Plan>())
+        plan.and(delete.iter().take(burst(owned.len())).map(|pod| delete_pod(set, &pod.metadata)).collect::<Plan>())
             .and(in_turn(creates.take(next_batch(owned.len()))))
     });
     let pruning =

@@ -9,7 +9,7 @@ mod tests;
 use muster_model::time::seconds;
 use muster_proto::Propagation;
 use muster_runtime::{Clock, Condition, Event, Kind, Plan, Waiting, Write};
-use muster_workload::{BURST, Claims, Owner, claim, delete_pod, in_turn, remove_finalizer};
+use muster_workload::{BURST, Claims, Owner, burst, claim, delete_pod, in_turn, remove_finalizer};
 
 use self::tally::Tally;
 use crate::{
@@ -75,7 +75,7 @@ fn untrack(pod: &Pod) -> Write {
 
 fn stop_pods(job: &Job, tally: &Tally) -> Plan {
     let pods = tally.active.iter().filter(|_| !job.metadata.is_deleting());
-    pods.take(BURST).map(|pod| delete_pod(job, &pod.metadata)).collect()
+    pods.take(burst(tally.active.len())).map(|pod| delete_pod(job, &pod.metadata)).collect()
 }
 
 /// Records the outcome, and the ending too once every Pod has stopped and been counted.

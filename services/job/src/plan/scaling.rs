@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use muster_model::Json;
 use muster_runtime::{Clock, Plan};
-use muster_workload::{BURST, Owner, create_pod, delete_pod, hold_until, next_batch};
+use muster_workload::{Owner, burst, create_pod, delete_pod, hold_until, next_batch};
 use serde_json::{Value, json};
 
 use super::{tally::Tally, untrack};
@@ -31,7 +31,7 @@ pub fn scale(job: &Job, tally: &Tally, memory: &Memory, clock: Clock) -> Plan {
     if !surplus.is_empty() {
         // Without its finalizer a dismissed Pod is not counted as a failure.
         let dismiss = |pod: &Pod| [pod.is_tracked().then(|| untrack(pod)), Some(delete_pod(job, &pod.metadata))];
-        return surplus.into_iter().take(BURST).flat_map(dismiss).collect();
+        return surplus.into_iter().take(burst(tally.active.len())).flat_map(dismiss).collect();
     }
     let present = tally.active.len() + if job.waits_for_termination() { tally.terminating } else { 0 };
     let count = wanted.saturating_sub(present).min(next_batch(present + tally.succeeded));

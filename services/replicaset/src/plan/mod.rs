@@ -7,7 +7,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 
 use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
 use muster_workload::{
-    BURST, Claims, Phase, Pod, claim, create_pod, delete_owned, delete_pod, in_turn, next_available, next_batch,
+    Claims, Phase, Pod, burst, claim, create_pod, delete_owned, delete_pod, in_turn, next_available, next_batch,
 };
 
 use crate::{
@@ -38,7 +38,7 @@ pub fn plan<'a, F: Flavour>(
         Less => create_pods(set, active.len(), memory, clock),
         Greater => {
             let related = active.iter().copied().chain(siblings.filter(|pod| pod.is_active()));
-            let surplus = (active.len() - set.spec.replicas).min(BURST);
+            let surplus = (active.len() - set.spec.replicas).min(burst(active.len()));
             let pods = least_useful(&set.metadata, &active, related, surplus, clock.now);
             pods.into_iter().map(|pod| delete_pod(set, &pod.metadata)).collect()
         }
@@ -75,7 +75,7 @@ fn create_pods<F: Flavour>(set: &ReplicaSet<F>, active: usize, memory: &Memory, 
 
 fn prune_failed<F: Flavour>(set: &ReplicaSet<F>, mut pods: Vec<&Pod>) -> Plan {
     pods.retain(|pod| pod.phase == Phase::Failed && !pod.metadata.is_deleting() && !set.metadata.is_deleting());
-    let excess = pods.len().saturating_sub(set.spec.replicas.max(FAILED_PODS_KEPT)).min(BURST);
+    let excess = pods.len().saturating_sub(set.spec.replicas.max(FAILED_PODS_KEPT)).min(burst(pods.len()));
     pods.sort_by_key(|pod| pod.metadata.revision);
     pods.into_iter().take(excess).map(|pod| delete_owned(set, &Kind::POD, &pod.metadata)).collect()
 }

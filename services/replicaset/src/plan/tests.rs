@@ -65,6 +65,13 @@ fn status(plan: &Plan) -> Value {
 }
 
 #[test]
+fn a_large_set_scales_by_an_eighth_a_plan() {
+    let pods = healthy(8000);
+    assert_eq!(creates(&planned(&set(50_000), &pods, &Memory::default())), 1000);
+    assert_eq!(deleted(&planned(&set(0), &pods, &Memory::default())).len(), 1000);
+}
+
+#[test]
 fn creates_come_in_doubling_batches() {
     for (replicas, existing, expected) in
         [(100, 0, 1), (100, 1, 2), (100, 3, 4), (100, 63, 37), (2_000_000_000, 900, 500)]

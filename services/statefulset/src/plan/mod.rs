@@ -12,7 +12,7 @@ use std::{collections::BTreeMap, ops::ControlFlow};
 
 use muster_runtime::{Cache, Clock, Kind, Plan, Waiting, Write};
 use muster_workload::{
-    BURST, Claims, Lineage, Owner, Phase, Pod, REVISION_LABEL, Revision, Streaks, Versioned, claim, next_available,
+    Claims, Lineage, Owner, Phase, Pod, REVISION_LABEL, Revision, Streaks, Versioned, burst, claim, next_available,
     next_batch,
 };
 
@@ -105,7 +105,8 @@ impl Scene<'_> {
         let condemned = || self.pods.iter().rev().filter(|(ordinal, _)| !self.set.ordinals().contains(ordinal));
         let mut pods = condemned().map(|(_, pod)| *pod);
         if !self.set.is_ordered() {
-            plan.writes.extend(pods.filter(|pod| !pod.metadata.is_deleting()).take(BURST).map(|pod| self.delete(pod)));
+            let live = pods.filter(|pod| !pod.metadata.is_deleting());
+            plan.writes.extend(live.take(burst(self.pods.len())).map(|pod| self.delete(pod)));
             return ControlFlow::Continue(());
         }
         let Some(highest) = pods.next() else { return ControlFlow::Continue(()) };
