@@ -24,7 +24,7 @@ pub(super) struct Machine<C: Controller> {
     reflector: Reflector,
     queue: Queue<C::Key>,
     retries: Retries<C::Key>,
-    rests: Rests<C::Key>,
+    rests: Option<Rests<C::Key>>,
     recorder: Recorder,
     follower: String,
     speed: f64,
@@ -67,7 +67,7 @@ impl<C: Controller> Machine<C> {
             reflector: Reflector::default(),
             queue: Queue::default(),
             retries: Retries::new(),
-            rests: Rests::new(),
+            rests: None,
             recorder: Recorder::new(C::NAME),
             follower: String::new(),
             speed: 1.0,
@@ -114,11 +114,13 @@ impl<C: Controller> Machine<C> {
         for _ in 0..ROUND_KEYS {
             let has_room = requests.len() < ROUND_WRITES && bytes < MESSAGE_BYTES && unfinished.is_none();
             let Some(key) = has_room.then(|| self.queue.pop(clock.now)).flatten() else { break };
-            if let Some(time) = self.rests.until(&key, clock.now) {
-                self.queue.add_at(key, time);
-                continue;
+            if let Some(rests) = &mut self.rests {
+                if let Some(time) = rests.until(&key, clock.now) {
+                    self.queue.add_at(key, time);
+                    continue;
+                }
+                rests.planned(&key, self.controller.size(&key), clock.now);
             }
-            self.rests.planned(&key, self.controller.size(&key), clock.now);
             self.starting = self.starting.map(|left| left.saturating_sub(1));
             self.planned += 1;
             let mut plan = self.controller.plan(&key, clock);
@@ -218,6 +220,10 @@ fn events_of(outcome: &mut Outcome) -> Vec<Event> {
 impl<C: Controller> Drive for Machine<C> {
     fn name(&self) -> &'static str {
         C::NAME
+    }
+
+    fn rest_large_keys(&mut self) {
+        self.rests = Some(Rests::new());
     }
 
     fn follow(&mut self, follower: &str) -> FollowRequest {

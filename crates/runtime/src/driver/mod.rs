@@ -56,6 +56,9 @@ pub struct Workload {
 pub trait Drive: Send {
     fn name(&self) -> &'static str;
 
+    /// Has large keys rest between plans. That saves processor time, which a virtual clock does not count.
+    fn rest_large_keys(&mut self) {}
+
     /// The request for a new stream. `follower` must be unique among the store's clients.
     fn follow(&mut self, follower: &str) -> FollowRequest;
 

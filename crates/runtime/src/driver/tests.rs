@@ -67,6 +67,7 @@ fn with_a_batch_in_flight() -> Driver {
 
 fn planned_once(controller: Greedy) -> Driver {
     let mut driver = Driver::new(controller);
+    driver.rest_large_keys();
     driver.follow("test");
     assert_eq!(writes(&mut driver), None, "nothing is planned before the snapshot");
     hear(&mut driver, 5, Some((SETS, "shop")));
