@@ -28,7 +28,10 @@ impl Counts {
         let (old, new) = (change.old.as_deref().unwrap_or(&Value::Null), change.latest());
         let job = new.controller().and_then(|uid| cluster.get(uid)).filter(|owner| owner["kind"] == "Job");
         match (new["kind"].str(), job) {
-            ("Job", _) => self.0.entry(new.uid().into()).or_default().check_status(old, new),
+            ("Job", _) => {
+                let count = self.0.entry(new.uid().into()).or_default();
+                count.check_status(old, new).and_then(|()| count.check_unlisting(old, new, cluster))
+            }
             ("Pod", Some(job)) => {
                 let count = self.0.entry(job.uid().into()).or_default();
                 count.note_pod(old, new);
@@ -77,6 +80,18 @@ impl Count {
         }
         let counted = job["status"][counter].int() + after.len() as i64;
         require(counted == total, || format!("{} counts {counted} Pods as {counter}, of {total}", job.title()))
+    }
+
+    /// A Pod that leaves the list while it has its finalizer is one crash away from being counted again.
+    fn check_unlisting(&self, old: &Value, job: &Value, cluster: &Mirror) -> Verdict {
+        ["succeeded", "failed"].into_iter().try_for_each(|counter| {
+            let [before, after] = [old, job].map(|job| job["status"]["uncountedTerminatedPods"][counter].items());
+            let left = before.iter().filter(|uid| !after.contains(uid) && self.listed.contains(uid.str()));
+            left.filter_map(|uid| cluster.get(uid.str())).try_for_each(|pod| {
+                let is_tracked = pod.has_finalizer(TRACKING) && pod.controller() == Some(job.uid());
+                require(!is_tracked, || format!("{} counted {}, and still tracks it", job.title(), pod.title()))
+            })
+        })
     }
 
     fn check_release(&self, pod: &Value, job: &Value) -> Verdict {
