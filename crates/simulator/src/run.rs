@@ -42,6 +42,9 @@ fn storm(world: &mut World) -> Verdict {
     let fault_rate = one_of(&mut world.rng, &[5, 15, 25]);
     let disk_pace = one_of(&mut world.rng, &[60, 90, 100]);
     let paces: Vec<u32> = world.actors.iter().map(|_| one_of(&mut world.rng, &[8, 50, 70, 80])).collect();
+    // A crash at a random moment seldom falls inside a batch, so one run in five has many that do.
+    let mut tearing = world.rng.clone().fork();
+    let tear_rate = one_of(&mut tearing, &[0, 0, 0, 0, 4]);
     for _ in 0..STORMY_STEPS {
         match world.rng.u32(..200) {
             0..32 => user::action(&mut world.rng, &world.store.mirror).into_iter().for_each(|action| world.act(action)),
@@ -64,7 +67,7 @@ fn storm(world: &mut World) -> Verdict {
                 }
             }
         }
-        world.run_store_unevenly(disk_pace)?;
+        world.run_store_unevenly(disk_pace, || tearing.u32(..100) < tear_rate)?;
     }
     Ok(())
 }

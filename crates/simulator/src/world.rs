@@ -81,11 +81,17 @@ impl World {
     }
 
     /// Interleaves batches, and leaves some half made and some writes short of the disk.
-    pub fn run_store_unevenly(&mut self, disk_pace: u32) -> Verdict {
+    /// `tears` says after each write whether the store crashes there.
+    pub fn run_store_unevenly(&mut self, disk_pace: u32, mut tears: impl FnMut() -> bool) -> Verdict {
         self.strays.extract_if(.., |_| self.rng.u32(..100) < 8).for_each(|call| self.store.accept(call));
         while self.rng.u32(..100) < 93 && self.store.take_turn(one_of(&mut self.rng, &[1, 2, 32]), self.now) {}
         if self.rng.u32(..100) < disk_pace {
-            while self.rng.u32(..100) < 97 && self.sync_one_write()? {}
+            while self.rng.u32(..100) < 97 && self.sync_one_write()? {
+                if tears() {
+                    self.note("store", "FAULT: StoreCrashes, between two writes");
+                    self.restart_store(false)?;
+                }
+            }
         }
         Ok(())
     }
