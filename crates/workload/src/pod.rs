@@ -80,6 +80,9 @@ impl Pod {
 
 /// When the next of the ready Pods turns available.
 pub fn next_available(pods: &[&Pod], min_ready_seconds: i32, clock: Clock) -> Option<Time> {
+    if min_ready_seconds <= 0 {
+        return None;
+    }
     let times = pods.iter().filter_map(|pod| pod.available_at(min_ready_seconds, clock));
     times.filter(|time| !clock.has_reached(*time)).min()
 }

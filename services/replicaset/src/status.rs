@@ -9,8 +9,13 @@ use crate::{
 const REPLICA_FAILURE: &str = "ReplicaFailure";
 
 pub fn status_of<F>(set: &ReplicaSet<F>, active: &[&Pod], memory: &Memory, clock: Clock) -> Status {
-    let count = |is_counted: &dyn Fn(&Pod) -> bool| active.iter().filter(|pod| is_counted(pod)).count();
-    let ready_replicas = count(&Pod::is_ready);
+    // In one pass, because the Pods of a large set do not fit the processor's cache.
+    let (mut fully_labeled_replicas, mut ready_replicas, mut available_replicas) = (0, 0, 0);
+    for pod in active {
+        fully_labeled_replicas += usize::from(pod.metadata.labels.include(&set.spec.template.labels));
+        ready_replicas += usize::from(pod.is_ready());
+        available_replicas += usize::from(pod.is_available(set.spec.min_ready_seconds, clock));
+    }
     let refusal = memory.refusal.as_ref().filter(|_| active.len() != set.spec.replicas);
     let streak = memory.streak.as_ref().filter(|streak| streak.is_lasting() && ready_replicas < set.spec.replicas);
     let failure =
@@ -27,9 +32,9 @@ pub fn status_of<F>(set: &ReplicaSet<F>, active: &[&Pod], memory: &Memory, clock
     }
     Status {
         replicas: active.len(),
-        fully_labeled_replicas: count(&|pod| pod.metadata.labels.include(&set.spec.template.labels)),
+        fully_labeled_replicas,
         ready_replicas,
-        available_replicas: count(&|pod| pod.is_available(set.spec.min_ready_seconds, clock)),
+        available_replicas,
         observed_generation: set.metadata.generation,
         conditions,
     }

@@ -14,7 +14,7 @@ use crate::{
     memory::Memory,
     ranking::least_useful,
     status::status_of,
-    view::{Flavour, ReplicaSet},
+    view::{Flavour, ReplicaSet, Status},
 };
 
 /// Failed Pods stay for inspection, up to this many or one for each replica.
@@ -50,12 +50,23 @@ pub fn plan<'a, F: Flavour>(
         && memory.refusal.is_none()
         && status.available_replicas >= set.status.available_replicas;
     let (ready, wanted) = (status.ready_replicas as i64, set.spec.replicas as i64);
+    let is_growing = active.len() < set.spec.replicas && memory.refusal.is_none();
+    let created = if is_growing { scaling.writes.len() } else { 0 };
+    let report = (status != set.status && !is_fleeting).then(|| report(set, status, created));
     changes
         .and(scaling)
+        .and(report)
         .and(prune_failed(set, inactive))
-        .and((status != set.status && !is_fleeting).then(|| Write::status(&F::KIND, &set.metadata, &status)))
         .and((ready < wanted).then_some(Waiting::PodsNotReady { ready, wanted }))
         .wake_at(next_available(&active, set.spec.min_ready_seconds, clock))
+}
+
+/// Counts the Pods that the writes just before it create, which spares the set and its owner a second status.
+fn report<F: Flavour>(set: &ReplicaSet<F>, mut status: Status, created: usize) -> Write {
+    status.replicas += created;
+    status.fully_labeled_replicas += created;
+    let write = Write::status(&F::KIND, &set.metadata, &status);
+    if created > 0 { write.after_previous() } else { write }
 }
 
 fn is_claimable(pod: &Pod) -> bool {

@@ -94,6 +94,21 @@ fn finished_and_leaving_pods_are_replaced() {
 }
 
 #[test]
+fn lost_pods_are_reported_in_one_status_that_counts_their_replacements_only_if_they_are_made() {
+    let mut set = set(3);
+    set.status = serde_json::from_value(status(&planned(&set, &healthy(3), &Memory::default()))).unwrap();
+    let plan = planned(&set, &healthy(1), &Memory::default());
+    let counts =
+        |plan| ["replicas", "fullyLabeledReplicas", "availableReplicas"].map(|name| status(plan)[name].clone());
+    assert_eq!((creates(&plan), counts(&plan)), (2, [3, 3, 1].map(Value::from)));
+    assert_eq!(plan.writes.iter().map(|write| write.after_previous).collect::<Vec<_>>(), [false, true, true]);
+
+    let refusal = Refusal { reason: "FailedCreate", message: "exceeded quota".into() };
+    let probe = planned(&set, &healthy(1), &Memory { refusal: Some(refusal), streak: None });
+    assert_eq!((counts(&probe), probe.writes[1].after_previous), ([1, 1, 1].map(Value::from), false));
+}
+
+#[test]
 fn scale_down_takes_the_least_useful_pod() {
     let worse: [fn(&mut Pod); 8] = [
         |pod| pod.node = "".into(),
