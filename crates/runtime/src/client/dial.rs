@@ -21,7 +21,7 @@ const NARROW_STREAM_WINDOW: u32 = 256 << 10;
 /// All streams share this window. It is far larger than theirs, so that stalled ones hold up no other.
 const CONNECTION_WINDOW: u32 = 1 << 30;
 const MAX_FRAME: u32 = 1 << 20;
-const PIPE_BYTES: usize = 128 << 10;
+const PIPE_BYTES: usize = 64 << 10;
 /// With less, clients of a busy store would give up their TLS handshakes and keep it busy with new ones.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 

@@ -32,6 +32,21 @@ struct Half {
     size: u64,
 }
 
+impl Half {
+    /// A page at a time: Linux caches one long write as one large page, which each later sync would go through.
+    fn pad_from(&mut self, end: u64) -> io::Result<()> {
+        const PAGE: u64 = 4096;
+        let (mut offset, size) = (end, end.next_multiple_of(GROWTH));
+        while offset < size {
+            let length = PAGE - offset % PAGE;
+            self.file.write_all_at(&[0; PAGE as usize][..length as usize], offset)?;
+            offset += length;
+        }
+        self.size = size;
+        Ok(())
+    }
+}
+
 impl Journal {
     /// Also gives the batches that follow the one numbered `last`, in order and up to the first that is missing.
     pub fn open(folder: &Path, last: u64) -> io::Result<(Self, Vec<Vec<Edit>>)> {
@@ -51,13 +66,12 @@ impl Journal {
 
     /// Returns once the batch is durable.
     pub fn append(&mut self, number: u64, edits: &[Edit]) -> io::Result<()> {
-        let ([half, _], mut record) = (&mut self.files, encode(number, edits));
+        let ([half, _], record) = (&mut self.files, encode(number, edits));
         let end = self.written + record.len() as u64;
-        if end > half.size {
-            half.size = end.next_multiple_of(GROWTH);
-            record.resize((half.size - self.written) as usize, 0);
-        }
         half.file.write_all_at(&record, self.written)?;
+        if end > half.size {
+            half.pad_from(end)?;
+        }
         self.written = end;
         half.file.sync_data()
     }

@@ -1,13 +1,14 @@
 //! Recent changes. Each table has its own log and the longest gives way first, so busy Pods crowd out nothing else.
 
-use std::collections::{BTreeMap, VecDeque, vec_deque};
+use std::collections::{VecDeque, vec_deque};
 
 use muster_model::{Name, Reason, Revision, Status};
+use rustc_hash::FxHashMap;
 
 use crate::object::{Change, Object};
 
 pub struct History {
-    logs: BTreeMap<Name, Log>,
+    logs: FxHashMap<Name, Log>,
     start: Revision,
     weight: usize,
 }
@@ -17,7 +18,20 @@ struct Log {
     changes: VecDeque<Change>,
     /// Every change after this one is here.
     floor: Revision,
+    newest: Revision,
     weight: usize,
+}
+
+impl Log {
+    /// Most readers are a few changes behind, and a search of the whole log would fetch it from far and wide.
+    fn first_after(&self, revision: Revision) -> usize {
+        const NEAR_THE_END: usize = 8;
+        let is_seen = |change: &Change| change.revision <= revision;
+        match self.changes.iter().rev().take(NEAR_THE_END).position(is_seen) {
+            Some(unseen) => self.changes.len() - unseen,
+            None => self.changes.partition_point(is_seen),
+        }
+    }
 }
 
 /// A change's new state is counted as part of the present, or with the change that replaces it.
@@ -27,13 +41,14 @@ fn weight(change: &Change) -> usize {
 
 impl History {
     pub fn starting_at(start: Revision) -> Self {
-        Self { logs: BTreeMap::new(), start, weight: 0 }
+        Self { logs: FxHashMap::default(), start, weight: 0 }
     }
 
     pub fn push(&mut self, change: Change) {
         let log = self.logs.entry(change.table.clone()).or_default();
         log.weight += weight(&change);
         self.weight += weight(&change);
+        log.newest = change.revision;
         log.changes.push_back(change);
     }
 
@@ -56,9 +71,7 @@ impl History {
         if revision < floor {
             return Err(Status::new(Reason::Expired, format!("too old resource version: {revision} ({floor})")));
         }
-        let unseen = log.filter(|log| log.changes.back().is_some_and(|last| last.revision > revision));
-        Ok(unseen
-            .map(|log| log.changes.range(log.changes.partition_point(|change| change.revision <= revision)..))
-            .unwrap_or_default())
+        let unseen = log.filter(|log| log.newest > revision);
+        Ok(unseen.map(|log| log.changes.range(log.first_after(revision)..)).unwrap_or_default())
     }
 }

@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// A stream's message stops growing here. Both ends keep a buffer the size of the largest for as long as it is open.
-const FRAME_BYTES: usize = 192 << 10;
+const FRAME_BYTES: usize = 64 << 10;
 
 pub struct Published {
     objects: Objects,
