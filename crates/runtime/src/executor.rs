@@ -1,6 +1,6 @@
 //! The I/O around a [`Driver`]. It decides nothing.
 
-use std::{future::pending, pin::Pin, time::Duration};
+use std::{future::pending, mem::take, pin::Pin, time::Duration};
 
 use muster_model::Time;
 use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse};
@@ -8,7 +8,7 @@ use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Status, Streaming};
 
-use crate::{Backoff, Client, Driver, Step, metrics::Meter};
+use crate::{Backoff, Client, Driver, Step, batches::Batches, metrics::Meter};
 
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(5), longest: Duration::from_secs(1) };
 /// Services start in any order, so the first few failures to connect are no news.
@@ -54,14 +54,15 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
     let controller = driver.name();
     let follower = format!("{controller}-{:016x}", fastrand::u64(..));
     let mut stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO);
-    let mut batch: Option<Pending<Option<BatchResponse>>> = None;
+    let mut batches = Batches::default();
+    let mut batch: Option<Pending<Option<(BatchResponse, Batches)>>> = None;
     let mut failures = 0;
     let mut meter = Meter::new(controller);
     loop {
         let mut wake_at = None;
         match meter.step(&mut driver, Time::wall_clock()) {
             Step::Refollow => stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO),
-            Step::Send(request) => batch = Some(send(&client, request, controller)),
+            Step::Send(request) => batch = Some(send(take(&mut batches), &client, request, controller)),
             Step::Wait(until) => wake_at = until,
         }
         if driver.has_started() && !*synced.borrow() {
@@ -70,7 +71,9 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
         tokio::select! {
             biased;
             () = stop.cancelled() => return,
-            response = reply(&mut batch) => {
+            answer = reply(&mut batch) => {
+                let (response, still_open) = answer.unzip();
+                batches = still_open.unwrap_or_default();
                 response.iter().for_each(|response| meter.replied(response.revision));
                 driver.answered(response, Time::wall_clock());
             }
@@ -81,6 +84,8 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
                     driver.receive(response);
                 }
                 Err(error) => {
+                    // Whatever ended one stream has probably ended both.
+                    batches = Batches::default();
                     failures += 1;
                     if failures == QUIET_FAILURES {
                         tracing::warn!(controller, error = error.message(), "cannot follow the store; still trying");
@@ -94,12 +99,17 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
     }
 }
 
-fn send(client: &Client, request: BatchRequest, controller: &'static str) -> Pending<Option<BatchResponse>> {
-    let (mut store, request) = (client.store(), BatchRequest { fence: client.fence(), ..request });
+fn send(
+    batches: Batches,
+    client: &Client,
+    request: BatchRequest,
+    controller: &'static str,
+) -> Pending<Option<(BatchResponse, Batches)>> {
+    let (client, request) = (client.clone(), BatchRequest { fence: client.fence(), ..request });
     Box::pin(async move {
-        let reply = tokio::time::timeout(BATCH_TIMEOUT, store.batch(request)).await;
+        let reply = tokio::time::timeout(BATCH_TIMEOUT, batches.send(&client, request)).await;
         match reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("no reply in time"))) {
-            Ok(response) => return Some(response.into_inner()),
+            Ok(answer) => return Some(answer),
             Err(error) if matches!(error.code(), Code::Unavailable | Code::Cancelled | Code::Unknown) => {
                 tracing::debug!(controller, error = error.message(), "the store is out of reach");
             }

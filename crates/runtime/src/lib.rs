@@ -4,6 +4,7 @@
 //! [`run`] connects a driver to the store.
 
 mod adviser;
+mod batches;
 mod cache;
 mod client;
 mod clock;

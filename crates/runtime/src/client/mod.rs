@@ -81,6 +81,10 @@ impl Client {
         Self { fence: Some(fence), ..self.clone() }
     }
 
+    pub(crate) fn has_several_stores(&self) -> bool {
+        self.targets.len() > 1
+    }
+
     pub(crate) fn fence(&self) -> Option<Fence> {
         self.fence.clone()
     }

@@ -1,6 +1,6 @@
 //! The calls of `muster.v1.Store`.
 
-use std::sync::{Arc, mpsc::Sender};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt};
 use muster_model::{Reason, Status, Time};
@@ -10,15 +10,14 @@ use muster_proto::{
     ObjectResponse, PatchRequest, SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest, WatchResponse, Write,
     store_server::Store, to_grpc, write, write_result::Outcome,
 };
-use tokio::sync::oneshot;
 use tonic::{Request, Response, Streaming};
 
 use super::{
     dry_run::DryRuns,
     guard::{Trusted, unauthorized},
+    intake::Intake,
     shared::Shared,
     streams::{self, Stream, stopping},
-    writer_thread::Order,
 };
 use crate::{reads::Page, snapshot};
 
@@ -27,7 +26,7 @@ const SHORT_PAGE: usize = 256;
 
 pub struct Service {
     pub shared: Arc<Shared>,
-    pub jobs: Sender<Order>,
+    pub intake: Intake,
     pub dry_runs: DryRuns,
 }
 
@@ -50,23 +49,13 @@ impl Service {
         Ok(())
     }
 
-    async fn submit(&self, batch: BatchRequest) -> Result<BatchResponse, Status> {
-        let ((sender, response), follower) = (oneshot::channel(), batch.follower.clone());
-        self.jobs.send(Order::Batch(batch, sender)).map_err(|_| stopping())?;
-        let response = response.await.map_err(|_| stopping())?;
-        if !follower.is_empty() {
-            self.shared.note_batch(&follower, response.revision);
-        }
-        Ok(response)
-    }
-
     async fn submit_all(
         &self,
         requests: impl IntoIterator<Item = write::Request>,
     ) -> Result<Vec<Result<ObjectResponse, Status>>, Status> {
         let writes =
             requests.into_iter().map(|request| Write { request: Some(request), after_previous: false }).collect();
-        let results = self.submit(BatchRequest { writes, ..BatchRequest::default() }).await?.results;
+        let results = self.intake.submit(BatchRequest { writes, ..BatchRequest::default() }).await?.results;
         let result = |outcome| match outcome {
             Outcome::Done(response) => Ok(response),
             Outcome::Failed(failure) => Err(failure.into()),
@@ -128,6 +117,7 @@ async fn render(page: Page, form: Form, encoding: Encoding) -> Result<ListRespon
 #[tonic::async_trait]
 impl Store for Service {
     type StreamListStream = Stream<ListResponse>;
+    type StreamBatchesStream = Stream<BatchResponse>;
     type WatchStream = Stream<WatchResponse>;
     type FollowStream = Stream<FollowResponse>;
     type SnapshotStream = Stream<SnapshotPiece>;
@@ -176,7 +166,11 @@ impl Store for Service {
     }
 
     async fn batch(&self, request: Request<BatchRequest>) -> Reply<BatchResponse> {
-        reply(self.submit(request.into_inner()).await)
+        reply(self.intake.submit(request.into_inner()).await)
+    }
+
+    async fn stream_batches(&self, request: Request<Streaming<BatchRequest>>) -> Reply<Self::StreamBatchesStream> {
+        reply(self.intake.clone().submit_each(request.into_inner()))
     }
 
     async fn dry_run(&self, request: Request<Streaming<BatchRequest>>) -> Reply<BatchResponse> {

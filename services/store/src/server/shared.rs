@@ -5,19 +5,19 @@ use std::sync::Arc;
 use muster_model::{Name, Revision};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::metrics;
+use super::{metrics, seats::Seats};
 use crate::{Commit, Config, Published};
 
 pub struct Shared {
     pub published: RwLock<Published>,
     pub stop: CancellationToken,
     pub speed: f64,
-    pub most_streams: usize,
-    pub watches: Arc<Semaphore>,
-    pub follows: Arc<Semaphore>,
+    pub watches: Seats,
+    pub follows: Seats,
+    pub batch_streams: Seats,
     /// Each Follow stream's tables, and its signal.
     followers: Mutex<Vec<(FxHashSet<Name>, watch::Sender<()>)>>,
     table_changes: Mutex<FxHashMap<Name, watch::Sender<()>>>,
@@ -28,14 +28,13 @@ pub struct Shared {
 impl Shared {
     pub fn new(published: Published, config: &Config, stop: CancellationToken) -> Self {
         metrics::set_revision(published.revision());
-        let most_streams = config.limits.watches.min(Semaphore::MAX_PERMITS);
         Self {
             published: RwLock::new(published),
             stop,
             speed: config.speed,
-            most_streams,
-            watches: Arc::new(Semaphore::new(most_streams)),
-            follows: Arc::new(Semaphore::new(most_streams)),
+            watches: Seats::new(config.limits.watches, "open watches"),
+            follows: Seats::new(config.limits.watches, "open watches"),
+            batch_streams: Seats::new(config.limits.requests_in_flight, "streams of batches"),
             followers: Mutex::default(),
             table_changes: Mutex::default(),
             awaited: Mutex::default(),

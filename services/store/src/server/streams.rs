@@ -9,11 +9,11 @@ use futures_util::{
 use muster_model::{Reason, Revision, Status, Time};
 use muster_proto::{FollowRequest, FollowResponse, WatchRequest, WatchResponse, to_grpc};
 use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore, watch},
+    sync::{OwnedSemaphorePermit, watch},
     time::{Instant, Interval, MissedTickBehavior, interval_at},
 };
 
-use super::{metrics, shared::Shared};
+use super::{metrics, seats::Seats, shared::Shared};
 use crate::reads::{Follower, Watcher};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(5);
@@ -26,9 +26,8 @@ pub fn stopping() -> Status {
 
 type Seat = (OwnedSemaphorePermit, metrics::Watching);
 
-fn seat(seats: &Arc<Semaphore>, most: usize) -> Result<Seat, Status> {
-    let full = || Status::new(Reason::TooManyRequests, format!("the store is at its limit of {most} open watches"));
-    Ok((seats.clone().try_acquire_owned().map_err(|_| full().retry_after(1))?, metrics::Watching::begin()))
+fn seat(seats: &Seats) -> Result<Seat, Status> {
+    Ok((seats.take()?, metrics::Watching::begin()))
 }
 
 struct Watching {
@@ -40,7 +39,7 @@ struct Watching {
 }
 
 pub fn watch(shared: Arc<Shared>, request: &WatchRequest) -> Result<Stream<WatchResponse>, Status> {
-    let _seat = seat(&shared.watches, shared.most_streams)?;
+    let _seat = seat(&shared.watches)?;
     let watcher = Watcher::open(request, &shared.published.read())?;
     let mut bookmarks = interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
     bookmarks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -75,7 +74,7 @@ struct Following {
 }
 
 pub fn follow(shared: Arc<Shared>, request: FollowRequest) -> Result<Stream<FollowResponse>, Status> {
-    let (_seat, awaited) = (seat(&shared.follows, shared.most_streams)?, shared.awaited_by(&request.follower));
+    let (_seat, awaited) = (seat(&shared.follows)?, shared.awaited_by(&request.follower));
     let follower = Follower::open(request, &shared.published.read())?;
     let state =
         Following { changes: shared.changes_to_any(follower.tables().collect()), shared, follower, awaited, _seat };

@@ -6,7 +6,7 @@ use muster_model::Time;
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{ServeError, committer, dry_run::DryRuns, service::Service, shared::Shared, writer_thread};
+use super::{ServeError, committer, dry_run::DryRuns, intake::Intake, service::Service, shared::Shared, writer_thread};
 use crate::{Config, Published, Writer, backend::Backend};
 
 /// A cluster that has been read, and has all that the store owes it.
@@ -35,7 +35,8 @@ impl Loaded {
         let (closed, has_closed) = oneshot::channel();
         let commits = committer::spawn(self.backend, shared.clone(), closed).map_err(ServeError::Thread)?;
         let jobs = writer_thread::spawn(self.writer, commits).map_err(ServeError::Thread)?;
-        let service = Service { shared, jobs: jobs.sender(), dry_runs: DryRuns::new(config) };
+        let intake = Intake { shared: shared.clone(), jobs: jobs.sender() };
+        let service = Service { shared, intake, dry_runs: DryRuns::new(config) };
         Ok((Term { stop: stop.drop_guard(), jobs, has_closed }, service))
     }
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod access;
+mod batch_streams;
 mod custom_resources;
 mod damage;
 mod deletion;
