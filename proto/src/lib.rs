@@ -18,6 +18,10 @@ pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors"
 /// Where the Lease of a [`Fence`] is.
 pub const ELECTION_NAMESPACE: &str = "kube-system";
 
+/// With this header, a `Follow` through a pipe of a store that is not on etcd gets each commit before it is durable.
+/// It is for controllers, whose only effect is to write to that store.
+pub const READ_AHEAD: &str = "muster-read-ahead";
+
 /// The largest request that the store reads: a 3 MiB body, with room for its `Struct` form.
 pub const MAX_REQUEST_BYTES: usize = 8 << 20;
 

@@ -3,10 +3,10 @@
 use std::{future::pending, mem::take, pin::Pin, time::Duration};
 
 use muster_model::Time;
-use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse};
+use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse, READ_AHEAD};
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
-use tonic::{Code, Status, Streaming};
+use tonic::{Code, Request, Status, Streaming, metadata::MetadataValue};
 
 use crate::{Backoff, Client, Driver, Step, batches::Batches, metrics::Meter};
 
@@ -26,7 +26,8 @@ enum Stream {
 
 impl Stream {
     fn open(client: &Client, request: FollowRequest, delay: Duration) -> Self {
-        let mut store = client.store();
+        let (mut store, mut request) = (client.store(), Request::new(request));
+        request.metadata_mut().insert(READ_AHEAD, MetadataValue::from_static("true"));
         Self::Opening(Box::pin(async move {
             if !delay.is_zero() {
                 sleep(delay).await;

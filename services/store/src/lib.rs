@@ -1,7 +1,7 @@
 //! The store: every object of a cluster, and every rule of the Kubernetes API.
 //!
 //! [`Writer`] applies the rules and [`Published`] answers reads; neither does I/O. Between them a [`Commit`]
-//! goes to disk, so that nothing is seen before it is durable. [`Store`] adds the threads, gRPC, and sled
+//! goes to disk, so that no client sees it before it is durable. [`Store`] adds the threads, gRPC, and sled
 //! or etcd.
 
 mod admission;

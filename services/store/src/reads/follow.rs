@@ -9,7 +9,7 @@ use muster_model::{
 };
 use muster_proto::{Delta, FollowRequest, FollowResponse, Source};
 
-use super::{FRAME_BYTES, Published, filter::Filter};
+use super::{Ahead, FRAME_BYTES, Published, filter::Filter};
 use crate::{
     object::{Change, Object, metadata_range},
     registry::{Registry, Resource},
@@ -78,9 +78,19 @@ impl Follower {
     /// The next message, or `None` if nothing has changed and the reader knows that it has passed `awaited`.
     /// The caller fills in the speed.
     pub fn next(&mut self, published: &Published, awaited: Revision) -> Result<Option<FollowResponse>, Status> {
+        self.next_with(published, &Ahead::default(), awaited)
+    }
+
+    /// The same, with commits that go on from `published`.
+    pub(crate) fn next_with(
+        &mut self,
+        published: &Published,
+        ahead: &Ahead,
+        awaited: Revision,
+    ) -> Result<Option<FollowResponse>, Status> {
         let deltas = match self.snapshot.take() {
             Some(snapshot) => self.take_snapshot(snapshot),
-            None => self.take_changes(published)?,
+            None => self.take_changes(published, ahead)?,
         };
         if deltas.is_empty() && self.told.is_some_and(|told| told >= awaited.min(self.position)) {
             return Ok(None);
@@ -100,15 +110,15 @@ impl Follower {
         deltas
     }
 
-    fn take_changes(&mut self, published: &Published) -> Result<Vec<Delta>, Status> {
-        let (mut deltas, mut end) = (Vec::new(), published.revision);
+    fn take_changes(&mut self, published: &Published, ahead: &Ahead) -> Result<Vec<Delta>, Status> {
+        let (mut deltas, mut end) = (Vec::new(), ahead.revision().unwrap_or(published.revision));
         if !Arc::ptr_eq(&self.registry, &published.registry) {
             self.refeed(&published.registry)?;
         }
         // Each feed gives up to a message's worth, and whatever lies past the first to stop waits for the next.
         for feed in &self.feeds {
-            let mut bytes = 0;
-            for change in published.history.since(&feed.filter.resource.table, self.position)? {
+            let (table, mut bytes) = (&feed.filter.resource.table, 0);
+            for change in published.history.since(table, self.position)?.chain(ahead.since(table, self.position)) {
                 if bytes >= FRAME_BYTES || change.revision > end {
                     end = end.min(change.revision - 1);
                     break;

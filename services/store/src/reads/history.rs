@@ -18,12 +18,13 @@ struct Log {
     changes: VecDeque<Change>,
     /// Every change after this one is here.
     floor: Revision,
+    /// That of the last change, so that a quiet log need not be read.
     newest: Revision,
     weight: usize,
 }
 
 impl Log {
-    /// Most readers are a few changes behind, and a search of the whole log would fetch it from far and wide.
+    /// Most readers are a few changes behind, and each step of a search through the whole log misses the cache.
     fn first_after(&self, revision: Revision) -> usize {
         const NEAR_THE_END: usize = 8;
         let is_seen = |change: &Change| change.revision <= revision;

@@ -1,5 +1,6 @@
 //! What readers see: the durable state and its recent past. No I/O.
 
+mod ahead;
 mod filter;
 mod follow;
 mod forms;
@@ -9,6 +10,7 @@ mod watch;
 
 use std::sync::Arc;
 
+pub use ahead::Ahead;
 pub use follow::Follower;
 pub use forms::carry;
 use history::History;

@@ -12,20 +12,41 @@ use tokio::{
     sync::mpsc::UnboundedReceiver,
     time::timeout,
 };
-use tokio_rustls::{TlsAcceptor, rustls::ServerConfig};
+use tokio_rustls::{TlsAcceptor, rustls::ServerConfig, server::TlsStream};
 use tonic::transport::server::{Connected, TcpIncoming};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKES_AT_ONCE: usize = 1024;
 
-pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+/// Where a call comes from. Each request has one among its extensions.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Network,
+    ThisProcess,
+}
 
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {
+    fn origin(&self) -> Origin {
+        Origin::Network
+    }
+}
+
+impl Socket for TcpStream {}
+
+impl Socket for TlsStream<TcpStream> {}
+
+impl Socket for DuplexStream {
+    fn origin(&self) -> Origin {
+        Origin::ThisProcess
+    }
+}
 
 impl Connected for Box<dyn Socket> {
-    type ConnectInfo = ();
+    type ConnectInfo = Origin;
 
-    fn connect_info(&self) {}
+    fn connect_info(&self) -> Origin {
+        self.origin()
+    }
 }
 
 type Connections = BoxStream<'static, io::Result<Box<dyn Socket>>>;

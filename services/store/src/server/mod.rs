@@ -13,6 +13,8 @@ mod service;
 mod shared;
 mod streams;
 mod term;
+#[cfg(test)]
+mod tests;
 mod writer_thread;
 
 use std::{io, sync::Arc, time::Duration};

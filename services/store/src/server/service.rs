@@ -7,14 +7,15 @@ use muster_model::{Reason, Status, Time};
 use muster_proto::{
     BatchRequest, BatchResponse, Conditions, CreateRequest, DeleteCollectionRequest, DeleteRequest, DiscoverRequest,
     DiscoverResponse, Encoding, FollowRequest, FollowResponse, Form, GetRequest, ListRequest, ListResponse,
-    ObjectResponse, PatchRequest, SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest, WatchResponse, Write,
-    store_server::Store, to_grpc, write, write_result::Outcome,
+    ObjectResponse, PatchRequest, READ_AHEAD, SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest,
+    WatchResponse, Write, store_server::Store, to_grpc, write, write_result::Outcome,
 };
 use tonic::{Request, Response, Streaming};
 
 use super::{
     dry_run::DryRuns,
     guard::{Trusted, unauthorized},
+    incoming::Origin,
     intake::Intake,
     shared::Shared,
     streams::{self, Stream, stopping},
@@ -184,7 +185,15 @@ impl Store for Service {
 
     async fn follow(&self, request: Request<FollowRequest>) -> Reply<Self::FollowStream> {
         request.get_ref().sources.iter().try_for_each(|source| self.allow_read(&request, &source.resource))?;
-        reply(streams::follow(self.shared.clone(), request.into_inner()))
+        let is_inside = request.extensions().get() == Some(&Origin::ThisProcess);
+        let ahead = self.shared.ahead.as_ref().filter(|_| is_inside && request.metadata().contains_key(READ_AHEAD));
+        let request = request.into_inner();
+        if ahead.is_some_and(|ahead| !ahead.lock().is_empty()) {
+            // Its last stream may have shown these commits, and this one must not start before them.
+            let barrier = BatchRequest { follower: request.follower.clone(), ..BatchRequest::default() };
+            self.intake.submit(barrier).await.map_err(to_grpc)?;
+        }
+        reply(streams::follow(self.shared.clone(), request, ahead.is_some()))
     }
 
     async fn snapshot(&self, _: Request<SnapshotRequest>) -> Reply<Self::SnapshotStream> {

@@ -1,4 +1,4 @@
-//! What the committer and the calls share.
+//! What the writer, the committer and the calls share.
 
 use std::sync::Arc;
 
@@ -9,20 +9,27 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{metrics, seats::Seats};
-use crate::{Commit, Config, Published};
+use crate::{Commit, Config, Published, reads::Ahead, registry::Registry};
 
 pub struct Shared {
     pub published: RwLock<Published>,
+    /// Not on etcd, where a store can lose the lead, and its last commits with it, while its process goes on.
+    pub ahead: Option<Mutex<Ahead>>,
     pub stop: CancellationToken,
     pub speed: f64,
     pub watches: Seats,
     pub follows: Seats,
     pub batch_streams: Seats,
-    /// Each Follow stream's tables, and its signal.
-    followers: Mutex<Vec<(FxHashSet<Name>, watch::Sender<()>)>>,
+    followers: Mutex<Vec<FollowerSignal>>,
     table_changes: Mutex<FxHashMap<Name, watch::Sender<()>>>,
     /// For each follower, the revision of its last batch.
     awaited: Mutex<FxHashMap<String, watch::Sender<Revision>>>,
+}
+
+struct FollowerSignal {
+    tables: FxHashSet<Name>,
+    reads_ahead: bool,
+    signal: watch::Sender<()>,
 }
 
 impl Shared {
@@ -30,6 +37,7 @@ impl Shared {
         metrics::set_revision(published.revision());
         Self {
             published: RwLock::new(published),
+            ahead: config.etcd.is_none().then(Mutex::default),
             stop,
             speed: config.speed,
             watches: Seats::new(config.limits.watches, "open watches"),
@@ -41,37 +49,57 @@ impl Shared {
         }
     }
 
+    /// Shows a commit to the streams that read ahead. It must come here before it goes to the committer.
+    pub fn announce(&self, commit: &Commit) {
+        if let Some(ahead) = self.ahead.as_ref().filter(|_| !commit.changes.is_empty()) {
+            ahead.lock().push(commit);
+            self.wake_followers(true, &commit.tables().collect(), &commit.registry);
+        }
+    }
+
     /// Shows durable commits to readers, and wakes the streams that they concern.
     pub fn publish(&self, commits: Vec<Commit>) {
-        let tables: FxHashSet<_> =
-            commits.iter().flat_map(|commit| &commit.changes).map(|change| change.table.clone()).collect();
+        let tables: FxHashSet<_> = commits.iter().flat_map(Commit::tables).collect();
         if tables.is_empty() {
             return;
         }
         let mut published = self.published.write();
         let registry = published.registry().clone();
         commits.into_iter().for_each(|commit| published.publish(commit));
-        metrics::set_revision(published.revision());
-        let has_new_kinds = !Arc::ptr_eq(&registry, published.registry());
-        // A stream may have taken up a custom kind since it opened.
-        let is_built_in = |table: &Name| registry.named(table).is_ok_and(|resource| resource.served_type().is_some());
-        let concerns_all = has_new_kinds || !tables.iter().all(is_built_in);
+        let (revision, has_new_kinds) = (published.revision(), !Arc::ptr_eq(&registry, published.registry()));
+        metrics::set_revision(revision);
         drop(published);
 
-        for (_, signal) in self.followers.lock().iter().filter(|(read, _)| concerns_all || !read.is_disjoint(&tables)) {
-            signal.send_replace(());
+        if has_new_kinds {
+            self.followers.lock().iter().for_each(|follower| follower.signal.send_replace(()));
+        } else {
+            self.wake_followers(false, &tables, &registry);
         }
         for (_, signal) in
             self.table_changes.lock().iter().filter(|(table, _)| has_new_kinds || tables.contains(*table))
         {
             signal.send_replace(());
         }
+        if let Some(ahead) = &self.ahead {
+            ahead.lock().forget_up_to(revision);
+        }
     }
 
-    pub fn changes_to_any(&self, tables: FxHashSet<Name>) -> watch::Receiver<()> {
+    fn wake_followers(&self, reading_ahead: bool, tables: &FxHashSet<Name>, registry: &Registry) {
+        // A stream may have taken up a custom kind since it opened.
+        let is_built_in = |table: &Name| registry.named(table).is_ok_and(|resource| resource.served_type().is_some());
+        let concerns_all = !tables.iter().all(is_built_in);
+        for follower in self.followers.lock().iter().filter(|follower| follower.reads_ahead == reading_ahead) {
+            if concerns_all || !follower.tables.is_disjoint(tables) {
+                follower.signal.send_replace(());
+            }
+        }
+    }
+
+    pub fn changes_to_any(&self, tables: FxHashSet<Name>, reads_ahead: bool) -> watch::Receiver<()> {
         let ((signal, changes), mut followers) = (watch::channel(()), self.followers.lock());
-        followers.retain(|(_, signal)| !signal.is_closed());
-        followers.push((tables, signal));
+        followers.retain(|follower| !follower.signal.is_closed());
+        followers.push(FollowerSignal { tables, reads_ahead, signal });
         changes
     }
 

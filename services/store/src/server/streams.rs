@@ -68,16 +68,21 @@ impl Watching {
 struct Following {
     shared: Arc<Shared>,
     follower: Follower,
+    reads_ahead: bool,
     changes: watch::Receiver<()>,
     awaited: watch::Receiver<Revision>,
     _seat: Seat,
 }
 
-pub fn follow(shared: Arc<Shared>, request: FollowRequest) -> Result<Stream<FollowResponse>, Status> {
+pub fn follow(
+    shared: Arc<Shared>,
+    request: FollowRequest,
+    reads_ahead: bool,
+) -> Result<Stream<FollowResponse>, Status> {
     let (_seat, awaited) = (seat(&shared.follows)?, shared.awaited_by(&request.follower));
     let follower = Follower::open(request, &shared.published.read())?;
-    let state =
-        Following { changes: shared.changes_to_any(follower.tables().collect()), shared, follower, awaited, _seat };
+    let changes = shared.changes_to_any(follower.tables().collect(), reads_ahead);
+    let state = Following { shared, follower, reads_ahead, changes, awaited, _seat };
     Ok(try_unfold(state, |mut state| async { Ok(Some((state.next().await.map_err(to_grpc)?, state))) }).boxed())
 }
 
@@ -86,7 +91,7 @@ impl Following {
         loop {
             self.changes.mark_unchanged();
             let awaited = *self.awaited.borrow_and_update();
-            if let Some(response) = self.follower.next(&self.shared.published.read(), awaited)? {
+            if let Some(response) = self.take(awaited)? {
                 return Ok(FollowResponse { speed: self.shared.speed, ..response });
             }
             tokio::select! {
@@ -95,5 +100,13 @@ impl Following {
                 _ = self.awaited.changed() => {}
             }
         }
+    }
+
+    fn take(&mut self, awaited: Revision) -> Result<Option<FollowResponse>, Status> {
+        // While this is held nothing is published, so no commit can fall between the two.
+        let published = self.shared.published.read();
+        let ahead = self.shared.ahead.as_ref().filter(|_| self.reads_ahead);
+        let ahead = ahead.map(|ahead| ahead.lock().beyond(&published)).unwrap_or_default();
+        self.follower.next_with(&published, &ahead, awaited)
     }
 }

@@ -34,7 +34,7 @@ impl Loaded {
         let shared = Arc::new(Shared::new(self.published, config, stop.clone()));
         let (closed, has_closed) = oneshot::channel();
         let commits = committer::spawn(self.backend, shared.clone(), closed).map_err(ServeError::Thread)?;
-        let jobs = writer_thread::spawn(self.writer, commits).map_err(ServeError::Thread)?;
+        let jobs = writer_thread::spawn(self.writer, shared.clone(), commits).map_err(ServeError::Thread)?;
         let intake = Intake { shared: shared.clone(), jobs: jobs.sender() };
         let service = Service { shared, intake, dry_runs: DryRuns::new(config) };
         Ok((Term { stop: stop.drop_guard(), jobs, has_closed }, service))

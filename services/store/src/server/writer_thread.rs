@@ -4,7 +4,10 @@ use std::{
     collections::VecDeque,
     io,
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    sync::{
+        Arc,
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+    },
     time::Duration,
 };
 
@@ -12,7 +15,7 @@ use muster_model::{Status, Time};
 use muster_proto::{BatchRequest, BatchResponse, Fence, Write, WriteResult, write_result::Outcome};
 use tokio::sync::oneshot;
 
-use super::committer::Handover;
+use super::{committer::Handover, shared::Shared};
 use crate::Writer;
 
 const WRITES_A_TURN: usize = 32;
@@ -47,14 +50,14 @@ struct Job {
     reply: oneshot::Sender<BatchResponse>,
 }
 
-pub fn spawn(writer: Writer, commits: Sender<Handover>) -> io::Result<Jobs> {
+pub fn spawn(writer: Writer, shared: Arc<Shared>, commits: Sender<Handover>) -> io::Result<Jobs> {
     let (sender, orders) = mpsc::channel();
     let thread = std::thread::Builder::new().name("store-writer".into()).stack_size(STACK_BYTES);
-    thread.spawn(move || run(writer, &orders, &commits))?;
+    thread.spawn(move || run(writer, &shared, &orders, &commits))?;
     Ok(Jobs(sender))
 }
 
-fn run(mut writer: Writer, orders: &Receiver<Order>, commits: &Sender<Handover>) {
+fn run(mut writer: Writer, shared: &Shared, orders: &Receiver<Order>, commits: &Sender<Handover>) {
     let mut jobs = VecDeque::new();
     loop {
         let patience = match writer.next_tick() {
@@ -78,7 +81,9 @@ fn run(mut writer: Writer, orders: &Receiver<Order>, commits: &Sender<Handover>)
                 None => continue,
             },
         };
-        if commits.send(Handover { commit: writer.take_commit(), reply }).is_err() {
+        let commit = writer.take_commit();
+        shared.announce(&commit);
+        if commits.send(Handover { commit, reply }).is_err() {
             return;
         }
     }

@@ -63,6 +63,11 @@ pub struct Commit {
 }
 
 impl Commit {
+    /// The tables that it changes, some perhaps more than once.
+    pub(crate) fn tables(&self) -> impl Iterator<Item = Name> {
+        self.changes.chunk_by(|one, next| one.table == next.table).flat_map(<[_]>::first).map(|run| run.table.clone())
+    }
+
     /// The changes of each write, with those that the store made because of it. A backend never cuts one.
     pub(crate) fn units(&self) -> impl Iterator<Item = &[Change]> {
         let ends = self.unit_ends.iter().copied().chain([self.changes.len()]);
