@@ -53,9 +53,10 @@ fn run(mut backend: Option<Box<dyn Backend>>, shared: &Shared, handovers: &Recei
         if let Some(backend) = &mut backend {
             backend.commit(&commits)?;
         }
-        shared.publish(commits);
-        timer.observe_duration();
-        replies.into_iter().flatten().for_each(|(caller, response)| drop(caller.send(response)));
+        shared.publish(commits, || {
+            timer.observe_duration();
+            replies.into_iter().flatten().for_each(|(caller, response)| drop(caller.send(response)));
+        });
     }
     backend.map_or(Ok(()), |backend| backend.close(shared.published.read().revision()))
 }

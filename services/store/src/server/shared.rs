@@ -57,11 +57,11 @@ impl Shared {
         }
     }
 
-    /// Shows durable commits to readers, and wakes the streams that they concern.
-    pub fn publish(&self, commits: Vec<Commit>) {
+    /// Shows durable commits to readers, answers their writers, and then wakes the streams that they concern.
+    pub fn publish(&self, commits: Vec<Commit>, answer: impl FnOnce()) {
         let tables: FxHashSet<_> = commits.iter().flat_map(Commit::tables).collect();
         if tables.is_empty() {
-            return;
+            return answer();
         }
         let mut published = self.published.write();
         let registry = published.registry().clone();
@@ -69,6 +69,7 @@ impl Shared {
         let (revision, has_new_kinds) = (published.revision(), !Arc::ptr_eq(&registry, published.registry()));
         metrics::set_revision(revision);
         drop(published);
+        answer();
 
         if has_new_kinds {
             self.followers.lock().iter().for_each(|follower| follower.signal.send_replace(()));
