@@ -46,6 +46,7 @@ pub fn modules(config: &Config) -> Vec<Box<dyn Admission>> {
 /// `old` is given for an update. A write can still fail after any check, so only `observe` may keep anything.
 pub trait Admission: Send {
     /// Changes an object that has its defaults, and perhaps no name yet. It sees writes to subresources too.
+    /// What this and `complete` do to a new Pod is reused, so they must not read the tables that `writes/replica.rs` lists.
     fn mutate(&self, _: &Attempt, _object: &mut Value, _old: Option<&Value>, _: &Cluster) -> Result<(), Status> {
         Ok(())
     }

@@ -24,7 +24,7 @@ use bytes::Bytes;
 use fastrand::Rng;
 use muster_model::{Name, Reason, Revision, Status, Time, schema::Paths};
 use muster_proto::{Effect, Failure, ObjectResponse, WriteResult, write::Request, write_result::Outcome};
-use replica::Original;
+use replica::{Original, Originals};
 use serde_json::Value;
 
 use crate::{
@@ -50,7 +50,7 @@ pub struct Writer {
     rng: Rng,
     /// Where objects are encoded, so that each is allocated once and at its size.
     scratch: Vec<u8>,
-    original: Option<Original>,
+    originals: Originals,
 }
 
 /// Changes that reach the disk, and then the readers, all together.
@@ -95,7 +95,7 @@ impl Writer {
             unit_ends: Vec::new(),
             rng,
             scratch: Vec::new(),
-            original: None,
+            originals: Originals::default(),
         }
     }
 
@@ -185,10 +185,12 @@ impl Writer {
 
     fn serve(&mut self, request: Request, warnings: &mut Vec<String>, now: Time) -> Result<ObjectResponse, Status> {
         let unnamed = match &request {
-            Request::Create(create) if create.name.is_empty() => match self.copy_original(create, now) {
-                Some(response) => return Ok(response),
-                None => Some(create.clone()),
-            },
+            Request::Create(create) if create.name.is_empty() && create.object.is_none() => {
+                match self.copy_original(create, now) {
+                    Some(response) => return Ok(response),
+                    None => Some(create.clone()),
+                }
+            }
             _ => None,
         };
         let (attempt, body) = Attempt::read(request, &self.cluster.registry, now)?;
@@ -208,7 +210,7 @@ impl Writer {
         let stored = done.object.clone();
         let response = attempt.respond(done);
         if let Some((request, admitted)) = unnamed.zip(admitted).filter(|_| warnings.is_empty()) {
-            self.original = Some(Original { request, attempt, admitted, stored });
+            self.originals.remember(Original { request, attempt, admitted, stored });
         }
         Ok(response)
     }
@@ -226,6 +228,7 @@ impl Writer {
 
     fn apply(&mut self, change: &Change, now: Time) {
         self.cluster.objects.apply(change);
+        self.originals.note_change(&change.table);
         if let Some(registry) = (change.table == DEFINITIONS).then(|| self.cluster.registry.redefined(change)).flatten()
         {
             self.cluster.registry = Arc::new(registry);

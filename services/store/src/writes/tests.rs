@@ -1,11 +1,14 @@
 //! The short ways to make a write end where the long way does.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use muster_model::{Json, Time};
 use muster_proto::{
-    CreateRequest, DeleteRequest, Encoding, PatchRequest, PatchType, Write, WriteResult, write::Request,
-    write_result::Outcome,
+    Conditions, CreateRequest, DeleteRequest, Encoding, Owner, PatchRequest, PatchType, Write, WriteResult,
+    write::Request, write_result::Outcome,
 };
+use muster_testkit::objects::{bare, with};
 use serde_json::{Value, json};
 
 use super::Writer;
@@ -93,8 +96,12 @@ impl Twins {
     }
 
     fn delete(&mut self, name: &str, grace_period_seconds: Option<i64>) -> Result<String, String> {
+        self.delete_from("pods", name, grace_period_seconds)
+    }
+
+    fn delete_from(&mut self, resource: &str, name: &str, grace_period_seconds: Option<i64>) -> Result<String, String> {
         let request =
-            DeleteRequest { resource: "pods".into(), name: name.into(), grace_period_seconds, ..Default::default() };
+            DeleteRequest { resource: resource.into(), name: name.into(), grace_period_seconds, ..Default::default() };
         self.write(Request::Delete(request.clone()), Request::Delete(request))
     }
 }
@@ -127,6 +134,56 @@ fn a_replica_is_what_the_rules_would_make_now() {
     twins.create(&json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "a"}, "spec": spec})).unwrap();
     create_three(&mut twins);
     assert!(twins.create(&pod).unwrap_err().contains("at its limit of 9 Pods"));
+}
+
+#[test]
+fn replicas_of_several_templates_follow_whatever_shapes_or_refuses_them() {
+    let object = |api_version, kind, name, more| with(bare(api_version, kind, name), more);
+    let in_shop = json!({"metadata": {"namespace": "shop"}});
+    let templates = [
+        replica("Always"),
+        with(replica("Never"), json!({"spec": {"schedulingGates": [{"name": "example.com/wait"}]}})),
+        with(replica("Always"), json!({"spec": {"serviceAccountName": "robot"}})),
+        with(replica("Always"), in_shop),
+    ];
+    let limits = json!({"spec": {"limits": [{"type": "Container", "default": {"cpu": "1"}}]}});
+    let surroundings = [
+        ("limitranges", object("v1", "LimitRange", "a", limits)),
+        ("resourcequotas", object("v1", "ResourceQuota", "a", json!({"spec": {"hard": {"pods": "1"}}}))),
+        ("serviceaccounts", object("v1", "ServiceAccount", "robot", json!({"imagePullSecrets": [{"name": "key"}]}))),
+        ("pc", object("scheduling.k8s.io/v1", "PriorityClass", "a", json!({"value": 7, "globalDefault": true}))),
+        ("namespaces", bare("v1", "Namespace", "shop")),
+        ("nodes", bare("v1", "Node", "a")),
+    ];
+    let (mut twins, mut rng, mut made) = (Twins::new(&Config::default()), Rng::with_seed(2), 0);
+    for _ in 0..600 {
+        twins.now = twins.now + Duration::from_millis(rng.u64(..700));
+        if rng.u8(..12) > 0 {
+            made += usize::from(twins.create(rng.choice(&templates).unwrap()).is_ok());
+        } else if let Some((resource, object)) = rng.choice(&surroundings)
+            && twins.create(object).is_err()
+        {
+            twins.delete_from(resource, object["metadata"]["name"].str(), None).unwrap();
+        }
+    }
+    assert!((100..500).contains(&made), "both outcomes must be common, and {made} Pods were made");
+}
+
+#[test]
+fn no_replica_is_made_for_an_owner_that_has_gone() {
+    let mut twins = Twins::new(&Config::default());
+    let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "template": template("Always")});
+    twins.create(&with(bare("apps/v1", "ReplicaSet", "web"), json!({"spec": spec}))).unwrap();
+    let uid = twins.short.cluster.objects.get("replicasets.apps", "default", "web").unwrap().meta.uid.to_string();
+    let owner = Owner { api_version: "apps/v1".into(), kind: "ReplicaSet".into(), name: "web".into(), uid };
+    let request = Request::Create(CreateRequest {
+        json: replica("Always").to_string().into(),
+        conditions: Some(Conditions { live_owner: Some(owner), ..Conditions::default() }),
+        ..CreateRequest::default()
+    });
+    twins.write(request.clone(), request.clone()).unwrap();
+    twins.delete_from("rs", "web", None).unwrap();
+    assert!(twins.write(request.clone(), request).unwrap_err().contains("is gone or being deleted"));
 }
 
 #[test]
