@@ -8,7 +8,6 @@ use std::{
 
 use muster_credentials::Kubeconfig;
 use tempfile::TempDir;
-use tokio::runtime;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Error, Listeners, Options, Running};
@@ -87,11 +86,7 @@ impl Drop for ClusterThread {
 
 /// The runtime is dropped on return, which ends every task and joins its threads.
 fn run(options: Options, ready: &mpsc::Sender<Kubeconfig>, stop: &CancellationToken) -> Result<(), Error> {
-    let runtime = runtime::Builder::new_multi_thread()
-        .worker_threads(WORKER_THREADS)
-        .thread_name("muster")
-        .enable_all()
-        .build()?;
+    let runtime = muster_store::runtime_builder().worker_threads(WORKER_THREADS).thread_name("muster").build()?;
     runtime.block_on(async {
         let listeners = Listeners::bind(&options).await?;
         let Running { kubeconfig, services } = Running::start(options, listeners).await?;

@@ -9,12 +9,12 @@ pub mod objects;
 pub mod planning;
 mod waiting;
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, sync::LazyLock};
 
 use muster_runtime::{Client, Driver};
 use muster_store::{Config, Store};
 use tempfile::TempDir;
-use tokio::{net::TcpListener, sync::watch, task::JoinSet};
+use tokio::{net::TcpListener, runtime::Runtime, sync::watch, task::JoinSet};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use etcd::etcd_of_this_run;
@@ -110,8 +110,10 @@ impl Running {
 }
 
 fn serve(config: &Config, listener: TcpListener) -> Running {
+    // On the test's own runtime the store would leave every write to its thread, which it does not in the program.
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| muster_store::runtime_builder().build().unwrap());
     let (store, stop, mut tasks) = (Store::open(config.clone()).unwrap(), CancellationToken::new(), JoinSet::new());
     let serving = store.serve(listener, stop.clone());
-    tasks.spawn(async move { serving.await.unwrap() });
+    tasks.spawn_on(async move { serving.await.unwrap() }, RUNTIME.handle());
     Running { stop: stop.drop_guard(), tasks }
 }

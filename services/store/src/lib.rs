@@ -21,6 +21,6 @@ pub use config::{Config, Limits, MAX_OBJECT_BYTES};
 pub use disk::{FORMAT_VERSION, OpenError};
 pub use etcd::{EtcdConfig, EtcdError};
 pub use reads::{Follower, Published};
-pub use server::{ServeError, Store};
+pub use server::{ServeError, Store, runtime_builder};
 pub use snapshot::{RestoreError, SNAPSHOT_VERSION, Snapshot, SnapshotError};
 pub use writes::{Commit, Writer};

@@ -7,7 +7,7 @@ use muster_proto::{BatchRequest, BatchResponse, WriteResult, from_grpc, write_re
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tonic::Streaming;
 
-use super::{shared::Shared, writer_thread::STACK_BYTES};
+use super::{shared::Shared, threads::STACK_BYTES};
 use crate::{Config, Writer};
 
 /// Each copy has an index of the whole cluster, so further calls wait their turn.

@@ -1,6 +1,6 @@
 //! Hands batches to the writer: one for a call, or one after another for a stream.
 
-use std::sync::{Arc, mpsc::Sender};
+use std::sync::Arc;
 
 use futures_util::{StreamExt, stream::try_unfold};
 use muster_model::Status;
@@ -9,21 +9,22 @@ use tokio::sync::oneshot;
 use tonic::Streaming;
 
 use super::{
+    desk::Job,
     shared::Shared,
     streams::{Stream, stopping},
-    writer_thread::Order,
+    writer_thread::Jobs,
 };
 
 #[derive(Clone)]
 pub struct Intake {
     pub shared: Arc<Shared>,
-    pub jobs: Sender<Order>,
+    pub jobs: Jobs,
 }
 
 impl Intake {
     pub async fn submit(&self, batch: BatchRequest) -> Result<BatchResponse, Status> {
         let ((sender, response), follower) = (oneshot::channel(), batch.follower.clone());
-        self.jobs.send(Order::Batch(batch, sender)).map_err(|_| stopping())?;
+        self.jobs.submit(Job::new(batch, sender));
         let response = response.await.map_err(|_| stopping())?;
         if !follower.is_empty() {
             self.shared.note_batch(&follower, response.revision);

@@ -1,6 +1,7 @@
 //! The store as a process runs it: two threads for writes, and gRPC in front.
 
 mod committer;
+mod desk;
 mod dry_run;
 mod election;
 mod front;
@@ -15,6 +16,7 @@ mod streams;
 mod term;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod writer_thread;
 
 use std::{io, sync::Arc, time::Duration};
@@ -24,6 +26,7 @@ use front::{Front, Standing};
 use incoming::Incoming;
 use muster_proto::{DESCRIPTORS, MAX_REQUEST_BYTES};
 use term::Loaded;
+pub use threads::runtime_builder;
 use tokio::{
     io::DuplexStream,
     net::TcpListener,

@@ -6,7 +6,10 @@ use muster_model::Time;
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{ServeError, committer, dry_run::DryRuns, intake::Intake, service::Service, shared::Shared, writer_thread};
+use super::{
+    ServeError, committer, desk::Desk, dry_run::DryRuns, intake::Intake, service::Service, shared::Shared,
+    writer_thread,
+};
 use crate::{Config, Published, Writer, backend::Backend};
 
 /// A cluster that has been read, and has all that the store owes it.
@@ -34,23 +37,24 @@ impl Loaded {
         let shared = Arc::new(Shared::new(self.published, config, stop.clone()));
         let (closed, has_closed) = oneshot::channel();
         let commits = committer::spawn(self.backend, shared.clone(), closed).map_err(ServeError::Thread)?;
-        let jobs = writer_thread::spawn(self.writer, shared.clone(), commits).map_err(ServeError::Thread)?;
-        let intake = Intake { shared: shared.clone(), jobs: jobs.sender() };
+        let (writing, jobs) =
+            writer_thread::spawn(Desk::new(self.writer, shared.clone(), commits)).map_err(ServeError::Thread)?;
+        let intake = Intake { shared: shared.clone(), jobs };
         let service = Service { shared, intake, dry_runs: DryRuns::new(config) };
-        Ok((Term { stop: stop.drop_guard(), jobs, has_closed }, service))
+        Ok((Term { stop: stop.drop_guard(), writing, has_closed }, service))
     }
 }
 
 pub struct Term {
     stop: DropGuard,
-    jobs: writer_thread::Jobs,
+    writing: writer_thread::Running,
     has_closed: oneshot::Receiver<Result<(), ServeError>>,
 }
 
 impl Term {
     /// When it returns, the backend is closed.
     pub async fn end(self) -> Result<(), ServeError> {
-        drop((self.stop, self.jobs));
+        drop((self.stop, self.writing));
         self.has_closed.await.map_err(|_| ServeError::Crashed)?
     }
 }
