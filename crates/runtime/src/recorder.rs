@@ -99,7 +99,12 @@ impl Recorder {
                 self.paid_until = self.paid_until.max(now) + PACE;
             }
             // An update also creates, so a repeat brings back an Event that has expired.
-            let update = UpdateRequest { json: json.into(), encoding: Encoding::None.into(), ..Default::default() };
+            let update = UpdateRequest {
+                resource: "events".into(),
+                json: json.into(),
+                encoding: Encoding::None.into(),
+                ..Default::default()
+            };
             writes.push(muster_proto::Write { request: Some(Request::Update(update)), after_previous: false });
         }
         writes
