@@ -2,7 +2,7 @@
 
 use muster_model::{Revision, Uid};
 use muster_proto::{Delta, FollowRequest, FollowResponse};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Change, Source, fifo::DeltaFifo};
 
@@ -20,17 +20,20 @@ pub(crate) struct Reflector {
 }
 
 enum State {
-    /// The snapshot so far. It reaches the FIFO only when it is whole.
+    /// The snapshot so far.
     Listing {
         seen: Held,
+        /// These wait until it is whole, because what has gone must leave first.
         changed: Vec<Change>,
+        /// The sources that had objects when it began. Any other's go straight on, so that their text is not all held at once.
+        diffed: FxHashSet<usize>,
     },
     Following(Revision),
 }
 
 impl Default for State {
     fn default() -> Self {
-        Self::Listing { seen: Held::default(), changed: Vec::new() }
+        Self::Listing { seen: Held::default(), changed: Vec::new(), diffed: FxHashSet::default() }
     }
 }
 
@@ -47,7 +50,8 @@ impl Reflector {
     }
 
     pub fn relist(&mut self) {
-        self.state = State::default();
+        let diffed = self.held.keys().map(|(source, _)| *source).collect();
+        self.state = State::Listing { seen: Held::default(), changed: Vec::new(), diffed };
     }
 
     /// The request for a new stream.
@@ -71,11 +75,12 @@ impl Reflector {
     }
 
     pub fn receive(&mut self, response: FollowResponse) {
-        response.deltas.into_iter().for_each(|delta| self.note(delta));
-        if response.revision == 0 {
+        let has_more = response.revision == 0;
+        response.deltas.into_iter().for_each(|delta| self.note(delta, has_more));
+        if has_more {
             return;
         }
-        if let State::Listing { seen, changed } =
+        if let State::Listing { seen, changed, .. } =
             std::mem::replace(&mut self.state, State::Following(response.revision))
         {
             let mut gone: Vec<_> =
@@ -91,13 +96,16 @@ impl Reflector {
         self.fifo.take()
     }
 
-    fn note(&mut self, delta: Delta) {
+    fn note(&mut self, delta: Delta, has_more: bool) {
         let Some(&source) = self.followed.get(delta.source as usize) else { return };
         let change = Change { source, uid: delta.uid.into(), json: Some(delta.json).filter(|json| !json.is_empty()) };
         let key = (source, change.uid.clone());
         match &mut self.state {
-            State::Listing { seen, changed } => {
-                if self.held.get(&key) != Some(&delta.revision) {
+            State::Listing { seen, changed, diffed } => {
+                if has_more && !diffed.contains(&source) {
+                    self.held.insert(key.clone(), delta.revision);
+                    self.fifo.push(change);
+                } else if self.held.get(&key) != Some(&delta.revision) {
                     changed.push(change);
                 }
                 seen.insert(key, delta.revision);
@@ -163,12 +171,24 @@ mod tests {
 
     #[test]
     fn a_broken_snapshot_starts_again() {
-        let mut reflector = following(&[]);
+        let mut reflector = following(&[("kept", 1)]);
         reflector.relist();
         reflector.receive(frame(0, &[("short-lived", 11)]));
         assert_eq!(reflector.request("").after_revision, 0);
-        reflector.receive(frame(30, &[]));
+        reflector.receive(frame(30, &[("kept", 1)]));
         assert!(taken(&mut reflector).is_empty());
+    }
+
+    #[test]
+    fn a_source_that_was_empty_fills_as_its_snapshot_comes_and_is_put_right_if_that_breaks() {
+        let mut reflector = following(&[]);
+        reflector.relist();
+        reflector.receive(frame(0, &[("kept", 1), ("short-lived", 11)]));
+        assert_eq!(taken(&mut reflector), ["kept@1", "short-lived@11"]);
+        assert_eq!((reflector.revision(), reflector.request("").after_revision), (None, 0));
+        reflector.receive(frame(0, &[("kept", 1), ("new", 12)]));
+        reflector.receive(frame(30, &[]));
+        assert_eq!(taken(&mut reflector), ["short-lived left", "new@12"]);
     }
 
     #[test]

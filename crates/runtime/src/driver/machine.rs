@@ -32,6 +32,8 @@ pub(super) struct Machine<C: Controller> {
     /// The plans of the batch that is on its way.
     in_flight: Option<Vec<Sent<C::Key>>>,
     horizon: Horizon,
+    /// Whether the controller has observed changes since it was last asked for its sources.
+    has_news: bool,
     lost_replies: u32,
     /// How many of the keys that were there at the start are still to be planned.
     starting: Option<usize>,
@@ -74,6 +76,7 @@ impl<C: Controller> Machine<C> {
             link: Link::Down,
             in_flight: None,
             horizon: Horizon::Known(0),
+            has_news: false,
             lost_replies: 0,
             starting: None,
             has_started: false,
@@ -89,15 +92,15 @@ impl<C: Controller> Machine<C> {
         self.reflector.set_sources(own.chain(self.controller.sources()).collect())
     }
 
-    /// Returns whether there were any changes.
-    fn observe(&mut self, clock: Clock) -> bool {
+    fn observe(&mut self, clock: Clock) {
         #[derive(serde::Deserialize)]
         struct Object {
             metadata: Meta,
         }
 
+        self.controller.begin_round();
         let changes = self.reflector.take_changes();
-        let has_changes = !changes.is_empty();
+        self.has_news |= !changes.is_empty();
         for change in changes {
             if let Some(source) = change.source.checked_sub(C::RETRIES_ON.len()) {
                 self.controller.observe(&Change { source, ..change }, clock, &mut self.queue);
@@ -106,7 +109,6 @@ impl<C: Controller> Machine<C> {
                 self.queue.extend(self.retries.forbidden_in(&namespace.unwrap_or_default()));
             }
         }
-        has_changes
     }
 
     fn plan_round(&mut self, clock: Clock) -> (Vec<Sent<C::Key>>, Vec<muster_proto::Write>) {
@@ -252,8 +254,11 @@ impl<C: Controller> Drive for Machine<C> {
 
     fn step(&mut self, now: Time) -> Step {
         let clock = Clock { now, speed: self.speed };
-        let Some(reached) = self.reflector.revision().filter(|_| self.link != Link::Down && self.in_flight.is_none())
-        else {
+        if self.link == Link::Down || self.in_flight.is_some() {
+            return Step::Wait(None);
+        }
+        let Some(reached) = self.reflector.revision() else {
+            self.observe(clock);
             return Step::Wait(None);
         };
         match self.horizon {
@@ -262,8 +267,8 @@ impl<C: Controller> Drive for Machine<C> {
             Horizon::Known(wanted) if reached < wanted => return Step::Wait(None),
             Horizon::Known(_) => {}
         }
-        self.controller.begin_round();
-        if self.observe(clock) && self.update_sources() {
+        self.observe(clock);
+        if std::mem::take(&mut self.has_news) && self.update_sources() {
             return Step::Refollow;
         }
         if std::mem::replace(&mut self.link, Link::Up) == Link::Fresh {

@@ -89,6 +89,16 @@ fn nothing_is_planned_until_the_stream_has_passed_the_last_batch() {
 }
 
 #[test]
+fn half_a_snapshot_is_observed_and_not_planned() {
+    let mut driver = Driver::new(Greedy { size: 0 });
+    driver.follow("test");
+    hear(&mut driver, 0, Some((SETS, "shop")));
+    assert_eq!((writes(&mut driver), driver.workload().queued, driver.has_started()), (None, 1, false));
+    hear(&mut driver, 5, None);
+    assert_eq!(writes(&mut driver), Some(1));
+}
+
+#[test]
 fn a_creation_is_followed_up_even_if_the_stream_never_shows_the_object() {
     let mut driver = with_a_batch_in_flight();
     answer(&mut driver, 6, [Outcome::Done(ObjectResponse::default())]);
