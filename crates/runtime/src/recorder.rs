@@ -23,8 +23,9 @@ const REFILL: Duration = Duration::from_secs(300);
 /// This many messages with one reason are combined into one Event, until `SIMILAR_WINDOW` passes without any.
 const SIMILAR: usize = 10;
 const SIMILAR_WINDOW: Duration = Duration::from_secs(600);
-/// How many objects are remembered: at least this, and at most twice it.
-const REMEMBERED: usize = 2048;
+/// The older of two generations is forgotten when the recent one has this many objects, or this many series.
+const REMEMBERED_OBJECTS: usize = 2048;
+const REMEMBERED_SERIES: usize = 8192;
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
 
 pub(crate) struct Recorder {
@@ -32,6 +33,7 @@ pub(crate) struct Recorder {
     warnings: VecDeque<(Event, Time)>,
     normal: VecDeque<(Event, Time)>,
     recent: FxHashMap<(Uid, bool), History>,
+    recent_series: usize,
     older: FxHashMap<(Uid, bool), History>,
     last_serial: i64,
     last_recorded: Time,
@@ -59,9 +61,9 @@ struct Series {
 
 impl Recorder {
     pub fn new(component: &'static str) -> Self {
-        let (warnings, normal, recent, older) = Default::default();
+        let (warnings, normal, recent, recent_series, older) = Default::default();
         let (last_serial, last_recorded, paid_until) = Default::default();
-        Self { component, warnings, normal, recent, older, last_serial, last_recorded, paid_until }
+        Self { component, warnings, normal, recent, recent_series, older, last_serial, last_recorded, paid_until }
     }
 
     pub fn record(&mut self, mut event: Event, now: Time) {
@@ -121,20 +123,25 @@ impl Recorder {
 
     /// The Event object to write, unless the object has had too many.
     fn correlate(&mut self, event: &Event, now: Time) -> Option<Vec<u8>> {
-        if self.recent.len() >= REMEMBERED {
-            self.older = std::mem::take(&mut self.recent);
+        if self.recent.len() >= REMEMBERED_OBJECTS || self.recent_series >= REMEMBERED_SERIES {
+            (self.older, self.recent_series) = (std::mem::take(&mut self.recent), 0);
         }
         let key = (event.uid.clone(), event.is_warning);
         let history = self.recent.entry(key).or_insert_with_key(|key| {
-            self.older.remove(key).unwrap_or(History { refilled_at: now, series: Vec::new() })
+            let history = self.older.remove(key).unwrap_or(History { refilled_at: now, series: Vec::new() });
+            self.recent_series += history.series.len();
+            history
         });
         self.last_serial = now.micros().saturating_mul(1000).max(self.last_serial.saturating_add(1));
         let is_allowed = history.refilled_at.since(now) <= REFILL * (BURST - 1);
         if is_allowed {
             history.refilled_at = history.refilled_at.max(now) + REFILL;
         }
+        let known = history.series.len();
         let series = history.count(event, self.last_serial, now);
-        is_allowed.then(|| encode(event, series, event.component.unwrap_or(self.component)))
+        let json = is_allowed.then(|| encode(event, series, event.component.unwrap_or(self.component)));
+        self.recent_series += history.series.len() - known;
+        json
     }
 }
 
@@ -293,6 +300,23 @@ mod tests {
         };
         assert_eq!([burst(Event::normal, 0, now), burst(Event::normal, 1, now)], [600, 401]);
         assert_eq!([burst(Event::warning, 2, now), burst(Event::warning, 3, now.plus_seconds(1))], [600, 799]);
+    }
+
+    #[test]
+    fn what_is_remembered_of_talkative_objects_is_bounded_and_keeps_the_active_one() {
+        let (mut recorder, now) = (Recorder::new("tester"), Time::from_seconds(1));
+        let event = |uid: String, message: String| {
+            Event::normal(&Kind::POD, &Meta { uid: uid.into(), ..Meta::default() }, "Did", message)
+        };
+        for object in 0..REMEMBERED_OBJECTS {
+            for number in 0..SIMILAR {
+                recorder.correlate(&event(object.to_string(), format!("#{number}")), now);
+            }
+            recorder.correlate(&event("active".into(), "it".into()), now);
+        }
+        let series = || recorder.recent.values().chain(recorder.older.values()).flat_map(|history| &history.series);
+        assert!(series().count() <= 2 * REMEMBERED_SERIES);
+        assert_eq!(series().map(|series| series.count as usize).max(), Some(REMEMBERED_OBJECTS));
     }
 
     #[test]
