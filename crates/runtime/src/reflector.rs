@@ -22,6 +22,7 @@ pub(crate) struct Reflector {
 enum State {
     /// The snapshot so far.
     Listing {
+        /// What it has named, less what went straight on.
         seen: Held,
         /// These wait until it is whole, because what has gone must leave first.
         changed: Vec<Change>,
@@ -80,15 +81,15 @@ impl Reflector {
         if has_more {
             return;
         }
-        if let State::Listing { seen, changed, .. } =
+        if let State::Listing { seen, changed, diffed } =
             std::mem::replace(&mut self.state, State::Following(response.revision))
         {
-            let mut gone: Vec<_> =
-                self.held.drain().map(|(key, _)| key).filter(|key| !seen.contains_key(key)).collect();
+            let gone = self.held.extract_if(|key, _| diffed.contains(&key.0) && !seen.contains_key(key));
+            let mut gone: Vec<_> = gone.map(|(key, _)| key).collect();
             gone.sort_unstable();
             let removals = gone.into_iter().map(|(source, uid)| Change { source, uid, json: None });
             removals.chain(changed).for_each(|change| self.fifo.push(change));
-            self.held = seen;
+            self.held.extend(seen);
         }
     }
 
@@ -101,11 +102,12 @@ impl Reflector {
         let change = Change { source, uid: delta.uid.into(), json: Some(delta.json).filter(|json| !json.is_empty()) };
         let key = (source, change.uid.clone());
         match &mut self.state {
-            State::Listing { seen, changed, diffed } => {
-                if has_more && !diffed.contains(&source) {
-                    self.held.insert(key.clone(), delta.revision);
-                    self.fifo.push(change);
-                } else if self.held.get(&key) != Some(&delta.revision) {
+            State::Listing { diffed, .. } if has_more && !diffed.contains(&source) => {
+                self.held.insert(key, delta.revision);
+                self.fifo.push(change);
+            }
+            State::Listing { seen, changed, .. } => {
+                if self.held.get(&key) != Some(&delta.revision) {
                     changed.push(change);
                 }
                 seen.insert(key, delta.revision);
@@ -189,6 +191,18 @@ mod tests {
         reflector.receive(frame(0, &[("kept", 1), ("new", 12)]));
         reflector.receive(frame(30, &[]));
         assert_eq!(taken(&mut reflector), ["short-lived left", "new@12"]);
+    }
+
+    #[test]
+    fn what_a_first_snapshot_sent_straight_on_stays_and_is_diffed_by_the_next() {
+        let mut reflector = following(&[]);
+        reflector.relist();
+        reflector.receive(frame(0, &[("early", 1), ("deleted", 2)]));
+        reflector.receive(frame(10, &[("late", 3)]));
+        assert_eq!(taken(&mut reflector), ["early@1", "deleted@2", "late@3"]);
+        reflector.relist();
+        reflector.receive(frame(20, &[("early", 1), ("late", 3)]));
+        assert_eq!(taken(&mut reflector), ["deleted left"]);
     }
 
     #[test]

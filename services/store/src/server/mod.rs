@@ -110,7 +110,7 @@ fn load_folder(config: &Config) -> Result<Loaded, OpenError> {
     let mut disk = config.data_dir.as_deref().map(Disk::open).transpose()?;
     let mut writer = Writer::new(config, disk.as_ref().map_or(0, Disk::revision), fastrand::Rng::new());
     if let Some(disk) = &mut disk {
-        disk.load(|table, json| writer.load(table, json))?;
+        disk.load(|table, json| writer.load_well_formed(table, json))?;
     }
     let loaded = Loaded::settle(writer, disk.map(|disk| Box::new(disk) as Box<dyn Backend>), config);
     loaded.map_err(|cause| OpenError::Io { folder: config.data_dir.clone().unwrap_or_default(), cause })
