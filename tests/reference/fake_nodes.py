@@ -19,6 +19,7 @@ SIM = "muster.sim/"
 UNPULLABLE = re.compile(r"not-real|not-exist|nonexistent|doesnotexist")
 METRICS = "metrics.k8s.io/v1beta1"
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+MICROSECONDS = "%Y-%m-%dT%H:%M:%S.%fZ"
 
 
 def now(form: str = "%Y-%m-%dT%H:%M:%SZ") -> str:
@@ -93,14 +94,14 @@ class FakeNodes:
         self.api.call(
             "POST", "/api/v1/nodes", {"metadata": {"name": name, "labels": labels}, "status": self.node_status()}
         )
-        self.api.call(
-            "POST", LEASES, {"metadata": {"name": name}, "spec": {"holderIdentity": name, "leaseDurationSeconds": 40}}
-        )
+        # If the node controller first sees a lease without `renewTime`, it takes no renewal as later, and loses the node.
+        lease = {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": now(MICROSECONDS)}
+        self.api.call("POST", LEASES, {"metadata": {"name": name}, "spec": lease})
 
     def heartbeat(self) -> None:
         while True:
             for name in set(self.names) - self.down:
-                self.attempt("PATCH", f"{LEASES}/{name}", {"spec": {"renewTime": now("%Y-%m-%dT%H:%M:%S.%fZ")}}, MERGE)
+                self.attempt("PATCH", f"{LEASES}/{name}", {"spec": {"renewTime": now(MICROSECONDS)}}, MERGE)
             time.sleep(10 / self.speed)
 
     def follow_nodes(self) -> None:
