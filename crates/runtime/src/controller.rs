@@ -47,6 +47,12 @@ pub trait Controller: Send + 'static {
         0
     }
 
+    /// Whether a status that ends the key's plan only reports, so that no later plan needs it. While the plan waits or has
+    /// other writes, such a status goes at most once in 25 ms, which lets clients' updates through.
+    fn paces_status(&self, _key: &Self::Key) -> bool {
+        false
+    }
+
     /// Says how a plan's writes went. It is not called if the reply was lost.
     fn settled(&mut self, _key: &Self::Key, _outcomes: &[Outcome], _clock: Clock, _queue: &mut Queue<Self::Key>) {}
 }

@@ -52,6 +52,7 @@ impl Stream {
 /// Runs a controller until `stop`, through any outage of the store. `synced` turns true once it has started.
 pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, synced: watch::Sender<bool>) {
     driver.rest_large_keys();
+    driver.pace_statuses();
     let controller = driver.name();
     let follower = format!("{controller}-{:016x}", fastrand::u64(..));
     let mut stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO);

@@ -54,6 +54,10 @@ impl Controller for DaemonSets {
         self.lineage.pods.size(uid)
     }
 
+    fn paces_status(&self, _: &Uid) -> bool {
+        true
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
         let reach = self.reaches.entry(uid.clone()).or_insert_with(|| Reach::of(set, self.nodes.iter()));

@@ -78,6 +78,10 @@ impl Controller for Deployments {
         }
     }
 
+    fn paces_status(&self, _: &Uid) -> bool {
+        true
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(deployment) = self.family.owners.get(uid) else { return Plan::default() };
         let namespace = &deployment.metadata.namespace;

@@ -56,6 +56,10 @@ impl Controller for StatefulSets {
         self.lineage.pods.size(uid)
     }
 
+    fn paces_status(&self, uid: &Uid) -> bool {
+        self.lineage.pods.owners.get(uid).is_some_and(|set| !set.plans_by_status())
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
         plan(set, &self.lineage, &self.claims, clock)

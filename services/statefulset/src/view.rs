@@ -133,6 +133,11 @@ impl StatefulSet {
         ordinal < self.ordinals().start.saturating_add(partition)
     }
 
+    /// Without `rollingUpdate`, the status decides which revision a new Pod gets.
+    pub fn plans_by_status(&self) -> bool {
+        self.is_rolling() && self.spec.update_strategy.rolling_update.is_none()
+    }
+
     /// Whether a new Pod with this ordinal is made from the revision that the set is leaving.
     pub fn keeps_old_revision(&self, ordinal: u32) -> bool {
         match self.spec.update_strategy.rolling_update {

@@ -5,9 +5,9 @@ use muster_proto::{
     BatchRequest, BatchResponse, FollowRequest, FollowResponse, MESSAGE_BYTES, WriteResult, write_result,
 };
 
-use super::{Drive, Step, Workload, rests::Rests, retries::Retries};
+use super::{Drive, Step, Workload, progress::Progress, rests::Rests, retries::Retries};
 use crate::{
-    Action, Backoff, Change, Clock, Controller, Event, Outcome, Queue, Source, Write, recorder::Recorder,
+    Action, Backoff, Change, Clock, Controller, Event, Outcome, Plan, Queue, Source, Write, recorder::Recorder,
     reflector::Reflector,
 };
 
@@ -25,6 +25,7 @@ pub(super) struct Machine<C: Controller> {
     queue: Queue<C::Key>,
     retries: Retries<C::Key>,
     rests: Option<Rests<C::Key>>,
+    progress: Option<Progress<C::Key>>,
     recorder: Recorder,
     follower: String,
     speed: f64,
@@ -70,6 +71,7 @@ impl<C: Controller> Machine<C> {
             queue: Queue::default(),
             retries: Retries::new(),
             rests: None,
+            progress: None,
             recorder: Recorder::new(C::NAME),
             follower: String::new(),
             speed: 1.0,
@@ -129,6 +131,7 @@ impl<C: Controller> Machine<C> {
             if let Some(waiting) = &plan.waiting {
                 tracing::debug!(controller = C::NAME, ?key, ?waiting, "waiting");
             }
+            let is_held_back = self.pace_status(&key, &mut plan, clock.now);
             plan.events.into_iter().for_each(|event| self.recorder.record(event, clock.now));
             if let Some(time) = plan.wake_at {
                 // A time that has passed would plan the key again in this round, on the same state.
@@ -145,7 +148,10 @@ impl<C: Controller> Machine<C> {
                 unfinished = Some(key.clone());
             }
             let Some(first) = plan.writes.first_mut() else {
-                self.retries.forget(&key);
+                // A status that is being refused keeps its back-off.
+                if !is_held_back {
+                    self.retries.forget(&key);
+                }
                 continue;
             };
             first.after_previous = false;
@@ -154,6 +160,15 @@ impl<C: Controller> Machine<C> {
         }
         self.queue.extend(unfinished);
         (sent, requests)
+    }
+
+    fn pace_status(&mut self, key: &C::Key, plan: &mut Plan, now: Time) -> bool {
+        let Some(progress) = &mut self.progress else { return false };
+        if !self.controller.paces_status(key) {
+            progress.forget(key);
+            return false;
+        }
+        progress.hold_back(key, plan, now).map(|time| self.queue.add_at(key.clone(), time)).is_some()
     }
 
     /// Events take the room that the round's own writes left. Warnings have some room in any case.
@@ -226,6 +241,10 @@ impl<C: Controller> Drive for Machine<C> {
 
     fn rest_large_keys(&mut self) {
         self.rests = Some(Rests::new());
+    }
+
+    fn pace_statuses(&mut self) {
+        self.progress = Some(Progress::new());
     }
 
     fn follow(&mut self, follower: &str) -> FollowRequest {

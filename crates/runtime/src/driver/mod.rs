@@ -1,6 +1,7 @@
 //! A controller with its reflector, queue and recorder: one state machine without I/O.
 
 mod machine;
+mod progress;
 mod rests;
 mod retries;
 #[cfg(test)]
@@ -58,6 +59,9 @@ pub trait Drive: Send {
 
     /// Has large keys rest between plans. That saves processor time, which a virtual clock does not count.
     fn rest_large_keys(&mut self) {}
+
+    /// Leaves gaps between statuses, as [`Controller::paces_status`] asks. They are for clients, which a virtual clock has none of.
+    fn pace_statuses(&mut self) {}
 
     /// The request for a new stream. `follower` must be unique among the store's clients.
     fn follow(&mut self, follower: &str) -> FollowRequest;

@@ -2,7 +2,7 @@ use muster_model::{GroupName, Meta, Name, Revision, Status, Time};
 use muster_proto::{BatchResponse, Delta, FollowResponse, ObjectResponse, WriteResult, write_result::Outcome};
 
 use super::*;
-use crate::{Change, Clock, Kind, Plan, Queue, Source, Write};
+use crate::{Change, Clock, Kind, Plan, Queue, Source, Waiting, Write};
 
 /// Asks for one Pod whenever it is planned.
 struct Greedy {
@@ -116,6 +116,43 @@ fn a_large_key_rests_between_plans_unless_the_clock_is_set_back() {
         hear(&mut driver, 7, Some((SETS, "shop")));
         assert!(matches!(driver.step(later), Step::Send(batch) if batch.writes.len() == 1));
     }
+}
+
+/// Reports progress whenever it is planned.
+struct Reporter;
+
+impl Controller for Reporter {
+    type Key = Name;
+    const NAME: &'static str = "reporter";
+
+    fn sources(&self) -> Vec<Source> {
+        vec![Source::of(&Kind::DEPLOYMENT)]
+    }
+
+    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Name>) {
+        queue.add(change.uid.clone());
+    }
+
+    fn paces_status(&self, _: &Name) -> bool {
+        true
+    }
+
+    fn plan(&mut self, _: &Name, _: Clock) -> Plan {
+        Plan::from(Write::status(&Kind::DEPLOYMENT, &Meta::default(), &0)).and(Waiting::Starting)
+    }
+}
+
+#[test]
+fn a_status_that_was_held_back_is_written_though_nothing_else_changes() {
+    let mut driver = Driver::new(Reporter);
+    driver.pace_statuses();
+    driver.follow("test");
+    hear(&mut driver, 5, Some((0, "shop")));
+    assert_eq!(writes(&mut driver), Some(1));
+    answer(&mut driver, 6, [Outcome::Done(ObjectResponse::default())]);
+    hear(&mut driver, 6, Some((0, "shop")));
+    let Step::Wait(Some(later)) = driver.step(now()) else { panic!("the second status must wait") };
+    assert!(matches!(driver.step(later), Step::Send(batch) if batch.writes.len() == 1));
 }
 
 #[test]
