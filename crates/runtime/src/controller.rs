@@ -48,7 +48,7 @@ pub trait Controller: Send + 'static {
     }
 
     /// Whether a status that ends the key's plan only reports, so that no later plan needs it. While the plan waits or has
-    /// other writes, such a status goes at most once in 25 ms, which lets clients' updates through.
+    /// other writes, such a status waits up to 200 ms for a lull, which lets clients' updates through.
     fn paces_status(&self, _key: &Self::Key) -> bool {
         false
     }

@@ -11,6 +11,8 @@ use crate::{Plan, Write};
 
 /// Several of a client's round trips, so the cluster's speed does not shorten it.
 const GAP: Duration = Duration::from_millis(25);
+/// Each plan within a gap starts it afresh, up to this length. So a busy key reports rarely, and one that stalls soon.
+const LONGEST_GAP: Duration = Duration::from_millis(200);
 
 /// The gap after each unfinished key's last status. Ranges, so that a clock that is set back ends one.
 pub(super) struct Progress<K>(BTreeMap<K, Range<Time>>);
@@ -22,24 +24,28 @@ impl<K: Clone + Ord> Progress<K> {
 
     /// Takes the status off the end of an unfinished plan if it comes too soon, and says when to plan again.
     pub fn hold_back(&mut self, key: &K, plan: &mut Plan, now: Time) -> Option<Time> {
-        let is_status = |write: &Write| write.subresource == "status";
         if plan.waiting.is_none() && plan.writes.iter().all(is_status) {
             self.0.remove(key);
             return None;
         }
-        // One that depends on the write before it reports that write, and no later plan would.
-        plan.writes.last().filter(|write| is_status(write) && !write.after_previous)?;
-        if let Some(gap) = self.0.get(key).filter(|gap| gap.contains(&now)) {
-            plan.writes.pop();
-            return Some(gap.end);
+        if let Some(gap) = self.0.get_mut(key).filter(|gap| gap.contains(&now)) {
+            gap.end = (now + GAP).min(gap.start + LONGEST_GAP);
+            // One that depends on the write before it reports that write, and no later plan would.
+            return plan.writes.pop_if(|write| is_status(write) && !write.after_previous).map(|_| gap.end);
         }
-        self.0.insert(key.clone(), now..now + GAP);
+        if plan.writes.iter().any(is_status) {
+            self.0.insert(key.clone(), now..now + GAP);
+        }
         None
     }
 
     pub fn forget(&mut self, key: &K) {
         self.0.remove(key);
     }
+}
+
+fn is_status(write: &Write) -> bool {
+    write.subresource == "status"
 }
 
 #[cfg(test)]
@@ -81,6 +87,16 @@ mod tests {
         for now in [Time::from_seconds(1) + GAP, Time::from_seconds(0)] {
             assert_eq!(after_a_report(unfinished(), now), (vec![status()], None));
         }
+    }
+
+    #[test]
+    fn a_key_that_never_stalls_reports_once_in_the_longest_gap() {
+        let mut progress = Progress::new();
+        let reports_at = |millisecond: &u64| {
+            let now = Time::from_seconds(1) + Duration::from_millis(*millisecond);
+            progress.hold_back(&"web", &mut unfinished(), now).is_none()
+        };
+        assert_eq!((0..500).step_by(10).filter(reports_at).collect::<Vec<_>>(), [0, 200, 400]);
     }
 
     #[test]
