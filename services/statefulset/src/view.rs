@@ -142,7 +142,9 @@ impl StatefulSet {
     pub fn keeps_old_revision(&self, ordinal: u32) -> bool {
         match self.spec.update_strategy.rolling_update {
             Some(_) => self.is_below_partition(ordinal),
-            None => self.is_rolling() && ordinal < self.ordinals().start.saturating_add(self.status.current_replicas),
+            None => {
+                self.plans_by_status() && ordinal < self.ordinals().start.saturating_add(self.status.current_replicas)
+            }
         }
     }
 }

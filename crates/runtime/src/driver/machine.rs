@@ -162,13 +162,16 @@ impl<C: Controller> Machine<C> {
         (sent, requests)
     }
 
+    /// Whether the plan's status was held back. If so, the key is queued for the end of the gap.
     fn pace_status(&mut self, key: &C::Key, plan: &mut Plan, now: Time) -> bool {
         let Some(progress) = &mut self.progress else { return false };
         if !self.controller.paces_status(key) {
             progress.forget(key);
             return false;
         }
-        progress.hold_back(key, plan, now).map(|time| self.queue.add_at(key.clone(), time)).is_some()
+        let Some(time) = progress.hold_back(key, plan, now) else { return false };
+        self.queue.add_at(key.clone(), time);
+        true
     }
 
     /// Events take the room that the round's own writes left. Warnings have some room in any case.

@@ -25,7 +25,7 @@ impl<K: Clone + Ord> Progress<K> {
     /// Takes the status off the end of an unfinished plan if it comes too soon, and says when to plan again.
     pub fn hold_back(&mut self, key: &K, plan: &mut Plan, now: Time) -> Option<Time> {
         if plan.waiting.is_none() && plan.writes.iter().all(is_status) {
-            self.0.remove(key);
+            self.forget(key);
             return None;
         }
         if let Some(gap) = self.0.get_mut(key).filter(|gap| gap.contains(&now)) {
