@@ -9,6 +9,7 @@ use std::{
 use anyhow::Context;
 use clap::value_parser;
 use muster_cluster::{EtcdConfig, Limits, Options};
+use muster_model::Quantity;
 use tokio::net::TcpListener;
 
 pub const DATA_DIR: &str = ".muster";
@@ -50,6 +51,9 @@ pub struct StoreFlags {
     /// The most Pods that the cluster holds
     #[arg(long, value_name = "COUNT", default_value_t = Limits::default().pods, allow_negative_numbers = true)]
     max_pods: usize,
+    /// The most that all objects may take together, such as 512Mi or 4Gi
+    #[arg(long, value_name = "SIZE", default_value = "1Gi", value_parser = size, allow_hyphen_values = true)]
+    max_stored_bytes: usize,
     /// The most Events that are kept; past it the oldest go
     #[arg(long, value_name = "COUNT", default_value_t = Limits::default().events, allow_negative_numbers = true)]
     max_events: usize,
@@ -69,6 +73,7 @@ impl StoreFlags {
     pub fn options(&self) -> Options {
         let limits = Limits {
             pods: self.max_pods,
+            stored_bytes: self.max_stored_bytes,
             events: self.max_events,
             event_lifetime: self.event_ttl,
             ..Limits::default()
@@ -164,6 +169,13 @@ pub fn store_addresses(text: &str) -> anyhow::Result<String> {
 fn speed(text: &str) -> anyhow::Result<f64> {
     let speed = text.parse().ok().filter(|speed| Options::SPEEDS.contains(speed));
     speed.with_context(|| format!("expected a number from {} to {}", Options::SPEEDS.start(), Options::SPEEDS.end()))
+}
+
+fn size(text: &str) -> anyhow::Result<usize> {
+    // Less would not hold an empty cluster's own objects, and is most likely a number that lacks its unit.
+    const LEAST: usize = 64 << 10;
+    let bytes = text.parse().ok().and_then(|size: Quantity| usize::try_from(size.value()).ok());
+    bytes.filter(|bytes| *bytes >= LEAST).context("expected a size of at least 64Ki, such as 512Mi or 4Gi")
 }
 
 pub fn duration(text: &str) -> anyhow::Result<Duration> {

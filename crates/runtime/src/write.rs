@@ -1,7 +1,7 @@
 //! One conditional write, as a planner asks for it.
 
 use bytes::Bytes;
-use muster_model::{Meta, Name};
+use muster_model::{Meta, Name, OwnerRef};
 use muster_proto::{
     Conditions, CreateRequest, DeleteRequest, Encoding, Owner, PatchRequest, PatchType, Propagation, UpdateRequest,
     write::Request,
@@ -162,6 +162,13 @@ impl Write {
     #[must_use]
     pub fn if_same_owners(mut self, seen: &Meta) -> Self {
         self.conditions.owner_uids = seen.owner_references.iter().map(|owner| owner.uid.to_string()).collect();
+        self
+    }
+
+    /// Only if these owners of the object are gone, or are being deleted in the foreground.
+    #[must_use]
+    pub fn if_lost<'a>(mut self, owners: impl IntoIterator<Item = &'a OwnerRef>) -> Self {
+        self.conditions.lost_owner_uids = owners.into_iter().map(|owner| owner.uid.to_string()).collect();
         self
     }
 

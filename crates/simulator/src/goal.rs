@@ -10,7 +10,7 @@ use crate::{
     actor::NODES,
     invariants::{Verdict, require, used},
     mirror::{Mirror, Object},
-    user::CRON_SECONDS,
+    user::{CRON_SECONDS, CUSTOM_KIND, DEFINITION},
 };
 
 pub fn check(cluster: &Mirror, now: Time) -> Verdict {
@@ -32,8 +32,14 @@ fn check_object(object: &Value, cluster: &Mirror, now: Time) -> Verdict {
     if object.is_deleting() {
         return require(may_linger(object, cluster), || "is still being deleted".into());
     }
-    require(object.owners().all(|owner| cluster.get(owner).is_some()), || "has an owner that is gone".into())?;
+    // As in Kubernetes, an owner whose kind is no longer defined cannot be known to be gone.
+    let is_defined = cluster.of_kind(DEFINITION).next().is_some();
+    let mut owners = object["metadata"]["ownerReferences"].items().iter();
+    let may_exist =
+        |owner: &Value| cluster.get(owner["uid"].str()).is_some() || (owner["kind"] == CUSTOM_KIND && !is_defined);
+    require(owners.all(may_exist), || "has an owner that is gone".into())?;
     match object["kind"].str() {
+        CUSTOM_KIND => require(is_defined, || "has outlived its definition".into()),
         "Node" => require(object.holds("Ready") && !object["spec"]["taints"].is_set(), || "has not recovered".into()),
         "Pod" => pod(object),
         "ReplicaSet" | "ReplicationController" => replica_set(object, cluster),

@@ -1,4 +1,4 @@
-//! Objects as plain JSON, kept from a Follow stream. The checks read these, and share nothing with the planners.
+//! Objects as plain JSON, kept from a stream of deltas. The checks read these, and share nothing with the planners.
 
 use std::{collections::BTreeMap, rc::Rc};
 

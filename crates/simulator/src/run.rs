@@ -47,9 +47,9 @@ fn storm(world: &mut World) -> Verdict {
     let tear_rate = one_of(&mut tearing, &[0, 0, 0, 0, 4]);
     for _ in 0..STORMY_STEPS {
         match world.rng.u32(..200) {
-            0..32 => user::action(&mut world.rng, &world.store.mirror).into_iter().for_each(|action| world.act(action)),
-            32..52 => world.now = world.now + Duration::from_millis(world.rng.u64(..3000)),
-            52..54 => {
+            0..40 => user::action(&mut world.rng, &world.store.mirror).into_iter().for_each(|action| world.act(action)),
+            40..60 => world.now = world.now + Duration::from_millis(world.rng.u64(..3000)),
+            60..62 => {
                 let spell = Duration::from_secs(one_of(&mut world.rng, &[5, 5, 60, 400]));
                 world.pass(spell)?;
             }

@@ -9,10 +9,10 @@ use std::{
 use bytes::Bytes;
 use fastrand::Rng;
 use muster_model::{Revision, Status, Time};
-use muster_proto::{BatchRequest, BatchResponse, Source, WriteResult, write::Request, write_result::Outcome};
-use muster_store::{Commit, Config, Follower, Published, Writer};
+use muster_proto::{BatchRequest, BatchResponse, Delta, WriteResult, write::Request, write_result::Outcome};
+use muster_store::{Commit, Config, Published, Writer};
 
-use crate::mirror::{Mirror, Object, Transition};
+use crate::mirror::{Mirror, Transition};
 
 /// How far past the last revision a store starts after a crash.
 const REVISIONS_RESERVED: Revision = 1000;
@@ -62,13 +62,12 @@ type Disk = BTreeMap<String, (String, Bytes)>;
 
 pub struct Store {
     pub published: Published,
-    /// All that is published but loose Events.
+    /// All that is published but Events, whether or not its kind is served.
     pub mirror: Mirror,
     config: Config,
     writer: Writer,
     batches: VecDeque<(Rc<Call>, Vec<WriteResult>)>,
     unsynced: VecDeque<(Written, Commit)>,
-    observer: Follower,
     disk: Disk,
 }
 
@@ -90,12 +89,18 @@ impl Store {
     }
 
     fn open(config: Config, disk: &Disk, revision: Revision, rng: &mut Rng, now: Time) -> Result<Self, Status> {
-        let cores = muster_virtual::Store::open(&config, disk.values(), revision, rng.fork(), now)?;
-        let observer = cores.follow(vec![Source { resource: "*".into(), ..Source::default() }])?;
-        let muster_virtual::Store { writer, published } = cores;
-        let (mirror, batches, unsynced, disk) = Default::default();
-        let mut store = Self { published, mirror, config, writer, batches, unsynced, observer, disk };
-        store.observe()?;
+        let mut writer = Writer::new(&config, revision, rng.fork());
+        let mut mirror = Mirror::default();
+        for (uid, (table, json)) in disk {
+            writer.load(table, json.clone()).map_err(Status::internal)?;
+            mirror.apply(&Delta { uid: uid.clone(), json: json.clone(), ..Delta::default() });
+        }
+        let published = Published::new(&writer, &config.limits);
+        writer.tick(now);
+        let owed = writer.take_commit();
+        let (batches, unsynced) = Default::default();
+        let mut store = Self { published, mirror, config, writer, batches, unsynced, disk: disk.clone() };
+        store.sync(owed);
         Ok(store)
     }
 
@@ -139,30 +144,25 @@ impl Store {
     }
 
     /// Puts the oldest write that is not yet there on the disk, and publishes it.
-    pub fn sync_one(&mut self) -> Result<Option<(Written, Vec<Transition>)>, Status> {
-        let Some((write, commit)) = self.unsynced.pop_front() else { return Ok(None) };
-        if commit.revision == self.published.revision() {
-            return Ok(Some((write, Vec::new())));
-        }
-        self.published.publish(commit);
-        Ok(Some((write, self.observe()?)))
+    pub fn sync_one(&mut self) -> Option<(Written, Vec<Transition>)> {
+        let (write, commit) = self.unsynced.pop_front()?;
+        Some((write, self.sync(commit)))
     }
 
-    fn observe(&mut self) -> Result<Vec<Transition>, Status> {
+    fn sync(&mut self, commit: Commit) -> Vec<Transition> {
         let mut transitions = Vec::new();
-        while let Some(response) = self.observer.next(&self.published, 0)? {
-            for delta in response.deltas {
-                let transition = self.mirror.apply(&delta);
-                match &transition.new {
-                    Some(object) => {
-                        self.disk.entry(delta.uid).or_insert_with(|| (table_of(object), Bytes::new())).1 = delta.json;
-                    }
-                    None => drop(self.disk.remove(transition.latest().uid())),
-                }
-                transitions.push(transition);
+        for (table, delta) in commit.deltas().filter(|(table, _)| *table != "events") {
+            transitions.push(self.mirror.apply(&delta));
+            if delta.json.is_empty() {
+                self.disk.remove(&delta.uid);
+            } else {
+                self.disk.insert(delta.uid, (table.to_owned(), delta.json));
             }
         }
-        Ok(transitions)
+        if commit.revision > self.published.revision() {
+            self.published.publish(commit);
+        }
+        transitions
     }
 }
 
@@ -180,13 +180,4 @@ fn refusal_in(result: &WriteResult) -> Option<String> {
         Some(Outcome::Failed(failure)) if !matches!(failure.code, 404 | 409 | 424) => Some(failure.message.clone()),
         _ => None,
     }
-}
-
-fn table_of(object: &serde_json::Value) -> String {
-    let group =
-        object["apiVersion"].as_str().and_then(|version| version.split_once('/')).map_or("", |(group, _)| group);
-    let mut resources = muster_model::schema::table().resources.iter();
-    let plural =
-        resources.find(|known| known.group == group && object["kind"] == known.kind).map_or("", |known| known.plural);
-    muster_model::GroupName { group, name: plural }.to_string()
 }

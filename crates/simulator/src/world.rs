@@ -107,7 +107,7 @@ impl World {
     }
 
     fn sync_one_write(&mut self) -> Result<bool, String> {
-        let Some((write, changes)) = self.store.sync_one().map_err(|status| status.message)? else { return Ok(false) };
+        let Some((write, changes)) = self.store.sync_one() else { return Ok(false) };
         let author = write.call.author;
         self.trace.digest(&write.body);
         if let Some(refusal) = &write.refusal {

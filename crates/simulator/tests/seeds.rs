@@ -16,10 +16,19 @@ fn simulate(flags: &str) -> String {
 fn a_sample_of_seeds_meets_every_kind_and_fault_and_converges() {
     let trace = simulate("--count 20 --jobs 2 --trace");
     assert!(trace.ends_with("20 seeds passed, 0 failed\n"));
-    let kinds = "Deployment ReplicaSet ReplicationController StatefulSet DaemonSet Job CronJob Pod ResourceQuota";
+    let kinds = "Deployment ReplicaSet ReplicationController StatefulSet DaemonSet Job CronJob Pod ResourceQuota \
+        CustomResourceDefinition Database";
     let faults = "StreamBreaks StreamExpires BatchIsLost BatchIsDelayed BatchIsRepeated ServicePauses ServiceCrashes \
         StoreRestarts StoreCrashes EverythingCrashes";
-    let signs = ["exceeded quota", "\"orphan\"", "\"foregroundDeletion\"", "node-lifecycle         marked Pod/"];
+    let signs = [
+        "exceeded quota",
+        "\"orphan\"",
+        "\"foregroundDeletion\"",
+        "node-lifecycle         marked Pod/",
+        "changed CustomResourceDefinition/",
+        "removed CustomResourceDefinition/",
+        "garbage-collector      removed ConfigMap/settings-",
+    ];
     let created = kinds.split(' ').map(|kind| format!("{:22} created {kind}/", "user"));
     let struck = faults.split(' ').map(|fault| format!("FAULT: {fault}"));
     let missing: Vec<_> =

@@ -42,9 +42,10 @@ fn follow_owners(object: &Object, graph: &Graph) -> Plan {
         return Plan::default();
     }
     if !owners(object).all(is_lost) {
-        return object.remove_owners(is_lost).into();
+        let lost = owners(object).filter(|reference| is_lost(reference));
+        return object.remove_owners(is_lost).if_lost(lost).into();
     }
-    let delete = |propagation| object.delete(propagation).if_same_owners(&object.metadata);
+    let delete = |propagation| object.delete(propagation).if_same_owners(&object.metadata).if_lost(owners(object));
     if !owners(object).any(is_waiting) || graph.dependents(object).next().is_none() {
         return delete(own_propagation(object)).into();
     }

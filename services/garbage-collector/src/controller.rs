@@ -1,4 +1,4 @@
-//! Wires the graph to the three planners. They share a controller because they share a stream of every object.
+//! Wires the graph to the two planners. They share a controller because they share a stream of every object.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source
 
 use crate::{
     collect,
-    definition::{self, DEFINITION, Definition},
+    definition::{DEFINITION, Definition},
     graph::{Graph, Group, groups, owners},
     namespace::{self, Namespace},
     object::Object,
@@ -28,7 +28,6 @@ pub struct Collector {
 pub enum Key {
     Object(Uid),
     Namespace(Name),
-    Definition(Uid),
 }
 
 fn key_of(object: &Object) -> Key {
@@ -51,16 +50,10 @@ impl Collector {
     }
 
     fn note_group(&self, group: Group, queue: &mut Queue<Key>) {
-        match group {
-            Group::PodsIn(name) | Group::OthersIn(name) => {
-                if self.namespaces.named("", &name).is_some_and(|namespace| namespace.metadata.is_deleting()) {
-                    queue.add(Key::Namespace(name));
-                }
-            }
-            Group::OfCustomKind(kind) | Group::WithOwnerOfCustomKind(kind) => {
-                let leaving = self.graph.kinds.definitions_of(&kind).filter(|found| found.metadata.is_deleting());
-                queue.extend(leaving.map(|definition| Key::Definition(definition.metadata.uid.clone())));
-            }
+        if let Group::PodsIn(name) | Group::OthersIn(name) = group
+            && self.namespaces.named("", &name).is_some_and(|namespace| namespace.metadata.is_deleting())
+        {
+            queue.add(Key::Namespace(name));
         }
     }
 }
@@ -92,7 +85,6 @@ impl Controller for Collector {
                         queue.add(key_of(dependent));
                     }
                 }
-                queue.add(Key::Definition(change.uid.clone()));
             }
         }
     }
@@ -104,7 +96,6 @@ impl Controller for Collector {
             Key::Namespace(name) => self.namespaces.named("", name).and_then(|found| {
                 Some(namespace::plan(found, *self.terminating.get(&found.metadata.uid)?, graph, clock.now))
             }),
-            Key::Definition(uid) => graph.kinds.definitions.get(uid).map(|found| definition::plan(found, graph)),
         };
         plan.into()
     }

@@ -1,15 +1,10 @@
-//! The deletion of a CustomResourceDefinition's objects.
+//! What the collector needs to know of a CustomResourceDefinition.
 
-use muster_model::{Meta, Name, keys::CLEANUP_FINALIZER};
-use muster_proto::Propagation;
-use muster_runtime::{Kind, Plan};
+use muster_model::{Meta, Name};
+use muster_runtime::{Conditions, Kind};
 use serde::Deserialize;
 
-use crate::{
-    BURST,
-    graph::{Graph, Group, Target, owners},
-    object::{GroupKind, Object, remove_finalizer},
-};
+use crate::object::GroupKind;
 
 pub const DEFINITION: Kind =
     Kind::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions.apiextensions.k8s.io");
@@ -41,6 +36,7 @@ struct Version {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     accepted_names: Names,
+    conditions: Option<Conditions>,
 }
 
 #[derive(Default, Deserialize)]
@@ -57,29 +53,12 @@ impl Definition {
     }
 
     pub fn serves(&self, version: &str) -> bool {
-        self.spec.versions.iter().any(|found| found.served && found.name == version)
+        let is_established =
+            self.status.conditions.as_ref().is_some_and(|conditions| conditions.is_true("Established"));
+        is_established && self.spec.versions.iter().any(|found| found.served && found.name == version)
     }
 
     pub fn is_namespaced(&self) -> bool {
         self.spec.scope == "Namespaced"
     }
-}
-
-pub fn plan(definition: &Definition, graph: &Graph) -> Plan {
-    if !definition.metadata.is_deleting() || !definition.metadata.has_finalizer(CLEANUP_FINALIZER) {
-        return Plan::default();
-    }
-    if let Some(kind) = definition.group_kind() {
-        let objects = Group::OfCustomKind(kind.clone());
-        if graph.members(&objects).next().is_some() {
-            return graph.live(&objects).take(BURST).map(|object| object.delete(Propagation::Default)).collect();
-        }
-        // Once the kind is unknown its objects no longer count as absent, so their dependents must go first.
-        let dangles =
-            |object: &Object| owners(object).any(|owner| matches!(graph.target(object, owner), Target::Absent));
-        if graph.live(&Group::WithOwnerOfCustomKind(kind)).any(dangles) {
-            return Plan::default();
-        }
-    }
-    remove_finalizer(&DEFINITION, &definition.metadata, CLEANUP_FINALIZER).into()
 }

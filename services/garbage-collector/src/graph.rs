@@ -1,4 +1,5 @@
-//! Who owns whom. It holds one state of the whole cluster, so what it lacks does not exist.
+//! Who owns whom. It holds one state of all that is served, so an owner that it lacks is taken to be gone.
+//! The store checks that again in the commit of each write that rests on it.
 
 use std::sync::Arc;
 
@@ -19,13 +20,12 @@ pub struct Graph {
     by_shelf: Index<Shelf, Object>,
 }
 
-/// Objects that are deleted together.
+/// Objects that are looked at together.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Group {
     PodsIn(Name),
     /// All in a namespace but its Pods.
     OthersIn(Name),
-    OfCustomKind(GroupKind),
     WithOwnerOfCustomKind(GroupKind),
 }
 
@@ -108,7 +108,5 @@ pub fn groups(object: &Object) -> impl Iterator<Item = Group> {
     let namespace = Some(object.metadata.namespace.clone()).filter(|namespace| !namespace.is_empty());
     let place = namespace.map(if object.is_pod() { Group::PodsIn } else { Group::OthersIn });
     let owner_kinds = owners(object).filter_map(|owner| custom(&owner.api_version, &owner.kind));
-    (place.into_iter())
-        .chain(custom(&object.api_version, &object.kind).map(Group::OfCustomKind))
-        .chain(owner_kinds.map(Group::WithOwnerOfCustomKind))
+    place.into_iter().chain(owner_kinds.map(Group::WithOwnerOfCustomKind))
 }

@@ -1,4 +1,4 @@
-//! The garbage collector: deletes what has lost its owners, its namespace or its CustomResourceDefinition.
+//! The garbage collector: deletes what has lost its owners or its namespace.
 
 mod collect;
 mod controller;

@@ -124,7 +124,7 @@ fn definition() -> Value {
             "group": "example.com", "scope": "Namespaced",
             "versions": [{"name": "v1", "served": true}, {"name": "v0", "served": false}],
         },
-        "status": {"acceptedNames": {"kind": "App"}},
+        "status": {"acceptedNames": {"kind": "App"}, "conditions": [{"type": "Established", "status": "True"}]},
     })
 }
 
@@ -149,20 +149,17 @@ fn an_owner_is_absent_only_if_its_kind_is_known() {
 }
 
 #[test]
-fn a_deleted_definition_outlasts_its_objects_and_their_dependents() {
-    let deleted = leaving(definition(), "customresourcecleanup.apiextensions.k8s.io");
-    let app = of_kind(map("a", &[]), "example.com/v1", "App");
+fn a_definition_that_is_not_established_makes_no_owner_absent() {
     let dependent = owned_by("b", json!([of_kind(reference("a"), "example.com/v1", "App")]));
-    let refused = with(deleted.clone(), json!({"status": null}));
-    for (objects, expected) in [
-        ([&deleted, &app], "a Default"),
-        ([&deleted, &leaving(app.clone(), "example.com/hold")], ""),
-        ([&deleted, &dependent], "b Background"),
-        ([&deleted, &map("c", &[])], "apps.example.com finalizers/0"),
-        ([&refused, &app], "apps.example.com finalizers/0"),
-    ] {
-        assert_eq!(writes(&objects.map(Value::clone)), expected);
-    }
+    let waiting = with(definition(), json!({"status": {"conditions": null}}));
+    assert_eq!(writes(&[dependent, waiting]), "");
+}
+
+#[test]
+fn every_write_that_rests_on_a_lost_owner_has_the_store_check_it() {
+    let lost_owners = |objects: &[Value]| planned_at(1, objects).writes.remove(0).conditions.lost_owner_uids;
+    assert_eq!(lost_owners(&[map("b", &["x", "y"])]), ["x", "y"]);
+    assert_eq!(lost_owners(&[map("a", &[]), map("b", &["x", "a"])]), ["x"]);
 }
 
 fn deleted_namespace() -> Value {

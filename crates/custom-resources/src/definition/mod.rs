@@ -57,7 +57,9 @@ impl Rules for DefinitionRules {
         let mut warnings = Vec::new();
         if definition["spec"]["conversion"]["strategy"] == "Webhook" {
             warnings.push(
-                "Muster calls no conversion webhook: it converts between versions by changing apiVersion alone".into(),
+                "Muster calls no conversion webhook: it converts between versions by changing apiVersion alone, and \
+                 refuses a request in which that would lose a field"
+                    .into(),
             );
         }
         for schema in

@@ -1,9 +1,11 @@
 //! What users do.
 
+mod definitions;
 mod manifests;
 mod reliefs;
 mod requests;
 
+pub use definitions::{CUSTOM_KIND, DEFINITION};
 use fastrand::Rng;
 use manifests::{BROKEN_VERSION, template};
 use muster_model::{Json, keys::DOWN};
@@ -51,14 +53,15 @@ fn any<'a>(rng: &mut Rng, cluster: &'a Mirror, kinds: &[&str]) -> Option<&'a Val
 
 /// `None` if the action that was drawn has nothing to act on.
 pub fn action(rng: &mut Rng, cluster: &Mirror) -> Option<Request> {
-    match rng.u32(..100) {
+    match rng.u32(..125) {
         0..21 => Some(create(&manifests::workload(rng))),
         21..24 => Some(create(&manifests::bare_pod(rng))),
         24..32 => Some(create(&manifests::accessory(rng))),
         32..63 => edit_spec(rng, cluster),
         63..75 => edit_ownership(rng, cluster),
         75..94 => remove(rng, cluster),
-        _ => harm_node(rng, cluster),
+        94..100 => harm_node(rng, cluster),
+        _ => definitions::action(rng, cluster),
     }
 }
 

@@ -6,16 +6,18 @@ use muster_proto::{Propagation, write::Request};
 use serde_json::{Value, json};
 
 use super::{
-    DOWN, HOLD, READY, TAINT,
+    CUSTOM_KIND, DEFINITION, DOWN, HOLD, READY, TAINT,
+    definitions::serve_all,
     manifests::template,
-    requests::{delete, patch},
+    requests::{delete, merge, patch},
 };
 use crate::mirror::{Mirror, Object};
 
 const AMPLE: &str = "1k";
 
 pub fn reliefs(cluster: &Mirror) -> Vec<Request> {
-    let request = |object| match relief(object) {
+    let request = |object: &Value| match relief(object) {
+        Some(change) if matches!(object["kind"].str(), CUSTOM_KIND | DEFINITION) => Some(merge(object, &change)),
         Some(change) => Some(patch(object, &change)),
         None => must_go(object, cluster).then(|| delete(object, Propagation::Background, None)),
     };
@@ -51,6 +53,11 @@ fn relief(object: &Value) -> Option<Value> {
         // As in Kubernetes, the Job controller leaves alone an orphan that another kind was quicker to adopt.
         "Pod" if object.has_finalizer(TRACKING) && is_taken_from_its_job() => {
             json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [TRACKING]}})
+        }
+        DEFINITION => serve_all(object)?,
+        CUSTOM_KIND if object.has_finalizer(HOLD) => {
+            let others = object["metadata"]["finalizers"].items().iter().filter(|name| *name != HOLD);
+            json!({"metadata": {"finalizers": others.collect::<Vec<_>>()}})
         }
         _ if object.has_finalizer(HOLD) => json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [HOLD]}}),
         _ if annotations[DOWN].is_set() => json!({"metadata": {"annotations": {DOWN: null}}}),

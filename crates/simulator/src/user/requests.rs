@@ -16,9 +16,18 @@ pub fn create(object: &Value) -> Request {
 
 /// A strategic merge patch, which adds to finalizers and owners instead of replacing them.
 pub fn patch(target: &Value, patch: &Value) -> Request {
-    let ((resource, namespace, name), json) = (place(target), patch.to_string().into());
-    let r#type = PatchType::Strategic.into();
-    Request::Patch(PatchRequest { resource, namespace, name, json, r#type, ..PatchRequest::default() })
+    patch_of_type(target, PatchType::Strategic, patch)
+}
+
+/// A JSON merge patch, for the kinds that take no strategic one.
+pub fn merge(target: &Value, patch: &Value) -> Request {
+    patch_of_type(target, PatchType::Merge, patch)
+}
+
+fn patch_of_type(target: &Value, kind: PatchType, patch: &Value) -> Request {
+    let (resource, namespace, name) = place(target);
+    let json = patch.to_string().into();
+    Request::Patch(PatchRequest { resource, namespace, name, json, r#type: kind.into(), ..PatchRequest::default() })
 }
 
 pub fn delete(target: &Value, propagation: Propagation, grace_period_seconds: Option<i64>) -> Request {

@@ -18,16 +18,14 @@ async fn an_owner_turns_absent_when_its_kind_is_defined() {
 
 #[tokio::test]
 async fn a_definition_takes_its_objects_and_their_dependents_along() {
-    let (store, collector) = start().await;
+    let (store, _collector) = start().await;
     store.create(app_definition(json!({}), json!({}))).await;
     let slow = store.create(held(app("slow"))).await;
     store.create(owned("settings", &[&slow])).await;
     store.delete("crds", "apps.example.com").await;
     store.until_object("apps", "slow", is_deleting).await;
 
-    collector.stop().await;
     release(&store, "apps", "slow").await;
-    let _collector = store.run(drivers()).await;
     store.until_gone("crds", "apps.example.com").await;
     assert_eq!(store.get("configmaps", "settings").await, None);
 }
@@ -45,4 +43,22 @@ async fn custom_objects_are_orphaned_and_go_with_their_namespace() {
     store.delete("namespaces", "shop").await;
     store.until_gone("namespaces", "shop").await;
     assert_eq!(store.list("apps", "").await.len(), 0);
+}
+
+#[tokio::test]
+async fn an_owner_whose_kind_is_withdrawn_and_served_again_keeps_its_dependents() {
+    let (store, _collector) = start().await;
+    let definition = app_definition(json!({}), json!({}));
+    store.create(definition.clone()).await;
+    let owner = store.create(app("web")).await;
+    store.create(owned("settings", &[&owner])).await;
+    for is_served in [false, true] {
+        let version = with(definition["spec"]["versions"][0].clone(), json!({"served": is_served}));
+        store.patch("crds", "apps.example.com", json!({"spec": {"versions": [version]}})).await;
+        catch_up(&store).await;
+        assert!(store.get("configmaps", "settings").await.is_some());
+    }
+    // The collector knows the owner again, so it notices when it goes.
+    store.delete("apps", "web").await;
+    store.until_gone("configmaps", "settings").await;
 }

@@ -85,3 +85,24 @@ async fn a_cascade_and_an_orphaning_finish_across_restarts() {
     assert!(left.iter().all(|map| map["metadata"]["name"].str().starts_with("orphan")));
     assert!(left.iter().all(|map| map["metadata"]["ownerReferences"].is_null()));
 }
+
+#[tokio::test]
+async fn the_store_refuses_a_collection_while_the_owner_exists_or_may_exist() {
+    let store = TestStore::start().await;
+    let live = store.create(config_map("live")).await;
+    let unknown = json!({"apiVersion": "example.com/v1", "kind": "App", "metadata": {"name": "a", "uid": "a"}});
+    store.create(owned("child", &[&live, &unknown])).await;
+    let collect = async |owner: &Value| {
+        let lost_owner_uids = vec![owner["metadata"]["uid"].str().into()];
+        let conditions = Some(Conditions { lost_owner_uids, ..Conditions::default() });
+        let delete = DeleteRequest { resource: "cm".into(), name: "child".into(), conditions, ..Default::default() };
+        store.write(Request::Delete(delete)).await
+    };
+    assert!(collect(&live).await.unwrap_err().message.ends_with("its owner, ConfigMap \"live\", still exists"));
+    assert!(collect(&unknown).await.unwrap_err().message.ends_with("is not served and may still exist"));
+
+    // A successor with the owner's name is not the owner.
+    store.delete("configmaps", "live").await;
+    store.create(config_map("live")).await;
+    collect(&live).await.unwrap();
+}

@@ -1,5 +1,6 @@
 //! Rules that depend on other objects. Each runs inside the write's own commit, so none can race.
 
+mod definition_cleanup;
 mod definitions;
 mod event_expiry;
 mod leftovers;
@@ -37,6 +38,7 @@ pub fn modules(config: &Config) -> Vec<Box<dyn Admission>> {
         Box::<service_allocation::ServiceAllocation>::default(),
         Box::<leftovers::Leftovers>::default(),
         Box::<definitions::Definitions>::default(),
+        Box::<definition_cleanup::DefinitionCleanup>::default(),
         Box::new(event_expiry::EventExpiry::new(&config.limits)),
         Box::new(pod_limit::PodLimit(config.limits.pods)),
         Box::new(quota::Quotas::default()),

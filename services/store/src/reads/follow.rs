@@ -1,6 +1,6 @@
 //! One Follow stream: several sources, merged in the order of the log.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use bytes::Bytes;
 use muster_model::{
@@ -112,9 +112,7 @@ impl Follower {
 
     fn take_changes(&mut self, published: &Published, ahead: &Ahead) -> Result<Vec<Delta>, Status> {
         let (mut deltas, mut end) = (Vec::new(), ahead.revision().unwrap_or(published.revision));
-        if !Arc::ptr_eq(&self.registry, &published.registry) {
-            self.refeed(&published.registry)?;
-        }
+        self.keep_up_with(&published.registry)?;
         // Each feed gives up to a message's worth, and whatever lies past the first to stop waits for the next.
         for feed in &self.feeds {
             let (table, mut bytes) = (&feed.filter.resource.table, 0);
@@ -138,15 +136,26 @@ impl Follower {
         Ok(deltas)
     }
 
-    /// Takes up new kinds. If one has gone, its last changes can no longer be rendered, so the reader must relist.
-    fn refeed(&mut self, registry: &Arc<Registry>) -> Result<(), Status> {
+    /// Takes up new kinds. If a kind that the reader follows may have gone, or has come back with objects that the
+    /// log does not announce, the reader must list again.
+    fn keep_up_with(&mut self, registry: &Arc<Registry>) -> Result<(), Status> {
+        let may_be_custom =
+            |source: &Source| !registry.named(&source.resource).is_ok_and(|it| it.served_type().is_some());
+        if self.position < registry.interrupted_at && self.sources.iter().any(may_be_custom) {
+            return Err(Status::new(Reason::Expired, "a custom resource has stopped being served, or is served again"));
+        }
+        if Arc::ptr_eq(&self.registry, registry) {
+            return Ok(());
+        }
         let feeds = feeds(&self.sources, registry)?;
         let place = |feed: &Feed| (feed.source, feed.filter.resource.table.clone());
-        let kept: std::collections::BTreeSet<_> = feeds.iter().map(place).collect();
-        if let Some(lost) = self.feeds.iter().find(|feed| !kept.contains(&place(feed))) {
-            return Err(Status::new(Reason::Expired, format!("{} is no longer served", lost.filter.resource.name())));
+        let before: BTreeSet<_> = self.feeds.iter().map(place).collect();
+        let after: BTreeSet<_> = feeds.iter().map(place).collect();
+        if let Some((_, table)) = before.difference(&after).next() {
+            return Err(Status::new(Reason::Expired, format!("{table} is no longer served in that version")));
         }
-        (self.feeds, self.registry) = (feeds, registry.clone());
+        self.feeds = feeds;
+        self.registry = registry.clone();
         Ok(())
     }
 }

@@ -5,12 +5,21 @@ use std::collections::{VecDeque, vec_deque};
 use muster_model::{Name, Reason, Revision, Status};
 use rustc_hash::FxHashMap;
 
+use super::Holds;
 use crate::object::{Change, Object};
 
 pub struct History {
     logs: FxHashMap<Name, Log>,
     start: Revision,
     weight: usize,
+}
+
+/// How much the history may weigh.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub usual: usize,
+    /// While a reader has yet to take the oldest changes.
+    pub for_readers: usize,
 }
 
 #[derive(Default)]
@@ -53,14 +62,24 @@ impl History {
         log.changes.push_back(change);
     }
 
-    pub fn trim_to(&mut self, budget: usize) {
+    /// Drops the oldest changes of the heaviest logs until the whole fits `budget.usual`. It stops at a change that a
+    /// reader still needs, unless the whole is over `budget.for_readers` too.
+    pub fn trim_to(&mut self, budget: Budget, holds: &Holds) {
+        /// The most changes that go before the heaviest log is looked for again.
         const STRIDE: usize = 32;
-        while self.weight > budget {
-            let Some(log) = self.logs.values_mut().max_by_key(|log| log.weight) else { return };
-            for change in log.changes.drain(..STRIDE.min(log.changes.len())) {
-                log.floor = change.revision;
-                log.weight -= weight(&change);
-                self.weight -= weight(&change);
+        while self.weight > budget.usual {
+            let Some((table, log)) = self.logs.iter_mut().max_by_key(|(_, log)| log.weight) else { return };
+            let held_after = holds.oldest(table).unwrap_or(Revision::MAX);
+            for _ in 0..STRIDE {
+                let Some(oldest) = log.changes.front() else { break };
+                let most = if oldest.revision > held_after { budget.for_readers } else { budget.usual };
+                if self.weight <= most {
+                    return;
+                }
+                log.floor = oldest.revision;
+                log.weight -= weight(oldest);
+                self.weight -= weight(oldest);
+                log.changes.pop_front();
             }
         }
     }

@@ -57,6 +57,7 @@ impl Published {
         let objects: Vec<_> = matches.by_ref().take(limit).cloned().collect();
         let last = objects.last().filter(|_| matches.next().is_some()).map(|last| last.key.clone());
         let rest = last.clone().filter(|_| !filter.has_selectors()).map(|last| (Excluded(last), keys.1));
+        self.holds.for_list(&resource.table, revision);
         Ok(Page {
             resource: resource.clone(),
             next: last.map(|after| Place { revision, after }),
@@ -119,6 +120,11 @@ impl Published {
 }
 
 impl Page {
+    /// Refuses a page with an object that cannot be shown whole in its version.
+    pub fn check_readable(&self) -> Result<(), Status> {
+        self.objects.iter().try_for_each(|object| self.resource.check_readable(object))
+    }
+
     /// The page in one or more parts, each as large as suits one message.
     pub fn parts(mut self, encoding: Encoding) -> impl Iterator<Item = Self> {
         let (mut rest, mut is_first) = (std::mem::take(&mut self.objects).into_iter(), true);

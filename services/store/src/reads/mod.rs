@@ -5,6 +5,7 @@ mod filter;
 mod follow;
 mod forms;
 mod history;
+mod holds;
 mod list;
 mod watch;
 
@@ -13,7 +14,8 @@ use std::sync::Arc;
 pub use ahead::Ahead;
 pub use follow::Follower;
 pub use forms::carry;
-use history::History;
+use history::{Budget, History};
+pub use holds::{Holds, WatchHold};
 pub use list::Page;
 use muster_model::{Cause, Reason, Revision, Status, Time, quote};
 use muster_proto::{GetRequest, ObjectResponse};
@@ -34,6 +36,9 @@ pub struct Published {
     history: History,
     revision: Revision,
     history_bytes: usize,
+    held_history_bytes: usize,
+    /// Only the gRPC server takes holds, so a store on a virtual clock never looks at the real one.
+    pub(crate) holds: Holds,
 }
 
 impl Published {
@@ -45,12 +50,15 @@ impl Published {
             history: History::starting_at(writer.revision()),
             revision: writer.revision(),
             history_bytes: limits.history_bytes,
+            held_history_bytes: limits.held_history_bytes,
+            holds: Holds::default(),
         }
     }
 
     pub fn publish(&mut self, commit: Commit) {
         // Trimming comes first, so that a reader that keeps up is never outrun by one large commit.
-        self.history.trim_to(self.history_bytes + self.objects.weight() / 4);
+        let usual = self.history_bytes + self.objects.weight() / 4;
+        self.history.trim_to(Budget { usual, for_readers: usual + self.held_history_bytes }, &self.holds);
         for change in commit.changes {
             self.objects.apply(&change);
             self.history.push(change);
@@ -84,6 +92,7 @@ impl Published {
         self.reached(&request.resource_version)?;
         let object = (self.objects.get(&resource.table, resource.namespace_for(&request.namespace), &request.name))
             .ok_or_else(|| Status::not_found(resource.name(), &request.name))?;
+        resource.check_readable(object)?;
         let (json, columns) = match (request.subresource.as_str(), &resource.scale) {
             ("scale", Some(paths)) => forms::render_scale(&paths.scale_of(&resource.read(object)), request.form()),
             ("" | "status" | "approval", _) => {

@@ -1,11 +1,11 @@
-//! One Watch stream. It holds only its place in the history, so a reader that stalls costs nothing more.
+//! One Watch stream. It has only a place in the history, so readers that stall share one bounded backlog.
 
 use std::sync::Arc;
 
 use muster_model::{Name, Reason, Revision, Status, Time};
 use muster_proto::{Encoding, EventType, Form, WatchEvent, WatchRequest, WatchResponse};
 
-use super::{Published, carry, filter::Filter, forms};
+use super::{Published, WatchHold, carry, filter::Filter, forms};
 use crate::{
     object::{Change, Object, with_revision},
     registry::Registry,
@@ -20,6 +20,7 @@ pub struct Watcher {
     snapshot: Option<std::vec::IntoIter<Arc<Object>>>,
     /// All changes up to here have been taken.
     position: Revision,
+    hold: WatchHold,
     /// The last revision that the reader was told.
     told: Revision,
     is_first: bool,
@@ -47,7 +48,8 @@ impl Watcher {
         });
         let position = if asked == 0 || snapshot.is_some() { published.revision } else { asked };
         let (form, encoding, registry) = (request.form(), request.encoding(), published.registry.clone());
-        Ok(Self { filter, registry, form, encoding, snapshot, position, told: position, is_first: true })
+        let hold = published.holds.for_watch(&resource.table, position);
+        Ok(Self { filter, registry, form, encoding, snapshot, position, hold, told: position, is_first: true })
     }
 
     pub fn table(&self) -> &Name {
@@ -56,6 +58,17 @@ impl Watcher {
 
     /// The next events, as many as suit one message.
     pub fn take(&mut self, published: &Published) -> Result<Vec<Pending>, Status> {
+        let events = self.take_events(published)?;
+        self.hold.move_to(self.position);
+        Ok(events)
+    }
+
+    /// Ends the watch at an object that cannot be shown whole in its version. This needs no lock.
+    pub fn check_readable(&self, events: &[Pending]) -> Result<(), Status> {
+        events.iter().try_for_each(|event| self.filter.resource.check_readable(&event.object))
+    }
+
+    fn take_events(&mut self, published: &Published) -> Result<Vec<Pending>, Status> {
         if let Some(snapshot) = &mut self.snapshot {
             let added =
                 |object: Arc<Object>| Pending { kind: EventType::Added, revision: object.meta.revision, object };

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use muster_custom_resources::CustomKind;
 use muster_model::{
-    Json, Name, Revision,
+    Json, Name, Revision, Status,
     schema::{self, table},
 };
 use muster_proto::Subresource;
 use serde_json::{Value, json};
 
-use super::{Resource, ScalePaths, resource::Definition};
+use super::{Resource, ScalePaths, conversion::WebhookConversion, resource::Definition};
 use crate::object::Object;
 
 const VERBS: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
@@ -23,6 +23,8 @@ pub struct Custom {
     stored_api_version: Name,
     /// An object written before this may lack defaults that the schema has since gained.
     defined_at: Revision,
+    /// `None` with the strategy `None`, under which Kubernetes too drops what a version lacks.
+    webhook: Option<Arc<WebhookConversion>>,
 }
 
 /// All of a definition that its resources depend on: its spec, with the names that it was granted.
@@ -43,6 +45,10 @@ pub fn resources(table: &str, spec: &Value, defined_at: Revision) -> Vec<Resourc
         return Vec::new();
     };
     let api_version = |version: &Value| Name::from(format!("{}/{}", spec["group"].str(), version["name"].str()));
+    let webhook = (spec["conversion"]["strategy"] == "Webhook").then(|| {
+        let kinds = versions.iter().map(|(version, kind)| (api_version(version), kind.clone()));
+        Arc::new(WebhookConversion(kinds.collect()))
+    });
     let resource = |(version, served): &(&Value, Arc<CustomKind>)| Resource {
         api: discovery_entry(spec, version),
         api_version: api_version(version),
@@ -57,6 +63,7 @@ pub fn resources(table: &str, spec: &Value, defined_at: Revision) -> Vec<Resourc
             stored: stored.clone(),
             stored_api_version: api_version(storage),
             defined_at,
+            webhook: webhook.clone(),
         }),
     };
     versions.iter().filter(|(version, _)| version["served"].is_true()).map(resource).collect()
@@ -101,6 +108,21 @@ impl Custom {
     /// Whether the stored text needs no conversion or defaulting.
     pub fn is_as_served(&self, object: &Object) -> bool {
         self.is_storage_version() && object.meta.revision > self.defined_at
+    }
+
+    pub fn is_served_through_webhook(&self) -> bool {
+        self.webhook.is_some() && !self.is_storage_version()
+    }
+
+    pub fn check_readable(&self, object: &Object, api_version: &str) -> Result<(), Status> {
+        match &self.webhook {
+            Some(webhook) if !self.is_as_served(object) => webhook.check(&object.value(), api_version),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn check_storable(&self, object: &Value) -> Result<(), Status> {
+        self.webhook.as_ref().map_or(Ok(()), |webhook| webhook.check(object, &self.stored_api_version))
     }
 
     pub fn read(&self, object: &Object, api_version: &str) -> Value {

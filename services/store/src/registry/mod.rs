@@ -1,18 +1,22 @@
 //! The resources that are served, and the names that they go by.
 
+mod conversion;
 mod custom;
 mod resource;
 mod scale;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use muster_custom_resources::compare_versions;
-use muster_model::{Name, Reason, Status, quote, schema::table};
+use muster_model::{Name, Reason, Revision, Status, quote, schema::table};
 pub use resource::Resource;
 use rustc_hash::FxHashMap;
 pub use scale::{SCALE_COLUMNS, ScalePaths, scale_cells, scale_type};
 
-use crate::object::{Change, Object};
+use crate::{
+    object::{Change, Object},
+    objects::Objects,
+};
 
 /// The table of CustomResourceDefinitions. The table of each one's objects has the definition's name.
 pub const DEFINITIONS: &str = "customresourcedefinitions.apiextensions.k8s.io";
@@ -22,6 +26,11 @@ pub struct Registry {
     resources: Vec<Arc<Resource>>,
     by_name: FxHashMap<String, Arc<Resource>>,
     by_kind: FxHashMap<(Name, Name), Arc<Resource>>,
+    /// The version that a name without one stands for.
+    by_table: FxHashMap<Name, Arc<Resource>>,
+    /// The last revision at which custom objects went out of sight, or came back into it, with no change of their
+    /// own. The log cannot tell a reader about that, so a reader from before it must list again.
+    pub interrupted_at: Revision,
 }
 
 impl Registry {
@@ -30,11 +39,11 @@ impl Registry {
             table().groups.iter().flat_map(|group| group.versions.iter().map(|version| (group.name, *version)));
         let entries = versions
             .flat_map(|place| table().resources.iter().filter(move |entry| (entry.group, entry.version) == place));
-        Self::new(entries.filter_map(Resource::built_in).map(Arc::new).collect())
+        Self::new(entries.filter_map(Resource::built_in).map(Arc::new).collect(), 0)
     }
 
     /// The registry after a change to a definition, unless that leaves it as it is.
-    pub fn redefined(&self, change: &Change) -> Option<Self> {
+    pub fn redefined(&self, change: &Change, objects: &Objects) -> Option<Self> {
         let table = change.new.as_ref().or(change.old.as_ref())?.meta.name.as_str();
         let (served, mut resources): (Vec<_>, Vec<_>) =
             self.resources.iter().cloned().partition(|resource| resource.table == table);
@@ -43,8 +52,14 @@ impl Registry {
         if served.iter().any(|resource| resource.served_type().is_some()) || wanted == essence(&change.old) {
             return None;
         }
-        resources
-            .extend(wanted.iter().flat_map(|wanted| custom::resources(table, wanted, change.revision)).map(Arc::new));
+        let defined = wanted.map(|wanted| custom::resources(table, &wanted, change.revision)).unwrap_or_default();
+        let is_withdrawn = !served.is_empty() && defined.is_empty();
+        let versions_before: BTreeSet<_> = served.iter().map(|resource| &resource.api.version).collect();
+        let versions_after: BTreeSet<_> = defined.iter().map(|resource| &resource.api.version).collect();
+        let is_interrupted = is_withdrawn || (versions_before != versions_after && objects.count(table) > 0);
+        let interrupted_at = if is_interrupted { change.revision } else { self.interrupted_at };
+
+        resources.extend(defined.into_iter().map(Arc::new));
         let first_custom = resources.partition_point(|resource| resource.served_type().is_some());
         resources[first_custom..].sort_by(|left, right| {
             let (left, right) = (&left.api, &right.api);
@@ -53,37 +68,43 @@ impl Registry {
                 .then(compare_versions(&left.version, &right.version))
                 .then(left.plural.cmp(&right.plural))
         });
-        Some(Self::new(resources))
+        Some(Self::new(resources, interrupted_at))
     }
 
-    fn new(resources: Vec<Arc<Resource>>) -> Self {
-        let mut by_name = FxHashMap::default();
-        // Where names clash, a plural comes before any other name, and then the earlier group wins.
-        let plurals = resources.iter().map(|resource| (resource, &resource.api.plural));
-        let aliases = resources.iter().flat_map(|resource| {
-            let api = &resource.api;
-            [&api.kind, &api.singular].into_iter().chain(&api.short_names).map(move |alias| (resource, alias))
-        });
-        for (resource, name) in plurals.chain(aliases) {
-            let (group, version) = (&resource.api.group, &resource.api.version);
-            for name in [name.clone(), format!("{name}.{group}"), format!("{name}.{version}.{group}")] {
-                by_name.entry(name).or_insert_with(|| resource.clone());
-            }
+    fn new(resources: Vec<Arc<Resource>>, interrupted_at: Revision) -> Self {
+        // A name without a version avoids the versions that need a webhook, so that controllers do not depend on one.
+        let mut by_preference: Vec<_> = resources.iter().collect();
+        by_preference.sort_by_key(|resource| resource.is_served_through_webhook());
+
+        let mut by_table = FxHashMap::default();
+        for &resource in &by_preference {
+            by_table.entry(resource.table.clone()).or_insert_with(|| resource.clone());
         }
         let kind_of = |resource: &Arc<Resource>| (resource.api_version.clone(), resource.api.kind.as_str().into());
         let by_kind = resources.iter().map(|resource| (kind_of(resource), resource.clone())).collect();
-        Self { resources, by_name, by_kind }
+        Self { by_name: index_names(&by_preference), resources, by_kind, by_table, interrupted_at }
     }
 
     pub fn all(&self) -> &[Arc<Resource>] {
         &self.resources
     }
 
-    /// The preferred version of each kind.
+    /// One version of each kind.
     pub fn one_for_each_table(&self) -> impl Iterator<Item = &Arc<Resource>> {
-        let is_preferred =
-            |resource: &&Arc<Resource>| self.named(&resource.table).is_ok_and(|first| Arc::ptr_eq(first, resource));
-        self.resources.iter().filter(is_preferred)
+        let is_chosen = |resource: &&Arc<Resource>| {
+            self.of_table(&resource.table).is_some_and(|chosen| Arc::ptr_eq(chosen, resource))
+        };
+        self.resources.iter().filter(is_chosen)
+    }
+
+    /// `None` if no version of the table's kind is served.
+    pub fn of_table(&self, table: &str) -> Option<&Arc<Resource>> {
+        self.by_table.get(table)
+    }
+
+    /// Whether a table is a built-in kind's. A definition can have such a name, and then defines nothing.
+    pub fn is_built_in(&self, table: &str) -> bool {
+        self.of_table(table).is_some_and(|resource| resource.served_type().is_some())
     }
 
     /// The resource with a name as kubectl takes them.
@@ -103,4 +124,22 @@ impl Registry {
             ),
         })
     }
+}
+
+/// Where names clash, a full name comes first, then a plural, then any other name. Among equals the earlier wins.
+fn index_names(resources: &[&Arc<Resource>]) -> FxHashMap<String, Arc<Resource>> {
+    let mut by_name: FxHashMap<_, _> =
+        resources.iter().map(|&resource| (resource.full_name(), resource.clone())).collect();
+    let plurals = resources.iter().map(|&resource| (resource, &resource.api.plural));
+    let aliases = resources.iter().flat_map(|&resource| {
+        let api = &resource.api;
+        [&api.kind, &api.singular].into_iter().chain(&api.short_names).map(move |alias| (resource, alias))
+    });
+    for (resource, name) in plurals.chain(aliases) {
+        let (group, version) = (&resource.api.group, &resource.api.version);
+        for name in [name.clone(), format!("{name}.{group}"), format!("{name}.{version}.{group}")] {
+            by_name.entry(name).or_insert_with(|| resource.clone());
+        }
+    }
+    by_name
 }

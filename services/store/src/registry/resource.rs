@@ -87,6 +87,11 @@ impl Resource {
         GroupName { group: &self.api.group, name: &self.api.plural }
     }
 
+    /// As in `deployments.v1.apps`. No other resource answers to it.
+    pub fn full_name(&self) -> String {
+        format!("{}.{}.{}", self.api.plural, self.api.version, self.api.group)
+    }
+
     /// As in `Deployment.apps`. The group is that of the stored form, as it is in Kubernetes' errors.
     pub fn kind(&self) -> GroupName<'_> {
         GroupName { group: self.table.split_once('.').unwrap_or_default().1, name: &self.api.kind }
@@ -189,6 +194,27 @@ impl Resource {
                 convert(object, conversion.from_stored, &self.api_version, served)
             }
             _ => object,
+        }
+    }
+
+    /// Whether Kubernetes would call a webhook to get between this version and the stored one.
+    pub fn is_served_through_webhook(&self) -> bool {
+        matches!(&self.definition, Definition::Custom(custom) if custom.is_served_through_webhook())
+    }
+
+    /// Refuses to show a stored object in this version if that would lose a field which a webhook should convert.
+    pub fn check_readable(&self, object: &Object) -> Result<(), Status> {
+        match &self.definition {
+            Definition::BuiltIn { .. } => Ok(()),
+            Definition::Custom(custom) => custom.check_readable(object, &self.api_version),
+        }
+    }
+
+    /// The same for an object of this version on its way to the stored one.
+    pub fn check_storable(&self, object: &Value) -> Result<(), Status> {
+        match &self.definition {
+            Definition::BuiltIn { .. } => Ok(()),
+            Definition::Custom(custom) => custom.check_storable(object),
         }
     }
 

@@ -79,6 +79,7 @@ impl Service {
             field_selector: request.field_selector,
             ..ListRequest::default()
         })?;
+        page.check_readable()?;
         let deletes: Vec<_> = (page.objects.iter())
             .map(|object| {
                 let listed = || Conditions { uid: object.meta.uid.to_string(), ..Conditions::default() };
@@ -131,6 +132,7 @@ impl Store for Service {
     async fn list(&self, request: Request<ListRequest>) -> Reply<ListResponse> {
         self.allow_read(&request, &request.get_ref().resource)?;
         let page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
+        page.check_readable().map_err(to_grpc)?;
         reply(render(page, request.get_ref().form(), request.get_ref().encoding()).await)
     }
 
@@ -138,6 +140,7 @@ impl Store for Service {
         self.allow_read(&request, &request.get_ref().resource)?;
         let (form, encoding) = (request.get_ref().form(), request.get_ref().encoding());
         let page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
+        page.check_readable().map_err(to_grpc)?;
         let parts = futures_util::stream::iter(page.parts(encoding));
         reply(Ok(parts.then(move |part| render(part, form, encoding)).map_err(to_grpc).boxed()))
     }

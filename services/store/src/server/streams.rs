@@ -53,6 +53,7 @@ impl Watching {
         loop {
             self.changes.mark_unchanged();
             let events = self.watcher.take(&self.shared.published.read())?;
+            self.watcher.check_readable(&events)?;
             if let Some(response) = self.watcher.render(events, wants_bookmark, Time::wall_clock()) {
                 return Ok(response);
             }

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, sync::Arc};
 
-use muster_model::{GroupName, Json, Meta, Name, Status, Time, quote, schema::Parsed};
+use muster_model::{FOREGROUND_FINALIZER, GroupName, Json, Meta, Name, Status, Time, quote, schema::Parsed};
 use muster_proto::{
     Conditions, Encoding, FieldValidation, ObjectResponse, PatchType, WriteOptions, from_struct, from_value,
     write::Request,
@@ -175,6 +175,7 @@ impl Attempt {
     pub(super) fn target(&self, cluster: &Cluster) -> Result<Arc<Object>, Status> {
         let object = self.find(cluster).ok_or_else(|| Status::not_found(self.resource.name(), &self.name))?;
         self.check_conditions(&object.meta)?;
+        self.check_lost_owners(&object.meta, cluster)?;
         Ok(object)
     }
 
@@ -206,6 +207,23 @@ impl Attempt {
         }
         if !controller_uid.is_empty() && meta.controller().is_none_or(|controller| controller.uid != *controller_uid) {
             return Err(self.conflict(format_args!("the object's controller is not {controller_uid}")));
+        }
+        Ok(())
+    }
+
+    /// The garbage collector's cache only proposes that an owner is gone. This decides it.
+    fn check_lost_owners(&self, meta: &Meta, cluster: &Cluster) -> Result<(), Status> {
+        let said_lost = &self.conditions.lost_owner_uids;
+        for owner in meta.owner_references.iter().filter(|owner| said_lost.iter().any(|uid| *uid == owner.uid)) {
+            let title = format!("{} {}", owner.kind, quote(&owner.name));
+            let Ok(resource) = cluster.registry.of_kind(&owner.api_version, &owner.kind) else {
+                return Err(self.conflict(format_args!("its owner, {title}, is not served and may still exist")));
+            };
+            let found = cluster.objects.get(&resource.table, resource.namespace_for(&self.namespace), &owner.name);
+            let lets_go = |found: &Meta| found.is_deleting() && found.has_finalizer(FOREGROUND_FINALIZER);
+            if found.is_some_and(|found| found.meta.uid == owner.uid && !lets_go(&found.meta)) {
+                return Err(self.conflict(format_args!("its owner, {title}, still exists")));
+            }
         }
         Ok(())
     }

@@ -39,8 +39,10 @@ impl Writer {
         }
 
         let mut finalizers = finalizers_after(attempt, meta, options.propagation);
-        let defines_objects =
-            || self.cluster.registry.named(&meta.name).is_ok_and(|defined| defined.served_type().is_none());
+        let defines_objects = || match self.cluster.registry.of_table(&meta.name) {
+            Some(defined) => defined.served_type().is_none(),
+            None => self.cluster.objects.count(&meta.name) > 0,
+        };
         if resource.table == DEFINITIONS
             && !meta.is_deleting()
             && !meta.has_finalizer(CLEANUP_FINALIZER)

@@ -13,6 +13,7 @@ mod part;
 mod patch;
 mod replica;
 mod save;
+mod space;
 #[cfg(test)]
 mod tests;
 mod update;
@@ -23,7 +24,7 @@ pub use attempt::Attempt;
 use bytes::Bytes;
 use fastrand::Rng;
 use muster_model::{Name, Reason, Revision, Status, Time, schema::Paths};
-use muster_proto::{Effect, Failure, ObjectResponse, WriteResult, write::Request, write_result::Outcome};
+use muster_proto::{Delta, Effect, Failure, ObjectResponse, WriteResult, write::Request, write_result::Outcome};
 use replica::{Original, Originals};
 use serde_json::Value;
 
@@ -51,6 +52,9 @@ pub struct Writer {
     /// Where objects are encoded, so that each is allocated once and at its size.
     scratch: Vec<u8>,
     originals: Originals,
+    max_stored_bytes: usize,
+    /// Whether the write in hand is one that the store owes of itself.
+    is_following_up: bool,
 }
 
 /// Changes that reach the disk, and then the readers, all together.
@@ -66,6 +70,15 @@ impl Commit {
     /// The tables that it changes, some perhaps more than once.
     pub(crate) fn tables(&self) -> impl Iterator<Item = Name> {
         self.changes.chunk_by(|one, next| one.table == next.table).flat_map(<[_]>::first).map(|run| run.table.clone())
+    }
+
+    /// Each change as its table and a delta of the stored text, whether or not its kind is served.
+    pub fn deltas(&self) -> impl Iterator<Item = (&str, Delta)> {
+        self.changes.iter().filter_map(|change| {
+            let uid = change.new.as_ref().or(change.old.as_ref())?.meta.uid.to_string();
+            let json = change.new.as_ref().map(|object| object.json.clone()).unwrap_or_default();
+            Some((change.table.as_str(), Delta { source: 0, uid, revision: change.revision, json }))
+        })
     }
 
     /// The changes of each write, with those that the store made because of it. A backend never cuts one.
@@ -96,6 +109,8 @@ impl Writer {
             rng,
             scratch: Vec::new(),
             originals: Originals::default(),
+            max_stored_bytes: config.limits.stored_bytes,
+            is_following_up: false,
         }
     }
 
@@ -164,7 +179,10 @@ impl Writer {
                 match follow_up {
                     FollowUp::Remove { table, key } => self.commit(&table, key, None, now),
                     FollowUp::Write(request) => {
-                        if let Err(status) = self.serve(*request, &mut Vec::new(), now) {
+                        self.is_following_up = true;
+                        let result = self.serve(*request, &mut Vec::new(), now);
+                        self.is_following_up = false;
+                        if let Err(status) = result {
                             tracing::warn!(refusal = ?status.message, "one of the store's own writes failed");
                         }
                     }
@@ -229,7 +247,8 @@ impl Writer {
     fn apply(&mut self, change: &Change, now: Time) {
         self.cluster.objects.apply(change);
         self.originals.note_change(&change.table);
-        if let Some(registry) = (change.table == DEFINITIONS).then(|| self.cluster.registry.redefined(change)).flatten()
+        if change.table == DEFINITIONS
+            && let Some(registry) = self.cluster.registry.redefined(change, &self.cluster.objects)
         {
             self.cluster.registry = Arc::new(registry);
         }

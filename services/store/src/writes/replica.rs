@@ -105,6 +105,7 @@ impl Writer {
             json: Bytes::copy_from_slice(&self.scratch),
             fields: stored.fields.clone(),
         });
+        self.check_space(attempt, &object).ok()?;
         self.commit(&attempt.resource.table, key, Some(object.clone()), now);
         let response = attempt.respond(Done { effect: Effect::Created, object, reply: None });
         self.originals.all.insert(text, original);

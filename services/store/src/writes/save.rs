@@ -15,6 +15,7 @@ use crate::{
 
 impl Writer {
     pub(super) fn save_new(&mut self, attempt: &Attempt, value: &mut Value) -> Result<Done, Status> {
+        attempt.resource.check_storable(value)?;
         value.field("metadata").set("resourceVersion", (!attempt.dry_run).then_some("0"));
         self.scratch.clear();
         attempt.resource.encode_stored(value, &mut self.scratch);
@@ -31,6 +32,8 @@ impl Writer {
         part: Option<&Part>,
     ) -> Result<Done, Status> {
         let (resource, last) = (&*attempt.resource, old.meta.revision);
+        resource.check_readable(old)?;
+        resource.check_storable(&value)?;
         let part = part.zip(resource.served_type());
         self.scratch.clear();
         if let Some((part, message)) = part {
@@ -64,6 +67,7 @@ impl Writer {
 
     fn keep(&mut self, attempt: &Attempt, object: serde_json::Result<Object>, effect: Effect) -> Result<Done, Status> {
         let object = Arc::new(object.map_err(Status::internal)?);
+        self.check_space(attempt, &object)?;
         if !attempt.dry_run {
             self.commit(&attempt.resource.table, object.key.clone(), Some(object.clone()), attempt.now);
         }

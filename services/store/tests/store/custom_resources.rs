@@ -124,10 +124,11 @@ async fn a_definition_waits_for_a_name_that_is_taken_and_never_takes_a_built_in_
         async |name| store.get("crd", name).await.unwrap()["status"]["conditions"][1]["status"] == "True";
     store.create(definition("ponds", "Pool", json!({}))).await;
     assert!(!is_established("ponds.example.com").await);
+    store.create(with(pool("held", json!({})), json!({"metadata": {"finalizers": ["example.com/hold"]}}))).await;
     store.delete("crd", "pools.example.com").await;
     let late = store.try_create(pool("late", json!({}))).await.unwrap_err();
     assert!(late.message.ends_with("create not allowed while custom resource definition is terminating"));
-    store.patch("crd", "pools.example.com", json!({"metadata": {"finalizers": null}})).await;
+    store.patch("pools", "held", json!({"metadata": {"finalizers": null}})).await;
     assert!(is_established("ponds.example.com").await);
 
     let metadata =
@@ -154,4 +155,16 @@ async fn selectable_fields_select() {
     let request =
         ListRequest { resource: "pools".into(), field_selector: "spec.zone=west".into(), ..Default::default() };
     assert_eq!(store.client().store().list(request).await.unwrap().into_inner().items.len(), 1);
+}
+
+#[tokio::test]
+async fn a_group_that_looks_like_a_version_of_another_keeps_its_own_objects() {
+    let store = TestStore::start().await;
+    for group in ["v1.zeta.test", "zeta.test"] {
+        let elsewhere = json!({"metadata": {"name": format!("pools.{group}")}, "spec": {"group": group}});
+        store.create(with(definition("pools", "Pool", json!({})), elsewhere)).await;
+        store.create(bare(&format!("{group}/v1"), "Pool", group)).await;
+    }
+    assert_eq!(crate::names(&store.list("pools.v1.zeta.test", "").await), ["zeta.test"]);
+    assert_eq!(crate::names(&store.list("pools.v1.v1.zeta.test", "").await), ["v1.zeta.test"]);
 }

@@ -59,7 +59,11 @@ async fn the_remaining_count_is_of_the_snapshot_too() {
 
 #[tokio::test]
 async fn a_token_expires_with_the_history() {
-    let store = TestStore::start_with(|config| config.limits.history_bytes = 0).await;
+    let store = TestStore::start_with(|config| {
+        config.limits.history_bytes = 0;
+        config.limits.held_history_bytes = 0;
+    })
+    .await;
     store.create(config_map("a")).await;
     store.create(config_map("b")).await;
     let (_, token) = page(&store, labelled(1, "")).await.unwrap();

@@ -4,18 +4,22 @@
 
 mod access;
 mod batch_streams;
+mod conversion;
 mod custom_resources;
 mod damage;
+mod definition_cleanup;
 mod deletion;
 mod dry_run;
 mod durability;
 mod fence;
+mod history;
 mod limits;
 mod lists;
 mod ownership;
 mod pod_admission;
 mod quota;
 mod snapshots;
+mod stored_bytes;
 mod streams;
 mod writes;
 

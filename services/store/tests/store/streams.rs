@@ -4,7 +4,7 @@ use muster_proto::{
 };
 use muster_testkit::{
     PATIENCE, TestStore,
-    objects::{config_map, namespace, pod, with},
+    objects::{app_definition, bare, config_map, namespace, pod, with},
 };
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -86,7 +86,11 @@ async fn bookmarks_keep_a_quiet_watch_resumable() {
 #[tokio::test]
 async fn a_reader_that_stalls_holds_up_nobody_and_is_told_to_relist() {
     const ROUNDS: usize = 60;
-    let store = TestStore::start_with(|config| config.limits.history_bytes = 2 << 20).await;
+    let store = TestStore::start_with(|config| {
+        config.limits.history_bytes = 1 << 20;
+        config.limits.held_history_bytes = 1 << 20;
+    })
+    .await;
     let start = revision_of(&store.create(config_map("bulky")).await);
     let (mut stalled, mut brisk) = (watch(&store, "app", start).await, watch(&store, "app", start).await);
     for round in 0..ROUNDS {
@@ -127,7 +131,7 @@ async fn a_follower_gets_its_sources_in_one_order_and_hears_when_it_has_passed_i
         next(&mut stream).await.deltas.iter().map(|delta| (delta.source, delta.json.is_empty())).collect();
     assert_eq!(seen, [(2, false), (0, false), (2, false), (2, true)]);
 
-    store.create(muster_testkit::objects::bare("v1", "Secret", "unfollowed")).await;
+    store.create(bare("v1", "Secret", "unfollowed")).await;
     let batch =
         store.client().store().batch(BatchRequest { follower: "me".into(), ..Default::default() }).await.unwrap();
     assert_eq!(next(&mut stream).await.revision, batch.into_inner().revision);
@@ -164,4 +168,34 @@ async fn a_follower_can_ask_for_some_fields_of_the_objects_that_have_another() {
     let deltas = next(&mut store.client().store().follow(request).await.unwrap().into_inner()).await.deltas;
     let texts: Vec<_> = deltas.into_iter().map(|delta| delta.json).collect();
     assert_eq!(texts, [r#"{"metadata":{"name":"mounting"},"spec":{"volumes":[{"name":"scratch"}]}}"#]);
+}
+
+#[tokio::test]
+async fn a_follower_must_list_again_when_a_kind_is_withdrawn_or_comes_back_with_its_objects() {
+    let store = TestStore::start().await;
+    let definition = app_definition(json!({}), json!({}));
+    store.create(definition.clone()).await;
+    let before = revision_of(&store.create(bare("example.com/v1", "App", "web")).await);
+    let serve = async |is_served: bool| {
+        let version = with(definition["spec"]["versions"][0].clone(), json!({"served": is_served}));
+        revision_of(&store.patch("crds", "apps.example.com", json!({"spec": {"versions": [version]}})).await)
+    };
+    let follow = async |resource: &str, after_revision| {
+        let sources = vec![Source { resource: resource.into(), ..Default::default() }];
+        let request = FollowRequest { sources, after_revision, ..Default::default() };
+        store.client().store().follow(request).await.map(tonic::Response::into_inner)
+    };
+    let first_frame = async |resource, after| follow(resource, after).await?.message().await;
+    let is_expired =
+        async |resource, after| first_frame(resource, after).await.is_err_and(|error| error.code() == Code::OutOfRange);
+
+    let withdrawn = serve(false).await;
+    assert!(is_expired("*", before).await);
+    let mut open = follow("*", withdrawn).await.unwrap();
+    next(&mut open).await;
+    let back = serve(true).await;
+    assert_eq!(timeout(PATIENCE, open.message()).await.unwrap().unwrap_err().code(), Code::OutOfRange);
+    assert!(is_expired("*", withdrawn).await && is_expired("apps.example.com", withdrawn).await);
+    assert!(!is_expired("*", back).await);
+    assert!(!is_expired("pods", before).await, "a follower of built-in kinds has missed nothing");
 }
