@@ -59,7 +59,7 @@ services:
   store:
     <<: *service
     command: >-
-      serve store --data-dir /var/lib/muster --grpc-listen 0.0.0.0:50051 --allow-plaintext --open-reads
+      serve store --data-dir /var/lib/muster --grpc-listen 0.0.0.0:50051 --allow-plaintext
       --speed ${MUSTER_SPEED:-1}
     ports: ["127.0.0.1:${MUSTER_GRPC_PORT:-50051}:50051"]
     volumes:

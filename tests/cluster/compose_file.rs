@@ -35,3 +35,10 @@ fn the_overlay_gives_every_container_but_the_dashboard_a_twin() {
         assert!(is_elected || overlay["services"][format!("{name}-2")]["command"].is_string(), "{name}");
     }
 }
+
+#[test]
+fn no_store_lets_reads_go_without_the_token() {
+    for file in [include_str!("../../docker-compose.yml"), include_str!("../../deploy/high-availability.yml")] {
+        assert!(!file.contains("--open-reads"));
+    }
+}

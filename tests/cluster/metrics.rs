@@ -10,9 +10,12 @@ use tokio::{
 
 use crate::harness::{Folder, eventually, reserve_port};
 
-async fn get(address: &str, path: &str) -> Option<String> {
+pub async fn get(address: &str, path: &str) -> Option<String> {
     let (mut socket, mut reply) = (TcpStream::connect(address).await.ok()?, String::new());
-    socket.write_all(format!("GET {path} HTTP/1.1\r\nhost: muster\r\n\r\n").as_bytes()).await.unwrap();
+    socket
+        .write_all(format!("GET {path} HTTP/1.1\r\nhost: muster\r\nconnection: close\r\n\r\n").as_bytes())
+        .await
+        .unwrap();
     socket.read_to_string(&mut reply).await.unwrap();
     Some(reply)
 }

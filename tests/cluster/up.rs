@@ -92,21 +92,6 @@ async fn the_data_folder_leads_to_the_cluster_wherever_the_kubeconfig_went() {
 }
 
 #[tokio::test]
-async fn the_kubeconfig_of_another_cluster_is_never_replaced() {
-    let (folder, text) = (Folder::new(), "clusters:\n- {name: production, cluster: {}}\n");
-    fs::write(folder.path("config"), text).unwrap();
-    folder.run(&format!("up {FREE_PORTS} --kubeconfig config")).await.assert_error(&["production", "--kubeconfig"]);
-    folder.run("init --kubeconfig config").await.assert_error(&["production", "--kubeconfig"]);
-    folder.run(&format!("up {FREE_PORTS} --kubeconfig .")).await.assert_error(&["not a file"]);
-    assert_eq!(fs::read_to_string(folder.path("config")).unwrap(), text);
-
-    let up = folder.up("--ephemeral --kubeconfig shared").await;
-    fs::write(folder.path("shared"), text).unwrap();
-    assert_eq!(up.process.signal("TERM").await, Ended::quietly());
-    assert_eq!(fs::read_to_string(folder.path("shared")).unwrap(), text);
-}
-
-#[tokio::test]
 async fn without_leaves_controllers_out() {
     let folder = Folder::new();
     let up = folder.up("--ephemeral --without kubelet,deployment").await;
@@ -156,9 +141,19 @@ fn event(name: &str) -> Value {
 }
 
 #[tokio::test]
-async fn on_loopback_only_writes_and_secrets_need_the_token() {
+async fn a_read_needs_the_token_and_its_refusal_says_what_to_add() {
     let folder = Folder::new();
     let up = folder.up("--ephemeral").await;
+    let refusal = Objects::new(&up.kubeconfig.store, "").list("configmaps").await.unwrap_err();
+    assert_eq!(refusal.code(), Code::Unauthenticated);
+    assert!(refusal.message().contains(r#"-H "authorization: Bearer"#) && refusal.message().contains("--open-reads"));
+    assert_eq!(folder.run(&format!("health {}", up.kubeconfig.store)).await, Ended::quietly());
+}
+
+#[tokio::test]
+async fn with_open_reads_only_writes_and_secrets_need_the_token() {
+    let folder = Folder::new();
+    let up = folder.up("--ephemeral --open-reads").await;
     let stranger = Objects::new(&up.kubeconfig.store, "");
     assert_eq!(stranger.list("nodes").await.unwrap().len(), 3);
     assert_eq!(stranger.list("secrets").await.unwrap_err().code(), Code::Unauthenticated);

@@ -167,10 +167,12 @@ class OverLimit:
 
     def connections(self) -> float:
         with ExitStack() as held:
-            for _ in range(4096):
+            oldest = self.plain_socket(held)
+            for _ in range(4095):
                 self.plain_socket(held)
             began = time.monotonic()
-            expect("what one more connection gets", self.plain_socket(held).recv(1), b"")
+            self.plain_socket(held)
+            expect("what the oldest idle connection gets", oldest.recv(1), b"")
             took = time.monotonic() - began
             self.write_as_another_client()
             return took

@@ -42,7 +42,7 @@ pub struct StoreFlags {
     /// Let the store listen off loopback without TLS
     #[arg(long, conflicts_with = "grpc_tls")]
     allow_plaintext: bool,
-    /// Let gRPC reads, except of Secrets, go without the token even off loopback
+    /// Let gRPC reads, except of Secrets, go without the token
     #[arg(long)]
     open_reads: bool,
     /// Divide simulated and controller waits by this

@@ -1,12 +1,14 @@
 //! The standard gRPC health check: its server in `muster serve`, and its client, `muster health`.
 
-use std::{path::PathBuf, time::Duration};
+use std::{convert::Infallible, path::PathBuf, time::Duration};
 
 use anyhow::{Context, ensure};
+use futures_util::StreamExt;
 use muster_credentials::Credentials;
+use muster_listener::{Listener, Port};
 use muster_runtime::Client;
 use tokio::{net::TcpListener, time::timeout};
-use tonic::transport::{Server, server::TcpIncoming};
+use tonic::transport::Server;
 use tonic_health::{
     ServingStatus,
     pb::{HealthCheckRequest, health_check_response, health_client::HealthClient},
@@ -16,6 +18,7 @@ use tonic_health::{
 use crate::flags::{self, DATA_DIR, STORE_ADDRESS};
 
 const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_CONNECTIONS: usize = 64;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +49,7 @@ pub async fn serve(listener: TcpListener, ready: impl Future<Output = ()>) {
         tracing::info!("ready");
         reporter.set_service_status("", ServingStatus::Serving).await;
     };
-    let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+    let incoming = Listener::new(listener, Port::Health, MAX_CONNECTIONS).into_stream().map(Ok::<_, Infallible>);
     if let (Err(error), ()) = tokio::join!(Server::builder().serve_with_incoming(service, incoming), report) {
         tracing::error!(%error, "health checks are no longer answered");
     }

@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         Credentials::generate(&args.hosts)?.save(&args.credentials)?;
     }
     let credentials = Credentials::load_or_create(&args.credentials)?;
-    Kubeconfig::new(&args.gateway, &args.store, &credentials).write(&kubeconfig)?;
+    kubeconfig_file::write(&Kubeconfig::new(&args.gateway, &args.store, &credentials), &kubeconfig)?;
     for file in Credentials::FILES.map(|name| args.credentials.join(name)).iter().chain([&kubeconfig]) {
         hand_over(file).with_context(|| format!("cannot give {} to the owner of its folder", file.display()))?;
     }

@@ -10,30 +10,19 @@ use hyper::{
     service::service_fn,
 };
 use hyper_util::rt::TokioIo;
-use tokio::{
-    net::TcpListener,
-    task::JoinSet,
-    time::{sleep, timeout},
-};
+use muster_listener::{Listener, Port};
+use tokio::{net::TcpListener, time::timeout};
 
 pub const PATH: &str = "/metrics";
 const SCRAPES_AT_ONCE: usize = 64;
 const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
-/// Accepting fails when file descriptors run out, and would fail again at once.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub async fn serve(listener: TcpListener) {
-    let mut scrapes = JoinSet::new();
+    let mut listener = Listener::new(listener, Port::Metrics, SCRAPES_AT_ONCE);
     loop {
-        if scrapes.len() >= SCRAPES_AT_ONCE {
-            scrapes.join_next().await;
-        }
-        let Ok((socket, _)) = listener.accept().await else {
-            sleep(ACCEPT_PAUSE).await;
-            continue;
-        };
+        let socket = listener.accept().await;
         let scrape = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(socket), service_fn(answer));
-        scrapes.spawn(timeout(SCRAPE_TIMEOUT, scrape));
+        tokio::spawn(timeout(SCRAPE_TIMEOUT, scrape));
     }
 }
 

@@ -55,6 +55,7 @@ enum Service {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    muster_listener::raise_file_limit();
     let interrupted = signals::interrupted()?;
     let credentials = load_credentials(args.credentials.as_deref().unwrap_or(&args.data_dir))?;
     let health = match args.health_listen {

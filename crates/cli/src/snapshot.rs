@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, Read, Write},
     path::{Path, PathBuf},
 };
 
@@ -10,7 +10,7 @@ use anyhow::{Context, bail, ensure};
 use clap::Subcommand;
 use muster_proto::{SnapshotRequest, from_grpc};
 use muster_runtime::Client;
-use muster_store::Snapshot;
+use muster_store::{SNAPSHOT_MAGIC, Snapshot};
 use tempfile::NamedTempFile;
 
 use crate::{
@@ -53,7 +53,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
 }
 
 async fn save(file: &Path, cluster: &ClusterFlags) -> anyhow::Result<()> {
-    ensure!(!fs::metadata(file).is_ok_and(|found| !found.is_file()), "it is not a file");
+    check_replaceable(file)?;
     let client = Client::for_cluster(&cluster.find()?)?;
     // With the signal caught, no draft is left behind.
     let interrupted = signals::interrupted()?;
@@ -65,6 +65,19 @@ async fn save(file: &Path, cluster: &ClusterFlags) -> anyhow::Result<()> {
     replace(file, &text)?;
     let (count, revision) = (snapshot.count(), snapshot.revision());
     terminal::say(&format!("Saved {count} objects at revision {revision} to {}", file.display()));
+    Ok(())
+}
+
+/// Refuses a path that holds anything but an empty file or an earlier snapshot.
+fn check_replaceable(file: &Path) -> anyhow::Result<()> {
+    let Ok(found) = fs::metadata(file) else { return Ok(()) };
+    ensure!(found.is_file(), "it is not a file");
+    let mut start = Vec::new();
+    File::open(file)?.take(SNAPSHOT_MAGIC.len() as u64).read_to_end(&mut start)?;
+    ensure!(
+        start.is_empty() || start == SNAPSHOT_MAGIC.as_bytes(),
+        "it holds something other than a snapshot, which would be lost; remove it, or name another file"
+    );
     Ok(())
 }
 

@@ -1,8 +1,10 @@
 //! `muster up`: every service in one process.
 
 mod claim;
+mod grpcurl;
 
 use std::{
+    io,
     net::SocketAddr,
     path::{self, Path, PathBuf},
     pin::pin,
@@ -68,6 +70,7 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<()> {
+    muster_listener::raise_file_limit();
     let input = Input::read(&args.paths, args.recursive)?;
     let mut interrupted = pin!(signals::interrupted()?);
     let listeners = Listeners { gateway: args.gateway.bind().await?, store: args.store.bind().await? };
@@ -90,7 +93,7 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     let announce = async {
         input.apply(&client, Placement::Default(&kubeconfig.namespace), false).await?;
         claim.publish(&kubeconfig)?;
-        terminal::say(&greeting(&args, &kubeconfig, &link, &metrics_url, &path::absolute(claim.kubeconfig())?));
+        terminal::say(&greeting(&args, &kubeconfig, &link, &metrics_url, &path::absolute(claim.kubeconfig())?)?);
         anyhow::Ok(())
     };
     let until = async {
@@ -102,13 +105,14 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
     services.run_until(until).await?
 }
 
-fn greeting(args: &Args, kubeconfig: &Kubeconfig, link: &str, metrics_url: &str, path: &Path) -> String {
+fn greeting(args: &Args, kubeconfig: &Kubeconfig, link: &str, metrics_url: &str, path: &Path) -> io::Result<String> {
     let data = match args.store.etcd.config() {
         Some(etcd) => format!("etcd at {}, under {}", etcd.endpoints.join(","), etcd.prefix).into(),
         None if args.ephemeral => "in memory only".into(),
         None => args.data_dir.to_string_lossy(),
     };
-    format!(
+    let data_dir = (!args.ephemeral).then(|| path::absolute(&args.data_dir)).transpose()?;
+    Ok(format!(
         "Muster is ready. Press Ctrl-C to stop it.
 
   Dashboard       {link}
@@ -121,10 +125,12 @@ In another terminal:
 
   export KUBECONFIG={}
   kubectl create deployment web --image=nginx --replicas=3
-  kubectl get pods -o wide",
+  kubectl get pods -o wide
+  {}",
         kubeconfig.server,
         kubeconfig.store,
         terminal::plain(&data),
         terminal::plain(&terminal::shell_word(&path.to_string_lossy())),
-    )
+        terminal::plain(&grpcurl::list_pods(&kubeconfig.store, data_dir.as_deref(), path)),
+    ))
 }

@@ -26,7 +26,7 @@ pub struct Options {
     pub speed: f64,
     /// The controllers to leave out.
     pub without: Vec<String>,
-    /// Lets gRPC reads go without the token even off loopback.
+    /// Lets gRPC reads, except of Secrets, go without the token.
     pub open_reads: bool,
     /// Serves gRPC over TLS, with the gateway's certificate.
     pub grpc_tls: bool,
@@ -68,7 +68,7 @@ impl Options {
             data_dir: self.data_dir,
             etcd: self.etcd,
             token: credentials.token.clone(),
-            open_reads: self.open_reads || address.ip().is_loopback(),
+            open_reads: self.open_reads,
             tls: self.grpc_tls.then(|| credentials.server_config()).transpose()?,
             ca_pem: credentials.ca_pem.clone(),
             speed: self.speed,
@@ -105,11 +105,12 @@ mod tests {
     use crate::Supervisor;
 
     #[tokio::test]
-    async fn off_loopback_reads_need_the_token_unless_they_are_opened() {
+    async fn on_every_address_reads_need_the_token_unless_they_are_opened() {
         let credentials = Credentials::generate(&[]).unwrap();
         for (address, open_reads, expected) in [
-            ("127.0.0.1:1", false, true),
-            ("[::1]:1", false, true),
+            ("127.0.0.1:1", false, false),
+            ("[::1]:1", false, false),
+            ("127.0.0.1:1", true, true),
             ("0.0.0.0:1", false, false),
             ("0.0.0.0:1", true, true),
         ] {

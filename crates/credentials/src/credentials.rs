@@ -29,6 +29,8 @@ pub(crate) const HOSTS: [&str; 4] = ["localhost", "127.0.0.1", "::1", "gateway"]
 /// The name by which a service is checked at any other address. The authority vouches for one certificate only.
 pub const SERVER_NAME: &str = HOSTS[0];
 
+const AUTHORITY_NAME: &str = "muster-ca";
+
 const CA_FILE: &str = "ca.crt";
 const CERTIFICATE_FILE: &str = "tls.crt";
 const KEY_FILE: &str = "tls.key";
@@ -78,7 +80,7 @@ impl Credentials {
 
     fn issue(hosts: Vec<String>, token: String) -> Result<Self, rcgen::Error> {
         let mut authority = CertificateParams::default();
-        authority.distinguished_name.push(DnType::CommonName, "muster-ca");
+        authority.distinguished_name.push(DnType::CommonName, AUTHORITY_NAME);
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         authority.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::DigitalSignature];
         let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)?;
@@ -119,7 +121,9 @@ impl Credentials {
     }
 
     /// Writes the four files. The token goes last, so a folder that has one has the rest.
+    /// It replaces only what an interrupted save has left.
     pub fn save(&self, dir: impl AsRef<Path>) -> Result<(), Error> {
+        check_replaceable(dir.as_ref())?;
         for (name, text, mode) in [
             (CA_FILE, &self.ca_pem, PUBLIC),
             (CERTIFICATE_FILE, &self.certificate_pem, PUBLIC),
@@ -148,6 +152,32 @@ impl Credentials {
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
             .map_err(|why| unusable(&why))
     }
+}
+
+/// Refuses a folder in which any of the four names is taken by a file of someone else's. They are common names.
+fn check_replaceable(dir: &Path) -> Result<(), Error> {
+    let has_own_certificate = is_from_own_authority(&dir.join(CERTIFICATE_FILE));
+    for (name, is_own) in [
+        (CA_FILE, is_from_own_authority(&dir.join(CA_FILE))),
+        (CERTIFICATE_FILE, has_own_certificate),
+        // A key does not say who made it, but it is written right after its certificate.
+        (KEY_FILE, has_own_certificate),
+        (TOKEN_FILE, false),
+    ] {
+        let path = dir.join(name);
+        if !is_own && fs::symlink_metadata(&path).is_ok_and(|found| found.len() > 0) {
+            return Err(Error::Foreign { path });
+        }
+    }
+    Ok(())
+}
+
+/// Whether the file holds just one certificate, and that names Muster's authority.
+fn is_from_own_authority(path: &Path) -> bool {
+    let text = fs::read(path).unwrap_or_default();
+    let certificates: Vec<_> = CertificateDer::pem_slice_iter(&text).collect();
+    let name = AUTHORITY_NAME.as_bytes();
+    matches!(&certificates[..], [Ok(only)] if only.windows(name.len()).any(|bytes| bytes == name))
 }
 
 /// Leaves the secrets out, so that they cannot reach a log.
@@ -200,10 +230,25 @@ mod tests {
     #[test]
     fn a_half_written_set_is_made_again_and_a_damaged_one_is_named() {
         let dir = tempfile::tempdir().unwrap();
-        fs::write(dir.path().join(CA_FILE), "cut short").unwrap();
+        Credentials::load_or_create(&dir).unwrap();
+        fs::remove_file(dir.path().join(TOKEN_FILE)).unwrap();
+        fs::write(dir.path().join(CA_FILE), "").unwrap();
         assert!(covers(&Credentials::load_or_create(&dir).unwrap(), "localhost"));
         fs::write(dir.path().join(TOKEN_FILE), "\n").unwrap();
         assert!(Credentials::load_or_create(&dir).unwrap_err().to_string().contains("token is not usable"));
+    }
+
+    #[test]
+    fn files_of_someone_else_are_never_replaced() {
+        let theirs = rcgen::generate_simple_self_signed(["shop.test".to_owned()]).unwrap().cert.pem();
+        for name in Credentials::FILES {
+            let dir = tempfile::tempdir().unwrap();
+            fs::write(dir.path().join(name), &theirs).unwrap();
+            assert!(Credentials::load_or_create(&dir).unwrap_err().to_string().contains(name));
+            assert!(matches!(Credentials::generate(&[]).unwrap().save(&dir), Err(Error::Foreign { .. })));
+            assert_eq!(fs::read_to_string(dir.path().join(name)).unwrap(), theirs);
+            assert_eq!(fs::read_dir(&dir).unwrap().count(), 1);
+        }
     }
 
     #[test]

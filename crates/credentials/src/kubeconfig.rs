@@ -11,8 +11,7 @@ use crate::{
     files::{self, SECRET},
 };
 
-/// The name of the cluster, user, context and extension.
-const NAME: &str = "muster";
+const NAME: &str = Kubeconfig::NAME;
 const DEFAULT_NAMESPACE: &str = "default";
 
 #[derive(Clone, PartialEq, Eq)]
@@ -28,6 +27,9 @@ pub struct Kubeconfig {
 }
 
 impl Kubeconfig {
+    /// The name of the cluster, user, context and extension.
+    pub const NAME: &str = "muster";
+
     /// `gateway` and `store` are each `host:port`.
     pub fn new(gateway: impl fmt::Display, store: impl fmt::Display, credentials: &Credentials) -> Self {
         let (ca_pem, token) = (credentials.ca_pem.clone(), credentials.token.clone());

@@ -17,6 +17,8 @@ pub enum Error {
     Write { path: PathBuf, cause: io::Error },
     #[error("{} is not usable: {why}", path.display())]
     Malformed { path: PathBuf, why: String },
+    #[error("{} is not Muster's, and new credentials would replace it; move it away, or choose another folder", path.display())]
+    Foreign { path: PathBuf },
     #[error("the current context of {} is not a Muster cluster", path.display())]
     NotMuster { path: PathBuf },
     #[error("cannot make the cluster's credentials: {0}")]

@@ -8,7 +8,7 @@ use muster_model::{
 };
 use serde_json::Value;
 
-use crate::{PrinterColumn, Schema, schema::Rule};
+use crate::{Nulls, PrinterColumn, Schema, schema::Rule};
 
 #[derive(Debug)]
 pub struct CustomKind {
@@ -52,9 +52,13 @@ impl CustomKind {
 
     /// Drops the fields that the schema does not have, and names them.
     pub fn prune(&self, object: &mut Value) -> Result<Unknown, Mismatch> {
+        self.prune_with(object, Nulls::Dropped)
+    }
+
+    pub fn prune_with(&self, object: &mut Value, nulls: Nulls) -> Result<Unknown, Mismatch> {
         let mut unknown = Unknown::new();
         object.set_default("metadata", serde_json::Map::new());
-        self.schema.prune(object, Path::ROOT, &mut unknown)?;
+        self.schema.prune(object, Path::ROOT, nulls, &mut unknown)?;
         Ok(unknown)
     }
 

@@ -11,4 +11,4 @@ mod schema;
 pub use columns::PrinterColumn;
 pub use definition::{DefinitionRules, Names, compare_versions, status_of};
 pub use kind::CustomKind;
-pub use schema::Schema;
+pub use schema::{Nulls, Schema};

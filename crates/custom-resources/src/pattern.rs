@@ -2,10 +2,15 @@
 
 use std::sync::OnceLock;
 
-use regex::{Regex, RegexBuilder};
+use regex_automata::{meta, nfa::thompson::WhichCaptures};
+use regex_syntax::{
+    ParserBuilder,
+    hir::{Hir, HirKind},
+};
 use serde::Deserialize;
 
-const MAX_COMPILED_BYTES: usize = 16 << 20;
+pub const MAX_COMPILED_BYTES: usize = 16 << 20;
+pub const TOO_LARGE: &str = "error parsing regexp: expression too large";
 
 /// Compiled when it is first used, so that a large definition is quick to load.
 #[derive(Debug, Deserialize)]
@@ -27,11 +32,52 @@ impl Pattern {
     }
 }
 
+/// A compiled pattern.
+#[derive(Debug)]
+pub struct Regex {
+    engine: meta::Regex,
+    /// How many characters and classes it has once its repetitions are written out. A search may try them all for each
+    /// byte of its text.
+    pub steps: u64,
+}
+
+impl Regex {
+    pub fn is_match(&self, text: &str) -> bool {
+        self.engine.is_match(text)
+    }
+
+    pub fn find_all<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a str> {
+        self.engine.find_iter(text).filter_map(|found| text.get(found.range()))
+    }
+
+    /// The memory that it takes, which also measures the work of compiling it.
+    pub fn bytes(&self) -> usize {
+        self.engine.memory_usage()
+    }
+}
+
 pub fn compile(text: &str) -> Result<Regex, String> {
-    RegexBuilder::new(&translate(text)).octal(true).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| {
+    let syntax = ParserBuilder::new().octal(true).build().parse(&translate(text)).map_err(|error| {
         let error = error.to_string();
         format!("error parsing regexp: {}", error.lines().last().unwrap_or_default().trim_start_matches("error: "))
-    })
+    })?;
+    // Nothing reads a group, and a search would keep room for every group in every state.
+    let config = meta::Config::new().nfa_size_limit(Some(MAX_COMPILED_BYTES)).which_captures(WhichCaptures::Implicit);
+    match meta::Builder::new().configure(config).build_from_hir(&syntax) {
+        Ok(engine) => Ok(Regex { engine, steps: steps_of(&syntax) }),
+        Err(_) => Err(TOO_LARGE.into()),
+    }
+}
+
+fn steps_of(syntax: &Hir) -> u64 {
+    match syntax.kind() {
+        HirKind::Repetition(repeated) => {
+            let times = repeated.max.unwrap_or(repeated.min).max(1);
+            steps_of(&repeated.sub).saturating_mul(times.into())
+        }
+        HirKind::Literal(literal) => literal.0.len() as u64,
+        other => other.subs().iter().map(steps_of).fold(0, u64::saturating_add).max(1),
+    }
 }
 
 /// Go's short classes are ASCII, and much that is an operator to the `regex` crate is a plain character to Go.
@@ -84,7 +130,7 @@ fn translate_escape(rest: &str, out: &mut String) -> usize {
         Some(literal @ ('<' | '>')) => out.push(literal),
         Some('Q') => {
             let (quoted, after) = rest[2..].split_once(r"\E").unwrap_or((&rest[2..], ""));
-            out.push_str(&regex::escape(quoted));
+            out.push_str(&regex_syntax::escape(quoted));
             taken = rest.len() - after.len();
         }
         Some('p' | 'P' | 'x') if rest[2..].starts_with('{') => {

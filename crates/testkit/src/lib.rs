@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod calls;
+mod cancelling;
 mod crashing;
 mod etcd;
 pub mod objects;
@@ -17,6 +18,7 @@ use tempfile::TempDir;
 use tokio::{net::TcpListener, runtime::Runtime, sync::watch, task::JoinSet};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+pub use cancelling::survives_cancelled_requests;
 pub use etcd::etcd_of_this_run;
 pub use waiting::PATIENCE;
 

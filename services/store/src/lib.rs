@@ -22,5 +22,5 @@ pub use disk::{FORMAT_VERSION, OpenError};
 pub use etcd::{EtcdConfig, EtcdError};
 pub use reads::{Follower, Published};
 pub use server::{ServeError, Store, runtime_builder};
-pub use snapshot::{RestoreError, SNAPSHOT_VERSION, Snapshot, SnapshotError};
+pub use snapshot::{RestoreError, SNAPSHOT_MAGIC, SNAPSHOT_VERSION, Snapshot, SnapshotError};
 pub use writes::{Commit, Writer};

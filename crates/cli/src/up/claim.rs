@@ -45,8 +45,8 @@ impl Claim {
         self.in_data_dir.as_deref().into_iter().chain([self.kubeconfig()])
     }
 
-    pub fn publish(&self, kubeconfig: &Kubeconfig) -> Result<(), muster_credentials::Error> {
-        self.paths().try_for_each(|path| kubeconfig.write(path))
+    pub fn publish(&self, kubeconfig: &Kubeconfig) -> anyhow::Result<()> {
+        self.paths().try_for_each(|path| kubeconfig_file::write(kubeconfig, path))
     }
 }
 
@@ -73,7 +73,8 @@ impl Folder {
         let lock_path = path.join(LOCK_FILE);
         let (remove_folder, remove_lock) = (ephemeral && !path.exists(), ephemeral && !lock_path.exists());
         let unusable = || format!("cannot use {} as the data folder (--data-dir)", path.display());
-        let lock = fs::create_dir_all(path).and_then(|()| File::create(&lock_path)).with_context(unusable)?;
+        let open = |()| File::options().append(true).create(true).open(&lock_path);
+        let lock = fs::create_dir_all(path).and_then(open).with_context(unusable)?;
         match lock.try_lock() {
             Ok(()) => Ok(Self { path: path.to_owned(), remove_lock, remove_folder, _lock: lock }),
             Err(TryLockError::WouldBlock) => {

@@ -1,5 +1,5 @@
 use super::{
-    Fault, Inputs,
+    Fault, Inputs, Patterns,
     library::{self, Library},
     operators::Meter,
     syntax::{Access, Expr, Literal, Loop, LoopKind, Node},
@@ -8,17 +8,17 @@ use super::{
 
 type Outcome<'a> = Result<Val<'a>, Fault>;
 
-pub fn run<'a>(root: &'a Expr, inputs: &Inputs<'a>, budget: &mut u64) -> Outcome<'a> {
+pub fn run<'a>(root: &'a Expr, inputs: &Inputs<'a>, budget: &mut u64, patterns: &mut Patterns) -> Outcome<'a> {
     let old = inputs.old.map(|old| Val::stored(old, inputs.schema));
     let old = if inputs.is_old_optional { Val::optional(old) } else { old.unwrap_or(Val::Null) };
     let variables = vec![Val::stored(inputs.value, inputs.schema), old];
-    Machine { variables, meter: Meter(budget), library: Library::default() }.eval(root)
+    Machine { variables, meter: Meter(budget), library: Library { patterns } }.eval(root)
 }
 
 struct Machine<'a, 'b> {
     variables: Vec<Val<'a>>,
     meter: Meter<'b>,
-    library: Library,
+    library: Library<'b>,
 }
 
 impl<'a> Machine<'a, '_> {

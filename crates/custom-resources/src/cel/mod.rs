@@ -9,6 +9,7 @@ mod lexer;
 mod library;
 mod operators;
 mod parser;
+mod patterns;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ mod value;
 
 pub use check::Wanted;
 pub use library::{parse_cidr, parse_duration, split_url};
+pub use patterns::{MAX_PATTERN_BYTES, Patterns};
 use serde_json::Value;
 use value::Val;
 
@@ -70,12 +72,12 @@ impl Program {
     }
 
     /// Takes its cost out of `budget`.
-    pub fn holds(&self, inputs: &Inputs, budget: &mut u64) -> Result<bool, Fault> {
-        eval::run(&self.root, inputs, budget)?.truth()
+    pub fn holds(&self, inputs: &Inputs, budget: &mut u64, patterns: &mut Patterns) -> Result<bool, Fault> {
+        eval::run(&self.root, inputs, budget, patterns)?.truth()
     }
 
-    pub fn text(&self, inputs: &Inputs, budget: &mut u64) -> Result<String, Fault> {
-        match eval::run(&self.root, inputs, budget)? {
+    pub fn text(&self, inputs: &Inputs, budget: &mut u64, patterns: &mut Patterns) -> Result<String, Fault> {
+        match eval::run(&self.root, inputs, budget, patterns)? {
             Val::Text(text) => Ok(text.to_string()),
             _ => Err(Fault::no_overload()),
         }

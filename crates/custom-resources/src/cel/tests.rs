@@ -28,7 +28,11 @@ fn run(source: &str) -> Result<bool, String> {
     let program = Program::parse(source).map_err(|why| why.why)?;
     program.check(&schema, false, Wanted::Truth).map_err(|why| why.why)?;
     program
-        .holds(&Inputs { schema: &schema, value: &value, old: Some(&old), is_old_optional: false }, &mut 1_000_000)
+        .holds(
+            &Inputs { schema: &schema, value: &value, old: Some(&old), is_old_optional: false },
+            &mut 1_000_000,
+            &mut Patterns::default(),
+        )
         .map_err(|fault| match fault {
             Fault::Error(why) => why,
             Fault::TooCostly => "too costly".into(),
@@ -73,6 +77,10 @@ fn faults_are_named() {
         ("self.absent == 'x'", "no such key: absent"),
         ("self.tags[2] == ''", "index out of bounds: 2"),
         ("9223372036854775807 + 1 > 0", "integer overflow"),
+        (
+            "timestamp('2016-12-31T23:59:60Z') > self.when",
+            "type conversion error from 'string' to 'google.protobuf.Timestamp'",
+        ),
         ("1 / 0 > 0", "division by zero"),
         ("self.port > 0", "no such overload"),
         ("self.users.all(u, u.nmae == '')", "undefined field 'nmae'"),
@@ -90,9 +98,12 @@ fn faults_are_named() {
 fn work_and_depth_are_bounded() {
     assert_eq!(run("lists.range(300).all(a, lists.range(300).all(b, a + b >= 0))"), Ok(true));
     let doubling = format!("['0123456789']{}.size() > 0", ".map(s, s + s)".repeat(60));
-    for source in
-        ["lists.range(2000).all(a, lists.range(2000).all(b, true))", "size(lists.range(9000000000)) > 0", &doubling]
-    {
+    for source in [
+        "lists.range(2000).all(a, lists.range(2000).all(b, true))",
+        "size(lists.range(9000000000)) > 0",
+        &doubling,
+        "lists.range(100).map(n, 'abcdefghij').join().matches('((a?){200}){100}')",
+    ] {
         assert_eq!(run(source), Err("too costly".into()), "{source}");
     }
     assert_eq!(run(&format!("{}true{}", "(".repeat(50), ")".repeat(50))), Ok(true));

@@ -258,7 +258,7 @@ fn validate_constraint(schema: &Schema, outer: &Schema, at: Path, errors: &mut E
 fn validate_default(schema: &Schema, at: Path, errors: &mut Errors) {
     let Some(default) = &schema.default else { return };
     let mut unknown = Vec::new();
-    match schema.prune(&mut default.clone(), at, &mut unknown) {
+    match schema.prune(&mut default.clone(), at, crate::Nulls::Dropped, &mut unknown) {
         Err(mismatch) => errors.invalid(at, default, &mismatch.message),
         Ok(()) if !unknown.is_empty() => errors.invalid(at, default, "must not have unknown fields"),
         Ok(()) => schema.validate(default, None, at, errors),
@@ -280,7 +280,9 @@ fn validate_rule(schema: &Schema, rule: &Rule, Place { at, uncorrelatable, .. }:
         errors.invalid(at.child("fieldPath"), &rule.field_path, "fieldPath must be a valid path");
     }
     if !rule.message_expression.is_empty()
-        && let Err(why) = Program::parse(&rule.message_expression)
+        && let Err(why) = rule
+            .message_program()
+            .map_err(Clone::clone)
             .and_then(|program| program.check(schema, is_old_optional, Wanted::Text))
     {
         errors.invalid(

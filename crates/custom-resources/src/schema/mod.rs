@@ -12,6 +12,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 pub use embedded::kind_syntax;
 pub use formats::is_known as is_known_format;
 use muster_model::Json;
+pub use prune::Nulls;
 pub use rules::Rule;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::{Value, json};

@@ -13,10 +13,25 @@ const MAX_UNKNOWN: usize = 100;
 /// Each item of a long list can draw a large default, so defaulting stops here. The object is too large by then.
 const MAX_DEFAULTED_VALUES: usize = 1 << 20;
 
+/// What becomes of a null in a field whose type does not allow it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Nulls {
+    Dropped,
+    /// Validation then refuses it. Server-side apply leaves a null where it empties an object, and dropping that
+    /// would remove an object that the applier asked for.
+    Kept,
+}
+
 impl Schema {
     /// Drops unknown fields and the nulls that no field allows, and gives `metadata` its usual form.
-    pub(crate) fn prune(&self, value: &mut Value, at: Path, unknown: &mut Unknown) -> Result<(), Mismatch> {
-        self.prune_within(value, at, false, unknown)
+    pub(crate) fn prune(
+        &self,
+        value: &mut Value,
+        at: Path,
+        nulls: Nulls,
+        unknown: &mut Unknown,
+    ) -> Result<(), Mismatch> {
+        self.prune_within(value, at, false, nulls, unknown)
     }
 
     fn prune_within(
@@ -24,6 +39,7 @@ impl Schema {
         value: &mut Value,
         at: Path,
         is_preserved: bool,
+        nulls: Nulls,
         unknown: &mut Unknown,
     ) -> Result<(), Mismatch> {
         let preserves = is_preserved || self.preserves_unknown == Some(true);
@@ -36,7 +52,13 @@ impl Schema {
             }
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    self.item().unwrap_or(Self::anything()).prune_within(item, at.index(index), preserves, unknown)?;
+                    self.item().unwrap_or(Self::anything()).prune_within(
+                        item,
+                        at.index(index),
+                        preserves,
+                        nulls,
+                        unknown,
+                    )?;
                 }
             }
             Value::Object(fields) => {
@@ -46,9 +68,9 @@ impl Schema {
                     match (name.as_str(), self.field(name)) {
                         ("metadata", _) if self.is_resource => conform_metadata(field, at, unknown)?,
                         ("apiVersion" | "kind", _) if self.is_resource => {}
-                        (_, Some(schema)) if field.is_null() && !schema.keeps_null() => dropped.push(name.clone()),
-                        (_, Some(schema)) => schema.prune_within(field, at, false, unknown)?,
-                        (_, None) if preserves => Self::anything().prune_within(field, at, true, unknown)?,
+                        (_, Some(schema)) if field.is_null() && !schema.keeps_null(nulls) => dropped.push(name.clone()),
+                        (_, Some(schema)) => schema.prune_within(field, at, false, nulls, unknown)?,
+                        (_, None) if preserves => Self::anything().prune_within(field, at, true, nulls, unknown)?,
                         (_, None) => {
                             unknown.extend((unknown.len() < MAX_UNKNOWN).then(|| at.to_string()));
                             dropped.push(name.clone());
@@ -63,8 +85,12 @@ impl Schema {
     }
 
     /// A null that has a default stays until the default replaces it.
-    fn keeps_null(&self) -> bool {
-        self.nullable || self.default.is_some() || std::ptr::eq(self, Self::anything())
+    fn keeps_null(&self, nulls: Nulls) -> bool {
+        let has_type = !self.kind.is_empty() || self.is_int_or_string;
+        (nulls == Nulls::Kept && has_type)
+            || self.nullable
+            || self.default.is_some()
+            || std::ptr::eq(self, Self::anything())
     }
 
     pub(crate) fn set_defaults(&self, value: &mut Value) {

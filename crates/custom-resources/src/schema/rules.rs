@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Schema, validate::NOWHERE};
 use crate::{
-    cel::{Fault, Inputs, Program, Rejection},
+    cel::{Fault, Inputs, MAX_PATTERN_BYTES, Patterns, Program, Rejection},
     json_path::JsonPath,
 };
 
@@ -33,11 +33,17 @@ pub struct Rule {
     pub optional_old_self: Option<bool>,
     #[serde(skip)]
     program: OnceLock<Result<Program, Rejection>>,
+    #[serde(skip)]
+    message_program: OnceLock<Result<Program, Rejection>>,
 }
 
 impl Rule {
     pub fn program(&self) -> Result<&Program, &Rejection> {
         self.program.get_or_init(|| Program::parse(&self.rule)).as_ref()
+    }
+
+    pub fn message_program(&self) -> Result<&Program, &Rejection> {
+        self.message_program.get_or_init(|| Program::parse(&self.message_expression)).as_ref()
     }
 
     /// Says so if Muster cannot evaluate the rule.
@@ -73,6 +79,12 @@ impl Rule {
     }
 }
 
+/// What the rules of one object may still spend.
+struct Budget {
+    cost: u64,
+    patterns: Patterns,
+}
+
 /// No more rules may run.
 struct OutOfBudget;
 
@@ -84,8 +96,9 @@ impl Schema {
                        correct the existing errors to complete validation";
             return errors.invalid(NOWHERE, &Value::Null, why);
         }
+        let mut budget = Budget { cost: OBJECT_COST, patterns: Patterns::default() };
         // Running out is reported where it happens.
-        let _ = self.run_within(object, old, false, Path::ROOT, &mut { OBJECT_COST }, errors);
+        let _ = self.run_within(object, old, false, Path::ROOT, &mut budget, errors);
     }
 
     fn run_within(
@@ -94,7 +107,7 @@ impl Schema {
         old: Option<&Value>,
         is_in_unchanged: bool,
         at: Path,
-        budget: &mut u64,
+        budget: &mut Budget,
         errors: &mut Errors,
     ) -> Result<(), OutOfBudget> {
         if value.is_null() {
@@ -137,15 +150,15 @@ impl Schema {
         program: &Program,
         inputs: &Inputs,
         at: Path,
-        budget: &mut u64,
+        budget: &mut Budget,
         errors: &mut Errors,
     ) -> Result<(), OutOfBudget> {
-        let allowed = CALL_COST.min(*budget);
+        let allowed = CALL_COST.min(budget.cost);
         let mut left = allowed;
-        let verdict = program.holds(inputs, &mut left);
-        let told = || Program::parse(&rule.message_expression).ok()?.text(inputs, &mut left).ok();
+        let verdict = program.holds(inputs, &mut left, &mut budget.patterns);
+        let told = || rule.message_program().ok()?.text(inputs, &mut left, &mut budget.patterns).ok();
         let told = (verdict == Ok(false)).then(told).flatten().map(|text| text.trim().to_owned());
-        *budget -= allowed - left;
+        budget.cost -= allowed - left;
 
         let shown = if rule.message.trim().is_empty() { rule.rule.trim() } else { rule.message.trim() };
         let why = match &verdict {
@@ -160,6 +173,11 @@ impl Schema {
                 )
             }
             Err(Fault::Error(error)) => format!("{error} evaluating rule: {shown}"),
+            Err(Fault::TooCostly) if budget.patterns.is_over_limit() => format!(
+                "the object's regular expressions take over {} MiB to compile, no further validation rules will be run \
+                 after rule: {shown}",
+                MAX_PATTERN_BYTES >> 20
+            ),
             Err(Fault::TooCostly) if allowed < CALL_COST => {
                 "validation failed due to running out of cost budget, no further validation rules will be run"
                     .to_owned()

@@ -128,7 +128,8 @@ impl Walk {
     fn wrapped(&mut self, value: &mut Value, message: &Type, wrapper: Wrapper, place: Place) -> Result<(), Mismatch> {
         match (wrapper, &*value) {
             (Wrapper::Time | Wrapper::MicroTime, Value::String(text)) => {
-                let time: Time = text.parse().map_err(|why| mismatch(why, place))?;
+                let time = if wrapper == Wrapper::MicroTime { Time::from_micro_str(text) } else { text.parse() };
+                let time = time.map_err(|why| mismatch(why, place))?;
                 if time.seconds() == ZERO_TIME_SECONDS {
                     *value = Value::Null;
                 } else if wrapper == Wrapper::MicroTime {

@@ -72,7 +72,9 @@ impl Target {
             .keep_alive_timeout(pings.timeout)
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
-            .max_frame_size(MAX_FRAME);
+            .max_frame_size(MAX_FRAME)
+            // A late reply to a cancelled call counts as an error, and at a limit all other calls would end with it.
+            .http2_max_local_error_reset_streams(None);
         Ok(Self { address: address.into(), endpoint, way })
     }
 

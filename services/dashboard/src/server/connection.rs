@@ -4,11 +4,8 @@ use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use hyper::{server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::{
-    net::{TcpListener, TcpStream},
-    task::JoinSet,
-    time::sleep,
-};
+use muster_listener::{Connection, Listener, Port};
+use tokio::{net::TcpListener, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::Router;
@@ -17,31 +14,21 @@ const MAX_CONNECTIONS: usize = 256;
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// How long a connection may go without a whole request.
 const PATIENCE: Duration = Duration::from_secs(30);
-/// Accepting fails when file descriptors run out, and would fail again at once.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub async fn accept(listener: TcpListener, router: Arc<Router>, stop: CancellationToken) {
+    let mut listener = Listener::new(listener, Port::Dashboard, MAX_CONNECTIONS);
     let mut connections = JoinSet::new();
-    loop {
-        tokio::select! {
-            () = stop.cancelled() => return,
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                Ok((socket, _)) => drop(connections.spawn(converse(socket, router.clone()))),
-                Err(error) => {
-                    tracing::warn!(%error, "cannot accept a connection");
-                    sleep(ACCEPT_PAUSE).await;
-                }
-            },
-        }
+    while let Some(socket) = stop.run_until_cancelled(listener.accept()).await {
+        while connections.try_join_next().is_some() {}
+        connections.spawn(converse(socket, router.clone()));
     }
 }
 
-async fn converse(socket: TcpStream, router: Arc<Router>) {
-    socket.set_nodelay(true).ok();
+async fn converse(socket: Connection, router: Arc<Router>) {
+    let peer = socket.peer();
     let service = service_fn(|request| {
-        let router = router.clone();
-        async move { Ok::<_, Infallible>(router.answer(request).await) }
+        let (router, peer) = (router.clone(), peer.clone());
+        async move { Ok::<_, Infallible>(router.answer(request, &peer).await) }
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())

@@ -5,6 +5,7 @@ use std::time::Duration;
 use http::{Method, Request};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
+use muster_listener::Peer;
 use muster_model::{Reason, Status};
 use muster_runtime::Client;
 use tokio::time::timeout;
@@ -32,11 +33,11 @@ impl Router {
         Self { tokens: Tokens::of(config.token), mirrors: Mirrors::new(client.clone(), config.linger, stop), client }
     }
 
-    pub async fn answer(&self, request: Request<Incoming>) -> Reply {
-        self.route(request).await.unwrap_or_else(|status| reply::failure(&status))
+    pub async fn answer(&self, request: Request<Incoming>, peer: &Peer) -> Reply {
+        self.route(request, peer).await.unwrap_or_else(|status| reply::failure(&status))
     }
 
-    async fn route(&self, request: Request<Incoming>) -> Result<Reply, Status> {
+    async fn route(&self, request: Request<Incoming>, peer: &Peer) -> Result<Reply, Status> {
         let (head, body) = request.into_parts();
         let unknown = || Status::new(Reason::NotFound, "The dashboard has no such page.");
         access::check_host(&head.headers)?;
@@ -47,6 +48,7 @@ impl Router {
         };
         access::check_origin(&head.headers)?;
         self.tokens.check(&head.headers)?;
+        peer.trust();
         match (&head.method, call) {
             (&Method::GET, "view") => {
                 Ok(stream::views(self.mirrors.join(), Query::parse(head.uri.query().unwrap_or_default())))

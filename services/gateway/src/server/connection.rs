@@ -10,17 +10,21 @@ use std::{
     time::Duration,
 };
 
-use hyper::server::conn::{http1, http2};
+use http::Request;
+use hyper::{
+    body::Incoming,
+    server::conn::{http1, http2},
+};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::graceful::GracefulConnection,
     service::TowerToHyperService,
 };
+use muster_listener::{Connection, Listener, Port};
 use rustls::ServerConfig;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
-    net::{TcpListener, TcpStream},
-    sync::Semaphore,
+    net::TcpListener,
     task::JoinSet,
     time::{sleep, timeout},
 };
@@ -33,12 +37,13 @@ use crate::{Limits, MAX_HEADER_BYTES};
 
 /// How long requests in flight get to finish once the gateway is told to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
-/// Accepting fails when file descriptors run out, and would fail again at once.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// What one reply can leave waiting for its client. With HTTP/1.1 it must also hold the headers.
 const BUFFER_BYTES: usize = MAX_HEADER_BYTES + 4096;
 const HTTP2: &[u8] = b"h2";
 const STREAMS_PER_CONNECTION: u32 = 1000;
+/// Requests that a client cancelled before the gateway took them up. Past this many HTTP/2 closes its connection, so
+/// there is room to cancel all its streams several times over.
+const CANCELLED_REQUESTS: usize = 4 * STREAMS_PER_CONNECTION as usize;
 /// The first byte of every TLS connection.
 const TLS_HANDSHAKE: u8 = 0x16;
 const NOT_HTTPS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
@@ -60,27 +65,18 @@ pub async fn accept(
     tls.alpn_protocols = vec![HTTP2.to_vec(), b"http/1.1".to_vec()];
     let (tls, patience) = (Arc::new(tls).into(), limits.patience);
     let server = Arc::new(Server { tls, service, patience, stop });
-    let room = Arc::new(Semaphore::new(limits.connections));
+    let mut listener = Listener::new(listener, Port::Gateway, limits.connections);
     let mut connections = JoinSet::new();
 
-    while let Some(accepted) = server.stop.run_until_cancelled(listener.accept()).await {
+    while let Some(socket) = server.stop.run_until_cancelled(listener.accept()).await {
         while connections.try_join_next().is_some() {}
-        match (accepted, room.clone().try_acquire_owned()) {
-            (Ok((socket, peer)), Ok(place)) => {
-                let server = server.clone();
-                connections.spawn(async move {
-                    if let Err(error) = server.converse(socket).await {
-                        tracing::debug!(%peer, %error, "connection ended");
-                    }
-                    drop(place);
-                });
+        let server = server.clone();
+        let peer = socket.peer().address();
+        connections.spawn(async move {
+            if let Err(error) = server.converse(socket).await {
+                tracing::debug!(%peer, %error, "connection ended");
             }
-            (Ok((_, peer)), Err(_)) => tracing::warn!(%peer, limit = limits.connections, "too many connections"),
-            (Err(error), _) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                sleep(ACCEPT_PAUSE).await;
-            }
-        }
+        });
     }
     drop(listener);
     if timeout(DRAIN_TIME, async { while connections.join_next().await.is_some() {} }).await.is_err() {
@@ -89,15 +85,17 @@ pub async fn accept(
 }
 
 impl Server {
-    async fn converse(&self, socket: TcpStream) -> Result<(), BoxError> {
+    async fn converse(&self, socket: Connection) -> Result<(), BoxError> {
+        let peer = socket.peer();
         let handshake = self.stop.run_until_cancelled(timeout(self.patience, self.handshake(socket)));
         let Some(stream) = handshake.await.transpose()?.transpose()? else { return Ok(()) };
 
         let has_asked = Arc::new(AtomicBool::new(false));
         let service = TowerToHyperService::new(self.service.clone().map_request({
             let has_asked = has_asked.clone();
-            move |request| {
+            move |mut request: Request<Incoming>| {
                 has_asked.store(true, Ordering::Relaxed);
+                request.extensions_mut().insert(peer.clone());
                 request
             }
         }));
@@ -110,6 +108,7 @@ impl Server {
                 .max_header_list_size(MAX_HEADER_BYTES as u32)
                 .max_send_buf_size(BUFFER_BYTES)
                 .max_concurrent_streams(STREAMS_PER_CONNECTION)
+                .max_pending_accept_reset_streams(CANCELLED_REQUESTS)
                 .serve_connection(TokioIo::new(stream), service);
             self.drive(connection, &has_asked).await
         } else {
@@ -144,11 +143,8 @@ impl Server {
         Ok(connection.await?)
     }
 
-    async fn handshake(&self, mut socket: TcpStream) -> io::Result<TlsStream<TcpStream>> {
-        socket.set_nodelay(true)?;
-        let mut first = [TLS_HANDSHAKE];
-        socket.peek(&mut first).await?;
-        if first == [TLS_HANDSHAKE] {
+    async fn handshake(&self, mut socket: Connection) -> io::Result<TlsStream<Connection>> {
+        if socket.first_byte().await? == TLS_HANDSHAKE {
             return self.tls.accept(socket).await;
         }
         // Closing with the request unread would reset the connection, and lose the answer.

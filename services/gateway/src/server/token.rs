@@ -8,6 +8,7 @@ use std::{
 use futures_util::future::{Either, Ready, ready};
 use http::{Request, header::AUTHORIZATION};
 use muster_credentials::Credentials;
+use muster_listener::Peer;
 use muster_model::{Reason, Status};
 use tower::{BoxError, Service};
 
@@ -31,6 +32,9 @@ impl<S: Service<Request<B>, Error = BoxError>, B> Service<Request<B>> for Requir
         let bearer =
             header.and_then(|header| header.split_once(' ')).filter(|(how, _)| how.eq_ignore_ascii_case("bearer"));
         if bearer.is_some_and(|(_, token)| self.credentials.accepts(token.trim().as_bytes())) {
+            if let Some(peer) = request.extensions().get::<Peer>() {
+                peer.trust();
+            }
             Either::Left(self.inner.call(request))
         } else {
             Either::Right(ready(Err(Status::new(Reason::Unauthorized, "Unauthorized").into())))

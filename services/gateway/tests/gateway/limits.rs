@@ -176,12 +176,26 @@ async fn long_lists() {
 #[tokio::test]
 async fn connections() {
     let gateway = TestGateway::with_limits(Limits { connections: 2, ..Limits::default() }).await;
-    let (first, mut second) = (gateway.connect("h2").await.unwrap(), gateway.begin("GET /livez", "").await.unwrap());
+    let with_token = async || {
+        let mut stream = gateway.begin(&format!("GET {MAPS}"), "").await.unwrap();
+        assert!(finish(&mut stream, "\r\n").await.starts_with("HTTP/1.1 200"));
+        stream
+    };
+    let first = with_token().await;
+    let mut idle = TcpStream::connect(gateway.address).await.unwrap();
+    let _second = with_token().await;
+    assert_eq!(head_of(&mut idle).await, "", "the one without the token makes way");
     assert!(gateway.connect("h2").await.is_err());
-    assert!(finish(&mut second, "\r\n").await.starts_with("HTTP/1.1 200"));
 
     drop(first);
     eventually(async || answers(&gateway, MAPS, 200).await).await;
+}
+
+#[tokio::test]
+async fn a_connection_outlives_a_burst_of_cancelled_requests() {
+    let gateway = TestGateway::start().await;
+    let connection = gateway.connect("h2").await.unwrap();
+    assert!(timeout(PATIENCE, muster_testkit::survives_cancelled_requests(connection, 1000)).await.unwrap());
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ mod pulse;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Name, Time};
 use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source};
@@ -25,6 +25,8 @@ pub struct Health {
     leases: Cache<Lease>,
     /// A node without one has just been heard from.
     pulses: BTreeMap<Name, Pulse>,
+    /// The nodes that have appeared, and have had no RegisteredNode event yet.
+    newcomers: BTreeSet<Name>,
     ready_nodes: usize,
     connected_at: Time,
 }
@@ -40,6 +42,11 @@ impl Health {
         let report = |node: &Node| node.readiness().filter(|ready| ready.status != "Unknown").cloned();
         if update.new.as_deref().is_none_or(|node| report(node).is_some() && update.changes(report)) {
             self.pulses.remove(name);
+        }
+        if update.new.is_none() {
+            self.newcomers.remove(name);
+        } else if update.old.is_none() {
+            self.newcomers.insert(name.clone());
         }
         let was_all_down = self.ready_nodes == 0;
         self.ready_nodes += usize::from(update.new.as_deref().is_some_and(Node::is_ready));
@@ -87,8 +94,10 @@ impl Controller for Health {
         let pulse = self.pulses.entry(name.clone()).or_insert_with(|| Pulse::new(grace, self.connected_at, clock.now));
         let verdict =
             pulse.has_stopped(grace, clock.now).then(|| plan::declare_silent(node, lease, clock.now)).flatten();
-        verdict
-            .unwrap_or_else(|| plan::taints(node, self.ready_nodes > 0, clock.now).into())
-            .wake_at(pulse.next_check())
+        let mut plan = verdict.unwrap_or_else(|| plan::taints(node, self.ready_nodes > 0, clock.now).into());
+        if self.newcomers.remove(name) {
+            plan.events.push(plan::registration(node));
+        }
+        plan.wake_at(pulse.next_check())
     }
 }

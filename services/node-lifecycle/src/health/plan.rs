@@ -43,6 +43,12 @@ pub struct LeaseSpec {
     pub lease_duration_seconds: i32,
 }
 
+pub fn registration(node: &Node) -> Event {
+    let name = &node.metadata.name;
+    let message = format!("Node {name} event: Registered Node {name} in Controller");
+    Event::normal(&Kind::NODE, &node.metadata, "RegisteredNode", message)
+}
+
 /// How long a node may be silent. At any speed, it has the whole duration of its Lease.
 pub fn grace(node: &Node, lease: Option<&Lease>, fleet: usize, clock: Clock) -> Duration {
     let usual = if node.readiness().is_some() { GRACE } else { GRACE_OF_A_NEW_NODE };

@@ -35,6 +35,7 @@ async fn a_node_whose_kubelet_stops_loses_its_pods_and_recovers() {
         ["NoSchedule", "NoExecute"].map(|effect| format!("node.kubernetes.io/unreachable:{effect}"))
     );
     assert!(!is_deleting(&store.until_object("pods", "patient", readiness_is("False")).await));
+    store.until_event("node-1", "RegisteredNode").await;
     store.until_event("node-1", "NodeNotReady").await;
 
     let _victim = kubelet(&store, 1).await;

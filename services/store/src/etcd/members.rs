@@ -59,6 +59,8 @@ impl Member {
         // TLS is the connector's business.
         let endpoint = Endpoint::from_shared(format!("http://{host}:{port}")).map_err(|_| malformed())?;
         let endpoint = endpoint.initial_stream_window_size(WINDOW).initial_connection_window_size(WINDOW * 2);
+        // Late replies to cancelled calls must not end the connection that also carries the lease.
+        let endpoint = endpoint.http2_max_local_error_reset_streams(None);
         Ok(Self { url: url.to_owned(), endpoint, tls })
     }
 

@@ -1,7 +1,7 @@
 //! One served version of one kind.
 
 use bytes::Bytes;
-use muster_custom_resources::{DefinitionRules, PrinterColumn};
+use muster_custom_resources::{DefinitionRules, Nulls, PrinterColumn};
 use muster_kinds::{Conversion, Rules};
 use muster_model::{
     GroupName, Json, Name, Reason, Status,
@@ -169,11 +169,16 @@ impl Resource {
 
     /// Checks the types of an object in the served form, and drops the fields that it does not have.
     pub fn conform(&self, object: &mut Value) -> Result<Unknown, Mismatch> {
+        self.conform_with(object, Nulls::Dropped)
+    }
+
+    /// The same, with a choice about a custom resource's nulls. A built-in type reads a null as an unset field.
+    pub fn conform_with(&self, object: &mut Value, nulls: Nulls) -> Result<Unknown, Mismatch> {
         object.set("apiVersion", self.api_version.as_str());
         object.set("kind", self.api.kind.as_str());
         match &self.definition {
             Definition::BuiltIn { served, .. } => schema::conform(object, served),
-            Definition::Custom(custom) => custom.served.prune(object),
+            Definition::Custom(custom) => custom.served.prune_with(object, nulls),
         }
     }
 

@@ -11,6 +11,7 @@ use muster_model::{Reason, Status};
 use muster_proto::to_grpc;
 use subtle::ConstantTimeEq;
 
+use super::incoming::Origin;
 use crate::Config;
 
 const READS: [&str; 6] = ["Get", "List", "StreamList", "Watch", "Follow", "Discover"];
@@ -20,8 +21,9 @@ const READS: [&str; 6] = ["Get", "List", "StreamList", "Watch", "Follow", "Disco
 pub struct Trusted;
 
 pub fn unauthorized(what: &str) -> Status {
-    let header = "the header \"authorization: Bearer TOKEN\", with the token from the kubeconfig";
-    Status::new(Reason::Unauthorized, format!("{what} needs {header}"))
+    let header = r#"the header "authorization: Bearer TOKEN", with the token from the kubeconfig"#;
+    let example = r#"-H "authorization: Bearer $(kubectl config view --raw --minify -o jsonpath='{..token}')""#;
+    Status::new(Reason::Unauthorized, format!("{what} needs {header}; to grpcurl, add {example}"))
 }
 
 #[derive(Clone)]
@@ -52,6 +54,9 @@ impl GuardLayer {
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer "));
         if self.token.is_empty() || !given.is_some_and(|(_, token)| token.ct_eq(self.token.as_bytes()).into()) {
             return Err(Status::new(Reason::Unauthorized, "the bearer token is not this cluster's"));
+        }
+        if let Some(Origin::Network(peer)) = request.extensions().get() {
+            peer.trust();
         }
         request.extensions_mut().insert(Trusted);
         Ok(())

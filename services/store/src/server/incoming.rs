@@ -3,37 +3,45 @@
 use std::{future::ready, io, sync::Arc, time::Duration};
 
 use futures_util::{
-    StreamExt, TryStreamExt,
+    StreamExt,
     stream::{self, BoxStream},
 };
+use muster_listener::{Connection, Listener, Peer, Port};
 use tokio::{
     io::{AsyncRead, AsyncWrite, DuplexStream},
-    net::{TcpListener, TcpStream},
+    net::TcpListener,
     sync::mpsc::UnboundedReceiver,
     time::timeout,
 };
 use tokio_rustls::{TlsAcceptor, rustls::ServerConfig, server::TlsStream};
-use tonic::transport::server::{Connected, TcpIncoming};
+use tonic::transport::server::Connected;
 
+/// How long a client may take over its TLS handshake, or in plain text over its first byte.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-const HANDSHAKES_AT_ONCE: usize = 1024;
+const MAX_CONNECTIONS: usize = 4096;
 
 /// Where a call comes from. Each request has one among its extensions.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone)]
 pub enum Origin {
-    Network,
+    Network(Peer),
     ThisProcess,
 }
 
 pub trait Socket: AsyncRead + AsyncWrite + Send + Unpin {
+    fn origin(&self) -> Origin;
+}
+
+impl Socket for Connection {
     fn origin(&self) -> Origin {
-        Origin::Network
+        Origin::Network(self.peer())
     }
 }
 
-impl Socket for TcpStream {}
-
-impl Socket for TlsStream<TcpStream> {}
+impl Socket for TlsStream<Connection> {
+    fn origin(&self) -> Origin {
+        self.get_ref().0.origin()
+    }
+}
 
 impl Socket for DuplexStream {
     fn origin(&self) -> Origin {
@@ -66,12 +74,14 @@ impl Incoming {
 }
 
 fn sockets(listener: TcpListener, tls: Option<ServerConfig>) -> Connections {
-    let sockets = TcpIncoming::from(listener).with_nodelay(Some(true));
-    let Some(mut tls) = tls else { return sockets.map_ok(boxed).boxed() };
-    tls.alpn_protocols = vec![b"h2".to_vec()];
-    let tls = TlsAcceptor::from(Arc::new(tls));
-    let handshakes = sockets.map_ok(move |socket| handshake(tls.clone(), socket));
-    handshakes.try_buffer_unordered(HANDSHAKES_AT_ONCE).try_filter_map(|socket| ready(Ok(socket))).boxed()
+    let tls = tls.map(|mut tls| {
+        tls.alpn_protocols = vec![b"h2".to_vec()];
+        TlsAcceptor::from(Arc::new(tls))
+    });
+    let connections = Listener::new(listener, Port::Store, MAX_CONNECTIONS).into_stream();
+    let handshakes = connections.map(move |connection| handshake(tls.clone(), connection));
+    // The listener bounds the handshakes, and it must go on accepting in order to evict those that stall.
+    handshakes.buffer_unordered(usize::MAX).filter_map(ready).map(Ok).boxed()
 }
 
 fn boxed(socket: impl Socket + 'static) -> Box<dyn Socket> {
@@ -79,8 +89,15 @@ fn boxed(socket: impl Socket + 'static) -> Box<dyn Socket> {
 }
 
 /// A handshake that fails concerns only its own connection.
-async fn handshake(tls: TlsAcceptor, socket: TcpStream) -> io::Result<Option<Box<dyn Socket>>> {
-    let peer = socket.peer_addr().ok();
-    let secured = timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await.unwrap_or_else(|late| Err(late.into()));
-    Ok(secured.inspect_err(|error| tracing::info!(?peer, %error, "a TLS handshake failed")).ok().map(boxed))
+async fn handshake(tls: Option<TlsAcceptor>, connection: Connection) -> Option<Box<dyn Socket>> {
+    let peer = connection.peer().address();
+    let opening = async {
+        connection.first_byte().await?;
+        match tls {
+            Some(tls) => tls.accept(connection).await.map(boxed),
+            None => Ok(boxed(connection)),
+        }
+    };
+    let opened = timeout(HANDSHAKE_TIMEOUT, opening).await.unwrap_or_else(|late| Err(late.into()));
+    opened.inspect_err(|error| tracing::info!(%peer, %error, "a handshake failed")).ok()
 }

@@ -47,6 +47,9 @@ const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 /// How long calls in flight get at a stop. A client that has stalled does not hold the store up for longer.
 const DRAIN_TIMEOUT: Duration = Duration::from_millis(500);
 const PING_INTERVAL: Duration = Duration::from_secs(60);
+/// Calls that a client cancelled before the store took them up. Past this many HTTP/2 closes the connection, and a
+/// gateway's connection carries the calls and watches of all its clients, so it is far above what a gateway lets in.
+const CANCELLED_CALLS: usize = 1 << 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ServeError {
@@ -171,6 +174,7 @@ async fn serve_grpc(
         .initial_stream_window_size(MAX_REQUEST_BYTES as u32 / 2)
         .initial_connection_window_size(MAX_REQUEST_BYTES as u32 * 2)
         .max_frame_size(1 << 20)
+        .http2_max_pending_accept_reset_streams(Some(CANCELLED_CALLS))
         .layer(layers)
         .add_service(front)
         .add_service(health_service)

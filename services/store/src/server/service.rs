@@ -188,7 +188,7 @@ impl Store for Service {
 
     async fn follow(&self, request: Request<FollowRequest>) -> Reply<Self::FollowStream> {
         request.get_ref().sources.iter().try_for_each(|source| self.allow_read(&request, &source.resource))?;
-        let is_inside = request.extensions().get() == Some(&Origin::ThisProcess);
+        let is_inside = matches!(request.extensions().get(), Some(Origin::ThisProcess));
         let ahead = self.shared.ahead.as_ref().filter(|_| is_inside && request.metadata().contains_key(READ_AHEAD));
         let request = request.into_inner();
         if ahead.is_some_and(|ahead| !ahead.lock().is_empty()) {

@@ -23,6 +23,7 @@ impl Loaded {
     /// `writer` has what `backend` holds. This blocks.
     pub fn settle(mut writer: Writer, mut backend: Option<Box<dyn Backend>>, config: &Config) -> io::Result<Self> {
         let mut published = Published::new(&writer, &config.limits);
+        writer.mend_leap_seconds(Time::wall_clock());
         writer.tick(Time::wall_clock());
         let commit = writer.take_commit();
         if let Some(backend) = &mut backend {

@@ -15,7 +15,8 @@ use crate::objects::Objects;
 
 /// Raise it with any change that an older release would misread, and go on reading the older ones.
 pub const SNAPSHOT_VERSION: u32 = 1;
-const MAGIC: &str = "muster-snapshot ";
+/// What every snapshot file starts with.
+pub const SNAPSHOT_MAGIC: &str = "muster-snapshot ";
 const PIECE_BYTES: usize = 256 << 10;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +39,7 @@ pub fn hex(bytes: &[u8]) -> String {
 pub fn encode(objects: &Objects, revision: Revision) -> impl Iterator<Item = Bytes> + use<> {
     let all: Vec<_> = objects.all().map(|(table, object)| (table.clone(), object.json.clone())).collect();
     let (mut rest, mut checksum) = (all.into_iter(), Some(Context::new(&SHA256)));
-    let mut piece = format!("{MAGIC}{SNAPSHOT_VERSION}\nrevision {revision}\n").into_bytes();
+    let mut piece = format!("{SNAPSHOT_MAGIC}{SNAPSHOT_VERSION}\nrevision {revision}\n").into_bytes();
     std::iter::from_fn(move || {
         while let Some((table, json)) = (piece.len() < PIECE_BYTES).then(|| rest.next()).flatten() {
             // Canonical JSON has no line break.
@@ -68,8 +69,12 @@ pub fn decode(file: &Bytes) -> Result<(Revision, Vec<(Name, Bytes)>), SnapshotEr
 }
 
 fn check_version(file: &[u8]) -> Result<(), SnapshotError> {
-    let Some(rest) = file.strip_prefix(MAGIC.as_bytes()) else {
-        return Err(if MAGIC.as_bytes().starts_with(file) { SnapshotError::Truncated } else { SnapshotError::Foreign });
+    let Some(rest) = file.strip_prefix(SNAPSHOT_MAGIC.as_bytes()) else {
+        return Err(if SNAPSHOT_MAGIC.as_bytes().starts_with(file) {
+            SnapshotError::Truncated
+        } else {
+            SnapshotError::Foreign
+        });
     };
     let end = memchr::memchr(b'\n', rest).ok_or(SnapshotError::Truncated)?;
     match str::from_utf8(&rest[..end]).ok().and_then(|version| version.parse().ok()) {

@@ -5,7 +5,7 @@ mod format;
 use std::{path::Path, time::Duration};
 
 use bytes::Bytes;
-pub use format::{SNAPSHOT_VERSION, SnapshotError};
+pub use format::{SNAPSHOT_MAGIC, SNAPSHOT_VERSION, SnapshotError};
 pub(crate) use format::{encode, hex};
 use muster_model::{Name, Revision, Time};
 

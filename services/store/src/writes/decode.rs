@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use muster_custom_resources::Nulls;
 use muster_model::{
     GroupName, Json, Status,
     field::{Errors, Path},
@@ -35,10 +36,12 @@ pub fn parse_body(json: &[u8], structured: Option<Value>) -> Result<Parsed, Stat
 
 impl Attempt {
     /// The body as an object of the resource, in the stored form and with its defaults.
-    pub(super) fn decode(&self, mut body: Parsed) -> Result<Value, Status> {
+    pub(super) fn decode(&self, mut body: Parsed, nulls: Nulls) -> Result<Value, Status> {
         let resource = &self.resource;
         self.check_kind(&body.value, &resource.api_version, &resource.api.kind)?;
-        self.conform(&mut body, &resource.api.version, &resource.api.kind, |object| resource.conform(object))?;
+        self.conform(&mut body, &resource.api.version, &resource.api.kind, |object| {
+            resource.conform_with(object, nulls)
+        })?;
         self.place(&mut body.value)?;
         self.drop_repeated_owners(body.value.field("metadata"));
         let mut object = resource.to_stored(body.value);

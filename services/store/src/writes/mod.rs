@@ -8,6 +8,7 @@ mod delete;
 mod departure;
 mod eviction;
 mod fence;
+mod leap_seconds;
 mod ownership;
 mod part;
 mod patch;

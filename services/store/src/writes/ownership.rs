@@ -1,5 +1,6 @@
 //! Server-side apply, and the `managedFields` of other writes. A write with no field manager records nothing.
 
+use muster_custom_resources::Nulls;
 use muster_field_ownership::{Schema, Write, asks_to_clear, scale};
 use muster_model::{
     Json, Status,
@@ -38,12 +39,12 @@ impl Writer {
             (Some(current), None) => {
                 let live = attempt.resource.to_served(current.value.clone());
                 let value = attempt.as_write(&live, |write| write.apply(Some(&live), config, force))?;
-                self.update(attempt, attempt.decode(Parsed { value, duplicates })?, current)
+                self.update(attempt, attempt.decode(Parsed { value, duplicates }, Nulls::Kept)?, current)
             }
             (None, _) => {
                 let value = attempt.as_write(&Value::Null, |write| write.apply(None, config, force))?;
                 match value["metadata"]["uid"].str() {
-                    "" => self.create(attempt, attempt.decode(Parsed { value, duplicates })?),
+                    "" => self.create(attempt, attempt.decode(Parsed { value, duplicates }, Nulls::Kept)?),
                     uid => Err(attempt.conflict(format_args!(
                         "uid mismatch: the provided object specified uid {uid}, and no existing object was found"
                     ))),
@@ -63,7 +64,7 @@ impl Attempt {
     /// Decodes the body of an ordinary write to `old`, or of a create, and records what the writer now owns.
     pub(super) fn decode_owned(&self, body: Parsed, old: Option<&Value>) -> Result<Value, Status> {
         let clears = asks_to_clear(&body.value) && self.subresource.is_empty();
-        let mut object = self.decode(body)?;
+        let mut object = self.decode(body, Nulls::Dropped)?;
         if clears {
             object.field("metadata").unset(MANAGED_FIELDS);
         }

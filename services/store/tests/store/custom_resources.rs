@@ -19,11 +19,11 @@ fn definition(plural: &str, kind: &str, spec_schema: Value) -> Value {
     )
 }
 
-fn pool(name: &str, spec: Value) -> Value {
+pub fn pool(name: &str, spec: Value) -> Value {
     with(bare("example.com/v1", "Pool", name), json!({"spec": spec}))
 }
 
-async fn with_pools(spec_schema: Value) -> TestStore {
+pub async fn with_pools(spec_schema: Value) -> TestStore {
     let store = TestStore::start().await;
     store.create(definition("pools", "Pool", spec_schema)).await;
     store
@@ -31,6 +31,36 @@ async fn with_pools(spec_schema: Value) -> TestStore {
 
 fn causes(refusal: Status) -> Vec<String> {
     refusal.details.unwrap().causes.iter().map(|cause| format!("{}: {}", cause.field, cause.message)).collect()
+}
+
+#[tokio::test]
+async fn an_apply_that_would_empty_an_object_is_refused_and_removes_nothing() {
+    let auto = json!({"type": "object", "properties": {"heal": {"type": "boolean"}}});
+    let store = with_pools(json!({"properties": {"auto": auto, "size": {"type": "integer"}}})).await;
+    let apply = async |spec| {
+        let request = muster_proto::PatchRequest {
+            resource: "pools.v1.example.com".into(),
+            name: "a".into(),
+            r#type: muster_proto::PatchType::Apply.into(),
+            json: pool("a", spec).to_string().into(),
+            options: Some(muster_proto::WriteOptions { field_manager: "ci".into(), ..Default::default() }),
+            ..Default::default()
+        };
+        store.write(muster_proto::write::Request::Patch(request)).await
+    };
+    apply(json!({"auto": {"heal": true}})).await.unwrap();
+    for (spec, field) in [(json!({"auto": {}}), "spec.auto"), (json!({}), "spec")] {
+        let causes = causes(apply(spec).await.unwrap_err());
+        assert_eq!(
+            causes,
+            [format!(r#"{field}: Invalid value: "null": {field} in body must be of type object: "null""#)]
+        );
+    }
+    assert_eq!(store.get("pools", "a").await.unwrap()["spec"], json!({"auto": {"heal": true}}));
+
+    // A field that the applier leaves out does go.
+    apply(json!({"size": 1})).await.unwrap();
+    assert_eq!(store.get("pools", "a").await.unwrap()["spec"], json!({"size": 1}));
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@
 
 mod access;
 mod batch_streams;
+mod connections;
 mod conversion;
 mod custom_resources;
 mod damage;
@@ -16,6 +17,7 @@ mod history;
 mod limits;
 mod lists;
 mod ownership;
+mod patterns;
 mod pod_admission;
 mod quota;
 mod snapshots;

@@ -67,6 +67,26 @@ async fn a_snapshot_in_format_1_is_restored_whole() {
     }
 }
 
+/// The file was saved by version 0.1.0, which took leap seconds. Never regenerate it.
+#[tokio::test]
+async fn a_stored_leap_second_is_mended_and_a_new_one_is_refused() {
+    let (leap, mended) = ("2016-12-31T23:59:60Z", "2016-12-31T23:59:59Z");
+    let mut store =
+        TestStore::start_with(|config| config.limits.event_lifetime = std::time::Duration::from_secs(1 << 32)).await;
+    restore(&mut store, &include_str!("leap-seconds.snapshot").into()).await;
+    let node = store.get("nodes", "leap").await.unwrap();
+    assert_eq!(node["spec"]["taints"][0]["timeAdded"], mended);
+    let event = store.get("events", "leap").await.unwrap();
+    assert_eq!([&event["firstTimestamp"], &event["message"]], [mended, leap]);
+    assert_eq!(store.get("configmaps", "leap").await.unwrap()["data"]["when"], leap);
+
+    store.restart().await;
+    assert_eq!(store.get("nodes", "leap").await.unwrap(), node);
+    assert_eq!(store.get("events", "leap").await.unwrap(), event);
+    let refusal = store.try_update(with(event, json!({"firstTimestamp": leap}))).await.unwrap_err();
+    assert!(refusal.code == 400 && refusal.message.contains("parsing time"), "{refusal:?}");
+}
+
 #[tokio::test]
 async fn no_revision_from_before_a_restore_means_anything_after_it() {
     let mut store = TestStore::start().await;

@@ -7,14 +7,11 @@ mod quantities;
 mod strings;
 mod time;
 
-use std::collections::BTreeMap;
-
 pub use lists::sorted;
 pub use network::{parse_cidr, split_url};
-use regex::Regex;
 pub use time::parse_duration;
 
-use super::{Fault, operators::Meter, value::Val};
+use super::{Fault, Patterns, operators::Meter, value::Val};
 
 /// `None` if the function is another module's, or takes no such arguments.
 type Called<'a> = Result<Option<Val<'a>>, Fault>;
@@ -26,13 +23,11 @@ pub fn has_function(name: &str) -> bool {
     NAMES.iter().flat_map(|names| names.split_whitespace()).any(|known| known == name)
 }
 
-#[derive(Default)]
-pub struct Library {
-    /// Those that this run has compiled.
-    patterns: BTreeMap<String, Regex>,
+pub struct Library<'p> {
+    pub patterns: &'p mut Patterns,
 }
 
-impl Library {
+impl Library<'_> {
     pub fn call<'a>(&mut self, name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> Result<Val<'a>, Fault> {
         if name != "size" {
             meter.charge(arguments.iter().map(Val::weight).sum())?;
@@ -46,28 +41,20 @@ impl Library {
     }
 
     fn search<'a>(&mut self, name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> Called<'a> {
-        const COMPILING: u64 = 1000;
+        /// Kubernetes charges by a pattern's length, and refuses nested repetitions that give many more steps than this.
+        const FREE_STEPS: u64 = 2000;
         let ("matches" | "find" | "findAll", [Val::Text(text), Val::Text(pattern), rest @ ..]) = (name, arguments)
         else {
             return Ok(None);
         };
         meter.charge((text.len() as u64 / 10 + 1) * (pattern.len() as u64 / 4 + 1))?;
-        if !self.patterns.contains_key(&**pattern) {
-            meter.charge(COMPILING * self.patterns.len() as u64)?;
-            self.patterns.insert(pattern.to_string(), crate::pattern::compile(pattern).map_err(Fault::Error)?);
-        }
-        let regex = &self.patterns[&**pattern];
-        let all = |most: i64| {
-            Val::list(
-                regex
-                    .find_iter(text)
-                    .take(most.try_into().unwrap_or(usize::MAX))
-                    .map(|found| Val::text(found.as_str())),
-            )
-        };
+        let regex = self.patterns.get(pattern)?;
+        meter.charge((text.len() as u64 / 10 + 1).saturating_mul(regex.steps.saturating_sub(FREE_STEPS)))?;
+        let all =
+            |most: i64| Val::list(regex.find_all(text).take(most.try_into().unwrap_or(usize::MAX)).map(Val::text));
         Ok(match (name, rest) {
             ("matches", []) => Some(Val::Bool(regex.is_match(text))),
-            ("find", []) => Some(Val::text(regex.find(text).map_or("", |found| found.as_str()))),
+            ("find", []) => Some(Val::text(regex.find_all(text).next().unwrap_or_default())),
             ("findAll", []) => Some(all(-1)),
             ("findAll", [Val::Int(most)]) => Some(all(*most)),
             _ => None,

@@ -20,7 +20,11 @@ pub fn call<'a>(name: &str, arguments: &[Val<'a>]) -> Called<'a> {
         ("duration", [Val::Text(text)]) => {
             Some(Val::Duration(parse_duration(text).ok_or_else(|| unreadable("Duration"))?))
         }
-        ("timestamp", [Val::Text(text)]) => Some(Val::Timestamp(text.parse().map_err(|_| unreadable("Timestamp"))?)),
+        ("timestamp", [Val::Text(text)]) => {
+            // `Time` takes only the forms that Go does, but it drops the nanoseconds.
+            text.parse::<muster_model::Time>().map_err(|_| unreadable("Timestamp"))?;
+            Some(Val::Timestamp(text.parse().map_err(|_| unreadable("Timestamp"))?))
+        }
         ("timestamp", [Val::Int(second)]) => {
             Some(Val::Timestamp(Timestamp::from_second(*second).map_err(|_| Fault::overflow())?))
         }
