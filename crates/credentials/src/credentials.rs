@@ -131,7 +131,8 @@ impl Credentials {
             (TOKEN_FILE, &self.token, SECRET),
         ] {
             let path = dir.as_ref().join(name);
-            files::write(&path, text, mode)?.sync_data().map_err(files::write_error(&path))?;
+            files::write(&path, text, mode)?;
+            File::open(&dir).and_then(|folder| folder.sync_all()).map_err(files::write_error(&path))?;
         }
         Ok(())
     }

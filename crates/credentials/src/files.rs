@@ -1,7 +1,7 @@
 //! Reads and atomic writes whose errors name the file.
 
 use std::{
-    fs::{self, File, Permissions},
+    fs::{self, Permissions},
     io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::Path,
@@ -19,14 +19,17 @@ pub fn read(path: &Path) -> Result<String, Error> {
 }
 
 /// Replaces the file in one step, so that no reader sees a part of it, or sees it with another mode.
-pub fn write(path: &Path, text: &str, mode: u32) -> Result<File, Error> {
-    let replace = || -> io::Result<File> {
+/// The same holds after a power cut.
+pub fn write(path: &Path, text: &str, mode: u32) -> Result<(), Error> {
+    let replace = || -> io::Result<()> {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
         let mut staged = NamedTempFile::new_in(folder)?;
         staged.write_all(text.as_bytes())?;
         staged.as_file().set_permissions(Permissions::from_mode(mode))?;
-        Ok(staged.persist(path)?)
+        staged.as_file().sync_all()?;
+        staged.persist(path)?;
+        Ok(())
     };
     replace().map_err(write_error(path))
 }

@@ -70,7 +70,7 @@ impl Kubeconfig {
 
     /// Writes the file in one step, readable by its owner alone.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        files::write(path.as_ref(), &self.to_text(), SECRET).map(drop)
+        files::write(path.as_ref(), &self.to_text(), SECRET)
     }
 
     /// Reads the current context, and refuses one that is not a Muster cluster.
