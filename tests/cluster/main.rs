@@ -16,6 +16,7 @@ mod kill;
 mod ledger;
 mod metrics;
 mod rehearse;
+mod releases;
 mod scene;
 mod serve;
 mod simulation;

@@ -1,10 +1,10 @@
 //! What the committer needs of the place where objects are kept.
 
-use std::io;
+use std::{io, time::Instant};
 
 use muster_model::Revision;
 
-use crate::{Commit, disk::Disk};
+use crate::{Commit, disk::Disk, objects::Objects};
 
 /// Its calls block. After an error it is not used again.
 pub trait Backend: Send {
@@ -12,17 +12,22 @@ pub trait Backend: Send {
     /// so that even commits without a change can be answered.
     fn commit(&mut self, commits: &[Commit]) -> io::Result<()>;
 
-    /// Whether `commit` has put off some Events.
-    fn has_deferred(&self) -> bool {
-        false
+    /// When the Events that `commit` has put off must be written.
+    fn deferred_until(&self) -> Option<Instant> {
+        None
     }
 
-    fn write_some_deferred(&mut self) -> io::Result<()> {
+    fn write_deferred(&mut self) -> io::Result<()> {
         Ok(())
     }
 
-    /// `revision` is that of the last commit.
-    fn close(self: Box<Self>, _revision: Revision) -> io::Result<()> {
+    /// Lets the backend begin a checkpoint. `objects` is the state after the last commit.
+    fn offer_checkpoint(&mut self, _objects: &Objects) -> io::Result<()> {
+        Ok(())
+    }
+
+    /// `objects` and `revision` are those of the last commit.
+    fn close(self: Box<Self>, _objects: &Objects, _revision: Revision) -> io::Result<()> {
         Ok(())
     }
 }
@@ -33,15 +38,19 @@ impl Backend for Disk {
         commits.last().map_or(Ok(()), |last| self.sync(last.revision))
     }
 
-    fn has_deferred(&self) -> bool {
-        Disk::has_deferred(self)
+    fn deferred_until(&self) -> Option<Instant> {
+        Disk::deferred_until(self)
     }
 
-    fn write_some_deferred(&mut self) -> io::Result<()> {
-        Disk::write_some_deferred(self)
+    fn write_deferred(&mut self) -> io::Result<()> {
+        Disk::write_deferred(self)
     }
 
-    fn close(self: Box<Self>, revision: Revision) -> io::Result<()> {
-        Disk::close(*self, revision)
+    fn offer_checkpoint(&mut self, objects: &Objects) -> io::Result<()> {
+        self.checkpoint_if_due(objects)
+    }
+
+    fn close(self: Box<Self>, objects: &Objects, revision: Revision) -> io::Result<()> {
+        Disk::close(*self, objects, revision)
     }
 }

@@ -1,7 +1,7 @@
-//! Finds the damage that sled hides: it takes a broken log for one that a crash cut short, and opens an older state.
+//! Finds damage that could pass for a crash: a broken journal or database looks like one that was cut short.
 //!
 //! Each batch holds a seal, with its number and a checksum of all objects. The number of the last synced batch is
-//! also noted outside sled. That note needs no sync of its own: a power cut can only leave it behind the database.
+//! also noted in a file of its own. That note needs no sync: a power cut can only leave it behind the journal.
 
 use std::{
     fs::File,
@@ -14,8 +14,6 @@ use muster_model::Revision;
 
 use super::folder::{Folder, OpenError};
 
-pub const SEAL_KEY: &[u8] = b"seal";
-
 /// The sum of the checksums of some objects, each with a one above it that counts the object.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Checksum(u64);
@@ -25,73 +23,75 @@ impl Checksum {
         Self(1 << 32 | u64::from(crc32fast::hash(json)))
     }
 
+    pub fn add(&mut self, json: &[u8]) {
+        self.replace(Self::default(), Self::of(json));
+    }
+
     pub fn replace(&mut self, old: Self, new: Self) {
         self.0 = self.0.wrapping_sub(old.0).wrapping_add(new.0);
     }
 }
 
-pub struct Integrity {
-    /// Of all that has been written.
+/// What the folder holds after one batch. It is stored as three numbers of 8 bytes each, big-endian.
+#[derive(Clone, Copy, Default)]
+pub struct Seal {
+    /// The batch's number. Zero comes before the first.
+    pub batch: u64,
+    /// A revision that none so far exceeds.
+    pub ceiling: Revision,
+    /// The checksum of all objects.
     pub checksum: Checksum,
-    /// A folder that an earlier release wrote to last has no checksum to compare with.
-    is_sealed: bool,
-    batch: u64,
-    last_synced: File,
 }
 
-impl Integrity {
-    /// Refuses a database that is older than its last sync. `seal` and `ceiling` are what it holds.
-    pub fn open(folder: &Folder, seal: Option<&[u8]>, ceiling: Revision) -> Result<Self, OpenError> {
-        let [batch, sealed_ceiling, checksum] =
-            seal.map_or(Some([0; 3]), numbers).ok_or_else(|| folder.damaged("its database has a broken seal"))?;
-        let (last_synced, note) = read_note(folder).map_err(|cause| folder.failed(cause))?;
-        let synced = match numbers(&note) {
-            Some([synced, complement]) if synced == !complement => synced,
-            _ if note.is_empty() => 0,
-            _ => return Err(folder.damaged("store/last-synced is unreadable")),
-        };
-        if batch < synced {
-            return Err(folder.damaged(format!("its database has only {batch} of the {synced} commits that were made")));
+impl Seal {
+    pub fn encode(self) -> Vec<u8> {
+        [self.batch, self.ceiling, self.checksum.0].map(u64::to_be_bytes).concat()
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let [batch, ceiling, checksum] = numbers(bytes)?;
+        Some(Self { batch, ceiling, checksum: Checksum(checksum) })
+    }
+}
+
+/// The note of the last synced batch: its number, and that number's complement.
+pub struct LastSynced(File);
+
+impl LastSynced {
+    /// Refuses a folder that once had more batches than were `found` in it.
+    pub fn open(folder: &Folder, found: u64) -> Result<Self, OpenError> {
+        let (last_synced, note) = Self::read(folder).map_err(|cause| folder.failed(cause))?;
+        match numbers(&note) {
+            Some([synced, complement]) if synced == !complement && synced <= found => Ok(last_synced),
+            Some([synced, complement]) if synced == !complement => {
+                Err(folder.damaged(format!("it has only {found} of the {synced} commits that were made")))
+            }
+            _ => Err(folder.damaged("store/last-synced is unreadable")),
         }
-        let is_sealed = seal.is_some() && sealed_ceiling == ceiling;
-        Ok(Self { checksum: Checksum(checksum), is_sealed, batch, last_synced })
     }
 
-    /// Compares the seal with the objects that were read.
-    pub fn verify(&mut self, folder: &Folder, found: Checksum) -> Result<(), OpenError> {
-        if self.is_sealed && found != self.checksum {
-            return Err(folder.damaged("the objects in its database are not those that were written"));
+    /// Makes sure that the note has its place on the disk, so that a later write can neither fail nor tear.
+    fn read(folder: &Folder) -> io::Result<(Self, Vec<u8>)> {
+        let path = folder.store().join("last-synced");
+        let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
+        let mut note = Vec::new();
+        file.read_to_end(&mut note)?;
+        // A power cut before the first sync leaves the file empty, or on some file systems full of zeros.
+        if note.iter().all(|&byte| byte == 0) {
+            note = encode_note(0).to_vec();
+            file.write_all_at(&note, 0)?;
+            file.sync_data()?;
         }
-        self.checksum = found;
-        Ok(())
+        Ok((Self(file), note))
     }
 
-    /// The number and the seal of the next batch, once `checksum` has its changes.
-    pub fn seal(&mut self, ceiling: Revision) -> (u64, Vec<u8>) {
-        self.batch += 1;
-        (self.batch, [self.batch, ceiling, self.checksum.0].map(u64::to_be_bytes).concat())
-    }
-
-    /// Every sealed batch is now durable.
-    pub fn note_sync(&self) -> io::Result<()> {
-        self.last_synced.write_all_at([self.batch, !self.batch].map(u64::to_be_bytes).as_flattened(), 0)
+    pub fn note(&self, batch: u64) -> io::Result<()> {
+        self.0.write_all_at(&encode_note(batch), 0)
     }
 }
 
-/// Makes sure that the note has its place on the disk, so that a later write can neither fail nor tear.
-fn read_note(folder: &Folder) -> io::Result<(File, Vec<u8>)> {
-    let mut file = File::options().read(true).write(true).create(true).truncate(false).open(folder.last_synced())?;
-    let mut note = Vec::new();
-    if file.read_to_end(&mut note)? == 0 {
-        file.write_all_at([0, u64::MAX].map(u64::to_be_bytes).as_flattened(), 0)?;
-        file.sync_data()?;
-    }
-    Ok((file, note))
-}
-
-/// The number of the batch that has this seal. Zero comes before the first.
-pub fn batch_of(seal: Option<&[u8]>) -> u64 {
-    seal.and_then(numbers).map_or(0, |[batch, _, _]| batch)
+fn encode_note(batch: u64) -> [u8; 16] {
+    (u128::from(batch) << 64 | u128::from(!batch)).to_be_bytes()
 }
 
 fn numbers<const N: usize>(bytes: &[u8]) -> Option<[u64; N]> {

@@ -1,47 +1,71 @@
-//! Format 1: sled, behind a [`journal`]. It is only written while the store runs: reads come from memory.
+//! Format 2: a [`checkpoint`] in sled, and a [`journal`] of the batches since. The folder is read only at the start,
+//! and after that reads come from memory.
 //!
-//! | Key | Value |
-//! | --- | --- |
-//! | `revision` | A revision that none so far exceeds, as 8 bytes, big-endian |
-//! | `seal` | The batch's number, that revision and a checksum of all objects, likewise; see [`integrity`] |
-//! | `/TABLE/NAMESPACE/NAME`, a zero byte, a chunk number as 2 bytes, big-endian | Up to 4 KiB of the object's JSON |
+//! A commit waits for one write to the journal and one sync. Whatever a start would need is never written over or
+//! removed until its replacement is durable, so a power cut at any moment leaves a folder that opens whole.
 
-mod database;
+mod checkpoint;
 mod folder;
 mod integrity;
 mod journal;
+mod keys;
+mod recovery;
 mod restore;
 mod scan;
 mod worker;
 
-use std::{collections::BTreeMap, io, path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    io,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use bytes::Bytes;
-use database::Database;
+use checkpoint::Checkpoint;
 use folder::Folder;
 pub use folder::{FORMAT_VERSION, OpenError};
-use integrity::{Checksum, Integrity, SEAL_KEY};
+use integrity::{Checksum, LastSynced, Seal};
+use journal::Journal;
+use keys::{CHUNK_BYTES, SEAL_KEY};
 use muster_model::{Name, Revision};
+use recovery::Recovered;
 pub use restore::restore;
+use worker::Worker;
 
-use crate::object::{Change, Key, Object};
+use crate::{
+    object::{Change, Key, Object},
+    objects::Objects,
+};
 
-const REVISION_KEY: &[u8] = b"revision";
-/// Larger values go to blob files, which sled never syncs.
-const CHUNK_BYTES: usize = 4096;
-/// The bytes of a key that follow the object's name.
-const CHUNK_SUFFIX: usize = 3;
 /// Events take revisions without touching the disk, so the disk holds a revision this far ahead.
 const REVISIONS_RESERVED: Revision = 100_000;
+/// The longest that an Event waits to be written. Those of this long share one sync.
+const EVENT_DELAY: Duration = Duration::from_secs(1);
+/// A checkpoint is due when the journal's file is as large as the objects, so that its cost for each write does not
+/// grow with the cluster. A small cluster waits for this much.
+const MIN_TURN_BYTES: u64 = 8 << 20;
+/// Commits wait for a checkpoint that is still being written when the journal is this far past the time for the next.
+const MAX_OVERDUE_BYTES: u64 = 64 << 20;
 
 pub struct Disk {
-    database: Database,
-    ceiling: Revision,
+    journal: Journal,
+    /// The seal of the last batch.
+    seal: Seal,
+    last_synced: LastSynced,
     /// What must be in the next sync.
     urgent: Unwritten,
-    /// Events, which are written when the store is idle.
+    /// Events, which nobody waits for.
     deferred: Unwritten,
-    integrity: Integrity,
+    /// When the oldest of `deferred` has waited long enough.
+    deferred_until: Option<Instant>,
+    checkpoints: Worker<Checkpoint>,
+    /// The batch of the last checkpoint that was begun.
+    checkpointed: u64,
+    /// What [`Disk::load`] has yet to read.
+    unread: Option<Recovered>,
+    /// It is dropped last, so that the folder is held until the checkpoint's thread has ended.
     folder: Folder,
 }
 
@@ -57,29 +81,65 @@ fn checksum(object: Option<&Object>) -> Checksum {
 }
 
 impl Disk {
+    /// Call [`Disk::load`] before any write.
     pub fn open(data_dir: &Path) -> Result<Self, OpenError> {
         let folder = Folder::claim(data_dir)?;
-        let database = Database::open(&folder)?;
-        let tree = database.tree();
-        let (stored, seal) = integrity::read(&folder, || Ok((tree.get(REVISION_KEY)?, tree.get(SEAL_KEY)?)))?;
-        let ceiling = match stored.and_then(|bytes| bytes.as_ref().try_into().ok()) {
-            Some(bytes) => Revision::from_be_bytes(bytes),
-            None if folder.is_marked => return Err(folder.damaged("its database has lost its contents")),
-            None => 0,
-        };
-        let integrity = Integrity::open(&folder, seal.as_deref(), ceiling)?;
-        Ok(Self { database, ceiling, urgent: Unwritten::new(), deferred: Unwritten::new(), integrity, folder })
+        let failed = |cause| folder.failed(cause);
+        let (recovered, journal) = Recovered::open(&folder)?;
+        let last_synced = LastSynced::open(&folder, recovered.seal.batch)?;
+        let store = folder.store();
+        // The journal's files may be new. In a new folder, `mark` makes their names durable.
+        if folder.is_marked() {
+            folder::sync(&store).map_err(failed)?;
+        }
+        let write_checkpoint = move |checkpoint| folder::replace_checkpoint(&store, checkpoint);
+        Ok(Self {
+            journal,
+            seal: recovered.seal,
+            last_synced,
+            urgent: Unwritten::new(),
+            deferred: Unwritten::new(),
+            deferred_until: None,
+            checkpoints: Worker::spawn("store-checkpoint", write_checkpoint).map_err(failed)?,
+            checkpointed: recovered.checkpointed,
+            unread: Some(recovered),
+            folder,
+        })
     }
 
     /// A revision that no earlier run went past.
     pub fn revision(&self) -> Revision {
-        self.ceiling
+        self.seal.ceiling
     }
 
-    /// Gives each object's table and well-formed text. If it fails, what it gave must not be used.
-    pub fn load(&mut self, each: impl FnMut(&str, Bytes) -> serde_json::Result<()>) -> Result<(), OpenError> {
-        let found = scan::all_objects(self.database.tree(), &self.folder, each)?;
-        self.integrity.verify(&self.folder, found)
+    /// Gives each object's table and well-formed text, once. If it fails, what it gave must not be used.
+    pub fn load(&mut self, mut each: impl FnMut(&str, Bytes) -> serde_json::Result<()>) -> Result<(), OpenError> {
+        let Some(recovered) = self.unread.take() else { return Ok(()) };
+        let mut migrating = self.folder.has_format_1().then(Vec::new);
+        scan::all_objects(recovered, &self.folder, |path, json| {
+            let (table, key) = keys::split_path(path);
+            if let Some(objects) = &mut migrating {
+                objects.push((table.into(), key.into(), json.clone()));
+            }
+            each(table, json)
+        })?;
+        let mut outcome = self.folder.remove_leftovers();
+        if let Some(objects) = migrating {
+            outcome = outcome.and_then(|()| self.migrate(objects));
+        }
+        outcome.map_err(|cause| self.folder.failed(cause))
+    }
+
+    /// Replaces the database of format 1 with a checkpoint. Until `format` is written, the folder is whole in format 1.
+    fn migrate(&mut self, objects: Vec<(Name, Key, Bytes)>) -> io::Result<()> {
+        // A first start that was interrupted before its first commit left nothing to keep.
+        if self.seal.batch == 0 {
+            return self.folder.remove_format_1_database();
+        }
+        folder::replace_checkpoint(&self.folder.store(), Checkpoint { seal: self.seal, objects })?;
+        self.checkpointed = self.seal.batch;
+        self.folder.mark()?;
+        self.folder.remove_format_1_database()
     }
 
     pub fn stage(&mut self, changes: &[Change]) {
@@ -93,59 +153,94 @@ impl Disk {
                 unwritten.remove(&place);
             }
         }
+        if !self.deferred.is_empty() {
+            self.deferred_until.get_or_insert_with(|| Instant::now() + EVENT_DELAY);
+        }
     }
 
     /// Makes durable all that is staged but Events, and that no revision up to this one is ever used again.
     pub fn sync(&mut self, revision: Revision) -> io::Result<()> {
-        let ceiling = (revision > self.ceiling).then_some(revision + REVISIONS_RESERVED);
-        if self.urgent.is_empty() && ceiling.is_none() {
+        if revision > self.seal.ceiling {
+            self.seal.ceiling = revision + REVISIONS_RESERVED;
+        } else if self.urgent.is_empty() {
             return Ok(());
         }
         let urgent = std::mem::take(&mut self.urgent);
-        self.write(urgent, ceiling)
+        self.write(urgent)
     }
 
-    pub fn has_deferred(&self) -> bool {
-        !self.deferred.is_empty()
+    pub fn deferred_until(&self) -> Option<Instant> {
+        self.deferred_until
     }
 
-    /// Writes some Events, few enough not to hold up a write that comes meanwhile.
-    pub fn write_some_deferred(&mut self) -> io::Result<()> {
-        let some = std::iter::from_fn(|| self.deferred.pop_first()).take(128).collect();
-        self.write(some, None)
+    pub fn write_deferred(&mut self) -> io::Result<()> {
+        self.deferred_until = None;
+        let deferred = std::mem::take(&mut self.deferred);
+        if deferred.is_empty() { Ok(()) } else { self.write(deferred) }
+    }
+
+    /// `objects` is the state after the last sync, with the Events that are deferred.
+    pub fn checkpoint_if_due(&mut self, objects: &Objects) -> io::Result<()> {
+        let turn_bytes = MIN_TURN_BYTES.max(objects.weight() as u64);
+        if self.journal.written() >= turn_bytes + MAX_OVERDUE_BYTES {
+            self.checkpoints.finish()?;
+        }
+        if !self.checkpoints.is_idle()? || self.journal.written() < turn_bytes {
+            return Ok(());
+        }
+        self.write_deferred()?;
+        // After a crash amid a checkpoint both files are needed, and the turn has to wait for the next one.
+        if self.journal.can_turn(self.checkpointed) {
+            self.journal.turn(self.seal.batch + 1, turn_bytes + turn_bytes / 4)?;
+        }
+        self.begin_checkpoint(objects)
     }
 
     /// Writes everything, with the exact revision, so that watches can go on after the next start.
-    pub fn close(mut self, revision: Revision) -> io::Result<()> {
+    pub fn close(mut self, objects: &Objects, revision: Revision) -> io::Result<()> {
         let mut all = std::mem::take(&mut self.deferred);
         all.append(&mut self.urgent);
-        self.write(all, Some(revision))?;
-        self.database.settle()
+        self.seal.ceiling = revision;
+        self.write(all)?;
+        // A large cluster keeps its journal, because a checkpoint would hold up the stop.
+        if objects.weight() as u64 > MIN_TURN_BYTES {
+            return self.checkpoints.finish();
+        }
+        self.begin_checkpoint(objects)?;
+        self.checkpoints.finish()?;
+        // Each turn empties one of the two files.
+        self.journal.turn(self.seal.batch + 1, 0)?;
+        self.journal.turn(self.seal.batch + 1, 0)
     }
 
-    fn write(&mut self, unwritten: Unwritten, ceiling: Option<Revision>) -> io::Result<()> {
-        let mut edits = Vec::with_capacity(unwritten.len() + 2);
+    /// The journal must have all of `objects`.
+    fn begin_checkpoint(&mut self, objects: &Objects) -> io::Result<()> {
+        if self.checkpointed == self.seal.batch {
+            return Ok(());
+        }
+        self.checkpointed = self.seal.batch;
+        let objects = objects.all().map(|(table, object)| (table.clone(), object.key.clone(), object.json.clone()));
+        self.checkpoints.start(Checkpoint { seal: self.seal, objects: objects.collect() })
+    }
+
+    /// Returns once the batch is durable.
+    fn write(&mut self, unwritten: Unwritten) -> io::Result<()> {
+        let mut edits = Vec::with_capacity(unwritten.len() + 1);
         for ((table, key), (stale_chunks, stale_checksum, object)) in unwritten {
-            self.integrity.checksum.replace(stale_checksum, checksum(object.as_deref()));
-            let key_of = |chunk: usize| {
-                [b"/", table.as_bytes(), b"/", key.as_bytes(), b"\0", &(chunk as u16).to_be_bytes()].concat()
-            };
+            self.seal.checksum.replace(stale_checksum, checksum(object.as_deref()));
+            let path = keys::path(&table, &key);
             let texts = object.iter().map(|object| &object.json);
             let chunks = texts.flat_map(|json| json.chunks(CHUNK_BYTES).map(|chunk| json.slice_ref(chunk)));
-            edits.extend(chunks.enumerate().map(|(number, chunk)| (key_of(number), Some(chunk))));
-            edits.extend((chunk_count(object.as_deref())..stale_chunks).map(|number| (key_of(number), None)));
+            edits.extend(chunks.enumerate().map(|(number, chunk)| (keys::chunk_key(&path, number), Some(chunk))));
+            let removed = chunk_count(object.as_deref())..stale_chunks;
+            edits.extend(removed.map(|number| (keys::chunk_key(&path, number), None)));
         }
-        if let Some(ceiling) = ceiling {
-            edits.push((REVISION_KEY.into(), Some(Bytes::copy_from_slice(&ceiling.to_be_bytes()))));
-            self.ceiling = ceiling;
-        }
-        let (number, seal) = self.integrity.seal(self.ceiling);
-        edits.push((SEAL_KEY.into(), Some(seal.into())));
-        self.database.write(number, edits)?;
-        if !self.folder.is_marked {
-            self.database.settle()?;
+        self.seal.batch += 1;
+        edits.push((SEAL_KEY.into(), Some(self.seal.encode().into())));
+        self.journal.append(self.seal.batch, &edits)?;
+        if !self.folder.is_marked() {
             self.folder.mark()?;
         }
-        self.integrity.note_sync()
+        self.last_synced.note(self.seal.batch)
     }
 }

@@ -1,64 +1,66 @@
 //! Puts a snapshot's objects into a data folder.
 //!
-//! The new store is built beside the old one, which stays whole until then. While neither is in place, `format` says
-//! so, and no store opens the folder.
+//! The new checkpoint is written beside the old cluster, which stays whole until then. While neither is in place,
+//! `format` says so, and no store opens the folder.
 
 use std::{
-    fs::{self, File},
-    io::{self, ErrorKind},
-    path::Path,
+    fs, io,
+    path::{Path, PathBuf},
 };
 
 use super::{
-    Disk, OpenError,
-    folder::{RESTORING, lock, write_format},
+    FORMAT_VERSION, OpenError,
+    checkpoint::Checkpoint,
+    folder::{DRAFT, RESTORING, lock, name_draft, remove, write_format},
+    integrity::Seal,
 };
 use crate::{Commit, RestoreError};
 
-const DRAFT: &str = "restoring";
-const OBJECTS_A_BATCH: usize = 1024;
+/// A restored cluster counts its batches afresh.
+const FIRST_BATCH: u64 = 1;
 
 pub fn restore(data_dir: &Path, cluster: &Commit, overwrite: bool) -> Result<(), RestoreError> {
     let failed = |cause| OpenError::Io { folder: data_dir.to_owned(), cause };
     // Not `Folder::claim`, which refuses a damaged folder.
-    let (_lock, store) = (lock(data_dir)?, data_dir.join("store"));
+    let _lock = lock(data_dir)?;
+    let store = data_dir.join("store");
     let is_half_restored = fs::read_to_string(store.join("format")).is_ok_and(|text| text.trim() == RESTORING);
-    match !is_half_restored && ["format", "sled"].iter().any(|name| store.join(name).exists()) {
-        true if overwrite => {}
-        true => return Err(RestoreError::Occupied(format!("the data folder {}", data_dir.display()))),
-        false => write_format(data_dir, RESTORING).map_err(failed)?,
+    let has_files = store.join("format").exists() || !cluster_files(&store).map_err(failed)?.is_empty();
+    if is_half_restored || !has_files {
+        write_format(data_dir, RESTORING).map_err(failed)?;
+    } else if !overwrite {
+        return Err(RestoreError::Occupied(format!("the data folder {}", data_dir.display())));
     }
     let draft = store.join(DRAFT);
     remove(&draft).map_err(failed)?;
-    let built = fill(Disk::open(&draft)?, cluster).inspect_err(|_| drop(remove(&draft)));
-    Ok(built.and_then(|()| move_in(data_dir, &draft)).map_err(failed)?)
+    checkpoint_of(cluster).write(&draft).inspect_err(|_| drop(remove(&draft))).map_err(failed)?;
+    Ok(move_in(data_dir).map_err(failed)?)
 }
 
-fn fill(mut disk: Disk, cluster: &Commit) -> io::Result<()> {
-    for changes in cluster.changes.chunks(OBJECTS_A_BATCH) {
-        disk.stage(changes);
-        disk.sync(cluster.revision)?;
+fn checkpoint_of(cluster: &Commit) -> Checkpoint {
+    let mut seal = Seal { batch: FIRST_BATCH, ceiling: cluster.revision, ..Seal::default() };
+    let mut objects = Vec::new();
+    for change in &cluster.changes {
+        if let Some(object) = &change.new {
+            seal.checksum.add(&object.json);
+            objects.push((change.table.clone(), change.key.clone(), object.json.clone()));
+        }
     }
-    disk.close(cluster.revision)
+    objects.sort_unstable();
+    Checkpoint { seal, objects }
 }
 
-fn move_in(data_dir: &Path, draft: &Path) -> io::Result<()> {
-    let (store, new) = (data_dir.join("store"), draft.join("store"));
-    let contents = |folder: &Path| -> io::Result<Vec<_>> {
-        let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
-        Ok(names.into_iter().filter(|name| !["lock", "format", DRAFT].iter().any(|kept| name == kept)).collect())
-    };
+fn move_in(data_dir: &Path) -> io::Result<()> {
+    let store = data_dir.join("store");
     write_format(data_dir, RESTORING)?;
-    contents(&store)?.iter().try_for_each(|name| remove(&store.join(name)))?;
-    contents(&new)?.iter().try_for_each(|name| fs::rename(new.join(name), store.join(name)))?;
-    remove(draft)?;
-    File::open(&store)?.sync_all()?;
-    write_format(data_dir, super::FORMAT_VERSION)
+    cluster_files(&store)?.iter().try_for_each(|path| remove(path))?;
+    name_draft(&store, FIRST_BATCH)?;
+    write_format(data_dir, FORMAT_VERSION)
 }
 
-fn remove(path: &Path) -> io::Result<()> {
-    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        outcome => outcome,
-    }
+/// All in `store/` that can hold a part of a cluster, in any format.
+fn cluster_files(store: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(store)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| !["lock", "format", "format.new", DRAFT].iter().any(|name| path.ends_with(name)));
+    Ok(paths)
 }

@@ -70,6 +70,10 @@ impl Published {
         self.revision
     }
 
+    pub(crate) fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
     pub(crate) fn copy(&self) -> (Objects, Revision) {
         (self.objects.clone(), self.revision)
     }

@@ -6,7 +6,7 @@ use std::{
         Arc,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
-    time::Duration,
+    time::Instant,
 };
 
 use muster_proto::BatchResponse;
@@ -14,9 +14,6 @@ use tokio::sync::oneshot;
 
 use super::{ServeError, metrics, shared::Shared};
 use crate::{Commit, backend::Backend};
-
-/// Events are written once nothing else has come for this long.
-const IDLE: Duration = Duration::from_secs(1);
 
 pub struct Handover {
     pub commit: Commit,
@@ -57,20 +54,27 @@ fn run(mut backend: Option<Box<dyn Backend>>, shared: &Shared, handovers: &Recei
             timer.observe_duration();
             replies.into_iter().flatten().for_each(|(caller, response)| drop(caller.send(response)));
         });
+        if let Some(backend) = &mut backend {
+            backend.offer_checkpoint(shared.published.read().objects())?;
+        }
     }
-    backend.map_or(Ok(()), |backend| backend.close(shared.published.read().revision()))
+    let published = shared.published.read();
+    backend.map_or(Ok(()), |backend| backend.close(published.objects(), published.revision()))
 }
 
-/// Waits for a commit, and writes Events meanwhile. `None` means that there will be no more.
+/// Waits for a commit, and writes Events when they are due, even if a commit is waiting.
+/// `None` means that there will be no more.
 fn next(backend: &mut Option<Box<dyn Backend>>, handovers: &Receiver<Handover>) -> io::Result<Option<Handover>> {
-    if let Some(backend) = backend {
-        let mut patience = IDLE;
-        while backend.has_deferred() {
-            match handovers.recv_timeout(std::mem::take(&mut patience)) {
-                Err(RecvTimeoutError::Timeout) => backend.write_some_deferred()?,
+    if let Some(backend) = backend
+        && let Some(due) = backend.deferred_until()
+    {
+        if let Some(patience) = due.checked_duration_since(Instant::now()) {
+            match handovers.recv_timeout(patience) {
+                Err(RecvTimeoutError::Timeout) => {}
                 received => return Ok(received.ok()),
             }
         }
+        backend.write_deferred()?;
     }
     Ok(handovers.recv().ok())
 }

@@ -1,19 +1,17 @@
 //! A damaged data folder is refused, unless the damage missed all that matters.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{fs, path::Path};
 
-use muster_store::{Config, Store};
 use muster_testkit::{
     TestStore,
     objects::{config_map, with},
 };
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::{durability::copy_folder, limits::event};
+use crate::{
+    folders::{checkpoint_in, copy_of, files, folder_of, refusal},
+    limits::event,
+};
 
 #[derive(Clone, Copy, Debug)]
 enum Damage {
@@ -47,26 +45,7 @@ impl Damage {
     }
 }
 
-fn copy_of(folder: &Path) -> TempDir {
-    let copy = TempDir::new().unwrap();
-    copy_folder(folder, copy.path());
-    copy
-}
-
-fn folder_of(store: &TestStore) -> &Path {
-    store.config().data_dir.as_ref().unwrap()
-}
-
-fn refusal(folder: &Path) -> Option<String> {
-    Store::open(Config { data_dir: Some(folder.into()), ..Config::default() }).err().map(|error| error.to_string())
-}
-
-fn files(root: &Path, folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(root.join(folder)).unwrap().map(|entry| folder.join(entry.unwrap().file_name()));
-    entries.flat_map(|path| if root.join(&path).is_dir() { files(root, &path) } else { vec![path] }).collect()
-}
-
-/// It has been restarted, so that sled holds both a snapshot of its pages and a log since then.
+/// It has been restarted, so that it has both a checkpoint and a journal since then.
 async fn store_with_a_past() -> TestStore {
     let mut store = TestStore::start_on_sled(|_| {}).await;
     let sized = |bytes: usize| json!({"data": {"text": "x".repeat(bytes)}});
@@ -88,7 +67,7 @@ async fn refuses_or_answers_rightly(original: &Path, expected: &[Value]) {
         for damage in if length == 0 { vec![Damage::Remove] } else { Damage::all(length, &mut rng) } {
             let folder = copy_of(original);
             damage.strike(&folder.path().join(&file));
-            // sled repairs what it can as it opens, which must not make a second try succeed wrongly.
+            // What a refused start leaves behind must not make a second try succeed wrongly.
             let refusals: Vec<_> = (0..2).map_while(|_| refusal(folder.path())).collect();
             assert!(refusals.iter().all(|why| why.contains("is damaged")), "{file:?}, {damage:?}: {refusals:?}");
             if refusals.len() == 2 {
@@ -141,20 +120,25 @@ async fn a_note_that_a_power_cut_left_behind_is_no_damage() {
 }
 
 #[tokio::test]
-async fn an_object_that_has_vanished_is_damage_unless_an_earlier_release_ran_here() {
+async fn an_object_that_has_vanished_is_damage() {
     let mut store = TestStore::start_on_sled(|_| {}).await;
     store.create(config_map("gone")).await;
     store.stop().await;
-    for is_earlier_release in [false, true] {
-        let folder = copy_of(folder_of(&store));
-        let database = sled::open(folder.path().join("store/sled")).unwrap();
-        database.remove(b"/configmaps/default/gone\0\0\0").unwrap().unwrap();
-        if is_earlier_release {
-            database.insert("revision", &900_000_u64.to_be_bytes()).unwrap();
-        }
-        database.flush().unwrap();
-        drop(database);
-        let is_refused = refusal(folder.path()).is_some_and(|why| why.contains("not those that were written"));
-        assert_eq!(is_refused, !is_earlier_release);
-    }
+    let database = sled::open(checkpoint_in(folder_of(&store))).unwrap();
+    database.remove(b"/configmaps/default/gone\0\0\0").unwrap().unwrap();
+    database.flush().unwrap();
+    drop(database);
+    assert!(refusal(folder_of(&store)).unwrap().contains("not those that were written"));
+}
+
+#[tokio::test]
+async fn a_folder_whose_format_was_set_back_by_hand_is_refused_and_keeps_its_checkpoint() {
+    let mut store = TestStore::start_on_sled(|_| {}).await;
+    store.stop().await;
+    let format = folder_of(&store).join("store/format");
+    let written = fs::read(&format).unwrap();
+    fs::write(&format, "1\n").unwrap();
+    assert!(refusal(folder_of(&store)).unwrap().contains("is damaged"));
+    fs::write(&format, written).unwrap();
+    assert_eq!(refusal(folder_of(&store)), None);
 }

@@ -1,8 +1,7 @@
-use std::{fs, path::Path};
+use std::fs;
 
-use muster_model::Json;
 use muster_proto::{BatchRequest, CreateRequest, EventType, UpdateRequest, Write, write::Request};
-use muster_store::{Config, FORMAT_VERSION, Store};
+use muster_store::FORMAT_VERSION;
 use muster_testkit::{
     TestStore,
     objects::{bare, config_map, namespace, with},
@@ -11,24 +10,11 @@ use serde_json::{Value, json};
 use tonic::Code;
 
 use crate::{
+    folders::{checkpoint_in, folder_of, refusal, start_on_copy},
     limits::event,
     revision_of,
     streams::{events, watch},
 };
-
-fn refusal(config: &Config) -> String {
-    Store::open(config.clone()).err().expect("the folder opened").to_string()
-}
-
-pub fn copy_folder(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
-        match entry.file_type().unwrap().is_dir() {
-            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
-            false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
-        }
-    }
-}
 
 #[tokio::test]
 async fn objects_that_grew_shrank_or_went_are_the_same_after_a_restart() {
@@ -106,38 +92,11 @@ async fn a_long_batch_and_writes_of_any_size_are_the_same_after_a_restart() {
 }
 
 #[tokio::test]
-async fn a_folder_in_format_1_opens_whole() {
-    opens_whole("format-1").await;
-}
-
-/// Its last rollout, and the deletion of `gone`, are only in the journal.
-#[tokio::test]
-async fn so_does_one_whose_store_was_killed() {
-    let store = opens_whole("format-1-killed").await;
-    assert_eq!((store.get("cm", "gone").await, store.list("pods", "").await.len()), (None, 3));
-}
-
-/// Each fixture was written by a running cluster. Never regenerate one: every later release must open it.
-async fn opens_whole(fixture: &str) -> TestStore {
-    let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/store").join(fixture);
-    let store = TestStore::start_on_sled(|config| copy_folder(&fixture, config.data_dir.as_ref().unwrap())).await;
-    let lines = fs::read_to_string(fixture.join("objects.jsonl")).unwrap();
-    assert!(lines.lines().count() >= 20);
-    for object in lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-        let name = format!("{}/{}", object["metadata"]["namespace"].str(), object["metadata"]["name"].str());
-        assert_eq!(store.get(object["kind"].str(), &name).await, Some(object));
-    }
-    store
-}
-
-/// A copy of a running store's folder is what a crash leaves.
-#[tokio::test]
 async fn a_crash_loses_no_acknowledged_write_and_no_revision_is_used_again() {
     let store = TestStore::start_on_sled(|_| {}).await;
     let kept = store.create(config_map("kept")).await;
     let last = revision_of(&store.create(event("unsynced")).await);
-    let wreck = store.config().data_dir.clone().unwrap();
-    let heir = TestStore::start_on_sled(|config| copy_folder(&wreck, config.data_dir.as_ref().unwrap())).await;
+    let heir = start_on_copy(folder_of(&store)).await;
     assert_eq!(heir.get("cm", "kept").await, Some(kept));
     assert!(revision_of(&heir.create(config_map("next")).await) > last);
     assert_eq!(events(&mut watch(&heir, "app", last).await, 1).await, Err(Code::OutOfRange));
@@ -146,13 +105,13 @@ async fn a_crash_loses_no_acknowledged_write_and_no_revision_is_used_again() {
 #[tokio::test]
 async fn a_folder_that_is_in_use_newer_or_emptied_is_refused() {
     let mut store = TestStore::start_on_sled(|_| {}).await;
-    let folder = store.config().data_dir.clone().unwrap().join("store");
-    assert!(refusal(store.config()).contains("is in use by another Muster"));
+    let folder = folder_of(&store).join("store");
+    assert!(refusal(folder_of(&store)).unwrap().contains("is in use by another Muster"));
     store.stop().await;
 
     fs::write(folder.join("format"), format!("{}\n", FORMAT_VERSION + 1)).unwrap();
-    assert!(refusal(store.config()).contains("use a newer Muster"));
+    assert!(refusal(folder_of(&store)).unwrap().contains("use a newer Muster"));
     fs::write(folder.join("format"), format!("{FORMAT_VERSION}\n")).unwrap();
-    fs::remove_dir_all(folder.join("sled")).unwrap();
-    assert!(refusal(store.config()).contains("is damaged"));
+    fs::remove_dir_all(checkpoint_in(folder_of(&store))).unwrap();
+    assert!(refusal(folder_of(&store)).unwrap().contains("is damaged"));
 }

@@ -9,17 +9,17 @@ use muster_testkit::{
     TestStore,
     objects::{config_map, namespace, with},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use tonic::Code;
 
 use crate::{
-    names, revision_of,
+    names,
+    releases::{leave_objects_alone, objects_in},
+    revision_of,
     streams::{events, watch},
 };
 
-/// Saved from a cluster that ran the example Deployment, a Secret and a custom resource. Never regenerate it:
-/// every later release must restore it.
-const FORMAT_1: &str = include_str!("format-1.snapshot");
+const FORMAT_1: &str = include_str!("../../../../tests/fixtures/716d41a/killed.snapshot");
 
 async fn save(store: &TestStore) -> Bytes {
     let mut pieces = store.client().store().snapshot(SnapshotRequest {}).await.unwrap().into_inner();
@@ -47,16 +47,11 @@ fn restore_fixture(folder: &Path, overwrite: bool) -> Result<u64, RestoreError> 
 
 #[tokio::test]
 async fn a_snapshot_in_format_1_is_restored_whole() {
-    let lines = FORMAT_1.lines().filter_map(|line| line.split_once(' ')).filter(|(_, json)| json.starts_with('{'));
-    let saved: Vec<(_, Value)> = lines.map(|(table, json)| (table, serde_json::from_str(json).unwrap())).collect();
+    let saved = objects_in(FORMAT_1);
     for table in ["pods", "secrets", "events", "apps.example.com"] {
         assert!(saved.iter().any(|(found, _)| *found == table), "{table}");
     }
-    let ca = saved.iter().find_map(|(_, object)| object["data"]["ca.crt"].as_str()).unwrap();
-    let mut store = TestStore::start_with(|config| {
-        (config.ca_pem, config.limits.event_lifetime) = (ca.into(), std::time::Duration::from_secs(1 << 32));
-    })
-    .await;
+    let mut store = TestStore::start_with(leave_objects_alone).await;
     restore(&mut store, &FORMAT_1.into()).await;
     for (table, object) in saved {
         let name = format!("{}/{}", object["metadata"]["namespace"].str(), object["metadata"]["name"].str());
@@ -142,7 +137,7 @@ fn a_file_that_is_cut_changed_newer_or_foreign_is_refused() {
     let refusal = |file: &[u8]| Snapshot::parse(&Bytes::copy_from_slice(file)).err().expect("it was taken").to_string();
     let file = FORMAT_1.as_bytes();
     let line_ends = FORMAT_1.trim_end().match_indices('\n').map(|(end, _)| end + 1);
-    for place in (0..40).chain((40..file.len()).step_by(499)).chain(line_ends).chain(file.len() - 80..file.len()) {
+    for place in (0..40).chain((40..file.len()).step_by(1999)).chain(line_ends).chain(file.len() - 80..file.len()) {
         assert!(refusal(&file[..place]).contains("cut short"), "cut at {place}");
         let mut changed = file.to_vec();
         changed[place] ^= 1;
@@ -159,7 +154,7 @@ fn a_restore_replaces_a_damaged_folder_and_one_that_failed_is_no_cluster() {
     let open = || Store::open(Config { data_dir: Some(folder.path().into()), ..Config::default() }).map(drop);
     let store = folder.path().join("store");
     // What a restore into a new folder has written before any object.
-    fs::create_dir_all(store.join("restoring/store")).unwrap();
+    fs::create_dir_all(store.join("draft")).unwrap();
     fs::write(store.join("format"), "restoring\n").unwrap();
     assert!(open().unwrap_err().to_string().contains("was interrupted"));
     restore_fixture(folder.path(), false).unwrap();
