@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use regex_automata::{meta, nfa::thompson::WhichCaptures};
 use regex_syntax::{
     ParserBuilder,
-    hir::{Hir, HirKind},
+    hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition},
 };
 use serde::Deserialize;
 
@@ -28,7 +28,7 @@ impl From<String> for Pattern {
 
 impl Pattern {
     pub fn regex(&self) -> Result<&Regex, &String> {
-        self.compiled.get_or_init(|| compile(&self.text)).as_ref()
+        self.compiled.get_or_init(|| compile(&self.text, Alphabet::Unicode)).as_ref()
     }
 }
 
@@ -56,16 +56,50 @@ impl Regex {
     }
 }
 
-pub fn compile(text: &str) -> Result<Regex, String> {
+/// The characters that a pattern will meet. `\p{L}{1,253}` takes megabytes for Unicode, and kilobytes for ASCII.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Alphabet {
+    Ascii,
+    Unicode,
+}
+
+impl Alphabet {
+    pub fn of(text: &str) -> Self {
+        if text.is_ascii() { Self::Ascii } else { Self::Unicode }
+    }
+}
+
+pub fn compile(text: &str, alphabet: Alphabet) -> Result<Regex, String> {
     let syntax = ParserBuilder::new().octal(true).build().parse(&translate(text)).map_err(|error| {
         let error = error.to_string();
         format!("error parsing regexp: {}", error.lines().last().unwrap_or_default().trim_start_matches("error: "))
     })?;
+    let syntax = if alphabet == Alphabet::Ascii { narrow_to_ascii(syntax) } else { syntax };
     // Nothing reads a group, and a search would keep room for every group in every state.
     let config = meta::Config::new().nfa_size_limit(Some(MAX_COMPILED_BYTES)).which_captures(WhichCaptures::Implicit);
     match meta::Builder::new().configure(config).build_from_hir(&syntax) {
         Ok(engine) => Ok(Regex { engine, steps: steps_of(&syntax) }),
         Err(_) => Err(TOO_LARGE.into()),
+    }
+}
+
+/// Drops from each class the characters that ASCII text cannot hold, which changes no match in such text.
+fn narrow_to_ascii(syntax: Hir) -> Hir {
+    match syntax.into_kind() {
+        HirKind::Class(Class::Unicode(mut class)) => {
+            class.intersect(&ClassUnicode::new([ClassUnicodeRange::new('\0', '\x7f')]));
+            Hir::class(Class::Unicode(class))
+        }
+        HirKind::Repetition(repeated) => {
+            Hir::repetition(Repetition { sub: Box::new(narrow_to_ascii(*repeated.sub)), ..repeated })
+        }
+        HirKind::Capture(group) => narrow_to_ascii(*group.sub),
+        HirKind::Concat(parts) => Hir::concat(parts.into_iter().map(narrow_to_ascii).collect()),
+        HirKind::Alternation(choices) => Hir::alternation(choices.into_iter().map(narrow_to_ascii).collect()),
+        HirKind::Class(bytes) => Hir::class(bytes),
+        HirKind::Literal(literal) => Hir::literal(literal.0),
+        HirKind::Look(look) => Hir::look(look),
+        HirKind::Empty => Hir::empty(),
     }
 }
 
@@ -162,9 +196,35 @@ mod tests {
             (r"^\$\{a}{b}$", "${a}{b}", "$ab"),
             (r"^\Qa.b\E\p{Lu}[[:digit:]]\<$", "a.bÉ1<", "axbÉ1<"),
         ] {
-            let regex = compile(pattern).unwrap();
+            let regex = compile(pattern, Alphabet::Unicode).unwrap();
             assert!(regex.is_match(taken) && !regex.is_match(refused), "{pattern}");
         }
-        assert!(["(", "(?=a)", "[", "\\"].into_iter().all(|pattern| compile(pattern).is_err()));
+        assert!(["(", "(?=a)", "[", "\\"].into_iter().all(|pattern| compile(pattern, Alphabet::Unicode).is_err()));
+    }
+
+    #[test]
+    fn a_pattern_narrowed_to_ascii_finds_the_same_in_ascii_text() {
+        let parts = [
+            r"\p{L}",
+            r"\PL+?",
+            "[^a]*",
+            "[é-ü]?",
+            "(é|a|.1)",
+            "(?i)\u{212a}",
+            r"\b",
+            ".{1,2}",
+            "^",
+            "$",
+            "|",
+            "(a|)*",
+        ];
+        let mut rng = fastrand::Rng::with_seed(7);
+        for _ in 0..100 {
+            let pattern: String = (0..3).map(|_| parts[rng.usize(..parts.len())]).collect();
+            let [narrow, whole] = [Alphabet::Ascii, Alphabet::Unicode].map(|it| compile(&pattern, it).unwrap());
+            for text in ["", "a", "aK1", "1 k\n", "-aa1-"] {
+                assert!(narrow.find_all(text).eq(whole.find_all(text)), "{pattern} in {text:?}");
+            }
+        }
     }
 }

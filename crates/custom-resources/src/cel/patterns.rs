@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use parking_lot::Mutex;
 
 use super::Fault;
-use crate::pattern::{self, MAX_COMPILED_BYTES, Regex};
+use crate::pattern::{self, Alphabet, MAX_COMPILED_BYTES, Regex};
 
 /// What the patterns of one object may weigh together, and also those that are kept between objects.
 pub const MAX_PATTERN_BYTES: usize = 64 << 20;
@@ -18,10 +18,10 @@ type Compiled = Result<Arc<Regex>, String>;
 
 static KEPT: Mutex<Patterns> = Mutex::new(Patterns::new());
 
-/// Compiled patterns by their text.
+/// Compiled patterns by their text, and by the alphabet of the texts that they search.
 #[derive(Default)]
 pub struct Patterns {
-    compiled: BTreeMap<String, Compiled>,
+    compiled: BTreeMap<(String, Alphabet), Compiled>,
     bytes: usize,
 }
 
@@ -34,14 +34,15 @@ impl Patterns {
         self.bytes > MAX_PATTERN_BYTES
     }
 
-    pub(super) fn get(&mut self, text: &str) -> Result<Arc<Regex>, Fault> {
-        if let Some(known) = self.compiled.get(text) {
+    pub(super) fn get(&mut self, text: &str, alphabet: Alphabet) -> Result<Arc<Regex>, Fault> {
+        let key = (text.to_owned(), alphabet);
+        if let Some(known) = self.compiled.get(&key) {
             return known.clone().map_err(Fault::Error);
         }
         self.charge(parsing_bytes(text))?;
-        let compiled = compile_once(text);
+        let compiled = compile_once(text, alphabet);
         self.charge(compiled_bytes(&compiled))?;
-        self.compiled.insert(text.to_owned(), compiled.clone());
+        self.compiled.insert(key, compiled.clone());
         compiled.map_err(Fault::Error)
     }
 
@@ -51,11 +52,12 @@ impl Patterns {
     }
 }
 
-fn compile_once(text: &str) -> Compiled {
-    if let Some(kept) = KEPT.lock().compiled.get(text) {
+fn compile_once(text: &str, alphabet: Alphabet) -> Compiled {
+    let key = (text.to_owned(), alphabet);
+    if let Some(kept) = KEPT.lock().compiled.get(&key) {
         return kept.clone();
     }
-    let compiled = pattern::compile(text).map(Arc::new);
+    let compiled = pattern::compile(text, alphabet).map(Arc::new);
     let bytes = parsing_bytes(text) + compiled.as_ref().map_or(0, |regex| regex.bytes());
     let mut kept = KEPT.lock();
     // The patterns that are still in use come back with the next write.
@@ -63,7 +65,7 @@ fn compile_once(text: &str) -> Compiled {
         *kept = Patterns::new();
     }
     kept.bytes += bytes;
-    kept.compiled.insert(text.to_owned(), compiled.clone());
+    kept.compiled.insert(key, compiled.clone());
     compiled
 }
 
@@ -97,9 +99,9 @@ mod tests {
     #[test]
     fn a_pattern_is_compiled_once_for_all_objects_and_charged_once_to_each() {
         let (mut first, mut second) = (Patterns::new(), Patterns::new());
-        let regex = first.get("^kept-[a-z]+$").unwrap();
+        let regex = first.get("^kept-[a-z]+$", Alphabet::Ascii).unwrap();
         for _ in 0..3 {
-            assert!(Arc::ptr_eq(&regex, &second.get("^kept-[a-z]+$").unwrap()));
+            assert!(Arc::ptr_eq(&regex, &second.get("^kept-[a-z]+$", Alphabet::Ascii).unwrap()));
         }
         assert!(first.bytes > regex.bytes());
         assert_eq!(first.bytes, second.bytes);
@@ -108,7 +110,7 @@ mod tests {
     #[test]
     fn a_pattern_that_would_take_too_long_to_parse_is_never_parsed() {
         for text in ["a".repeat(300_000), format!("(?i){}", r"\p{Any}".repeat(100))] {
-            assert_eq!(Patterns::new().get(&text).unwrap_err(), Fault::TooCostly);
+            assert_eq!(Patterns::new().get(&text, Alphabet::Ascii).unwrap_err(), Fault::TooCostly);
         }
     }
 }

@@ -21,6 +21,13 @@ async fn a_large_pattern_counts_once_however_many_items_it_checks() {
 }
 
 #[tokio::test]
+async fn unicode_classes_cost_little_on_ascii_text() {
+    let store = with_rule_for_each_member("'x'.matches(self)").await;
+    let patterns: Vec<_> = (1..=253).map(|most| format!(r"^\p{{L}}{{1,{most}}}$")).collect();
+    store.create(pool("names", json!({"members": patterns}))).await;
+}
+
+#[tokio::test]
 async fn an_object_may_bring_many_patterns_of_its_own_but_not_without_bound() {
     let store = with_rule_for_each_member("'x'.matches(self) || true").await;
     let patterns = |count| (0..count).map(|number| format!("^/v{number}/.*$")).collect::<Vec<_>>();

@@ -12,6 +12,7 @@ pub use network::{parse_cidr, split_url};
 pub use time::parse_duration;
 
 use super::{Fault, Patterns, operators::Meter, value::Val};
+use crate::pattern::Alphabet;
 
 /// `None` if the function is another module's, or takes no such arguments.
 type Called<'a> = Result<Option<Val<'a>>, Fault>;
@@ -48,7 +49,7 @@ impl Library<'_> {
             return Ok(None);
         };
         meter.charge((text.len() as u64 / 10 + 1) * (pattern.len() as u64 / 4 + 1))?;
-        let regex = self.patterns.get(pattern)?;
+        let regex = self.patterns.get(pattern, Alphabet::of(text))?;
         meter.charge((text.len() as u64 / 10 + 1).saturating_mul(regex.steps.saturating_sub(FREE_STEPS)))?;
         let all =
             |most: i64| Val::list(regex.find_all(text).take(most.try_into().unwrap_or(usize::MAX)).map(Val::text));
