@@ -35,7 +35,7 @@ impl Scene<'_> {
         let (set, meta) = (self.set, &self.set.metadata);
         let missing = self.claim_names(ordinal).filter(|(_, name)| self.claims.named(&meta.namespace, name).is_none());
         let create = |(template, name): (&Value, String)| {
-            let mut metadata = json!({"name": name, "ownerReferences": Vec::from_iter(self.set_as_owner())});
+            let mut metadata = json!({"name": name, "ownerReferences": self.first_owners(template)});
             for inherited in ["labels", "annotations", "finalizers"] {
                 metadata.set(inherited, template["metadata"][inherited].clone());
             }
@@ -51,6 +51,15 @@ impl Scene<'_> {
                 .or_report(Event::warning(kind, meta, "FailedCreate", failure))
         };
         missing.map(create).collect()
+    }
+
+    /// The owners of a new claim: those of its template, and the set unless one of those is the controller.
+    fn first_owners(&self, template: &Value) -> Vec<Value> {
+        let mut owners = template["metadata"]["ownerReferences"].items().to_vec();
+        if !owners.iter().any(|owner| owner["controller"].is_true()) {
+            owners.extend(self.set_as_owner().map(|owner| json!(owner)));
+        }
+        owners
     }
 
     pub(super) fn retain_claims(&self, ordinal: u32, pod: &Pod) -> Plan {

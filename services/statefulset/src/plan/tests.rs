@@ -158,6 +158,22 @@ fn the_retention_policy_chooses_each_claims_owner() {
 }
 
 #[test]
+fn a_new_claim_keeps_the_owners_of_its_template() {
+    for (when_deleted, is_controller, expected) in [
+        ("Retain", false, json!(["database"])),
+        ("Delete", false, json!(["database", "db"])),
+        ("Delete", true, json!(["database"])),
+    ] {
+        let mut spec = with_claims(when_deleted, "Retain");
+        let owner = json!({"kind": "ConfigMap", "name": "database", "uid": "1", "controller": is_controller});
+        spec["volumeClaimTemplates"][0]["metadata"]["ownerReferences"] = json!([owner]);
+        let claim = plan(spec, "", &[]).writes[0].body();
+        let owners = claim["metadata"]["ownerReferences"].as_array().unwrap();
+        assert_eq!(owners.iter().map(|owner| owner["name"].clone()).collect::<Value>(), expected);
+    }
+}
+
+#[test]
 fn a_pod_waits_for_claims_that_are_on_their_way_out() {
     let earlier_pod =
         json!({"ownerReferences": [{"kind": "Pod", "name": "db-0", "uid": "earlier", "controller": true}]});
