@@ -41,6 +41,16 @@ async fn a_signal_stops_it_quietly_and_a_restart_keeps_everything() {
 }
 
 #[tokio::test]
+async fn a_restart_keeps_the_nodes_unless_their_number_is_given() {
+    let folder = Folder::new();
+    for (flags, count) in [("--nodes 5 --node-pods 7", 5), ("", 5), ("--nodes 2", 2), ("", 2)] {
+        let up = folder.up(flags).await;
+        assert_eq!(up.objects().column("nodes", "/status/allocatable/pods").await, vec!["7"; count], "{flags}");
+        assert_eq!(up.process.signal("TERM").await, Ended::quietly());
+    }
+}
+
+#[tokio::test]
 async fn a_kubeconfig_left_by_a_crash_is_removed_before_the_store_opens() {
     let folder = Folder::new();
     folder.up("").await.process.signal("KILL").await;

@@ -8,15 +8,14 @@ use std::{
 
 use anyhow::Context;
 use clap::value_parser;
-use muster_cluster::{EtcdConfig, Limits, Options};
+use muster_cluster::{EtcdConfig, Limits, Nodes, Options};
 use muster_model::Quantity;
 use tokio::net::TcpListener;
 
 pub const DATA_DIR: &str = ".muster";
 pub const GATEWAY_ADDRESS: &str = "127.0.0.1:6443";
 pub const STORE_ADDRESS: &str = "127.0.0.1:50051";
-/// Far above Kubernetes' own 5,000, and low enough that a slip of the finger does not fill the memory.
-pub const MAX_NODES: i64 = 50_000;
+pub const MAX_NODES: i64 = Nodes::MAX_NODES as i64;
 
 #[derive(clap::Args)]
 pub struct GatewayFlags {
@@ -126,14 +125,14 @@ impl EtcdFlags {
 
 #[derive(clap::Args)]
 pub struct NodeFlags {
-    /// How many simulated nodes to run
-    #[arg(long, value_name = "COUNT", default_value_t = Options::default().nodes, allow_negative_numbers = true)]
+    /// How many simulated nodes to run. A lower number than before removes the surplus [default: as before, or 3]
+    #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
     #[arg(value_parser = value_parser!(u32).range(0..=MAX_NODES))]
-    pub nodes: u32,
-    /// How many Pods fit on each node
-    #[arg(long, value_name = "COUNT", default_value_t = Options::default().node_pods, allow_negative_numbers = true)]
+    pub nodes: Option<u32>,
+    /// How many Pods fit on each node [default: as before, or 110]
+    #[arg(long, value_name = "COUNT", allow_negative_numbers = true)]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
-    pub node_pods: u32,
+    pub node_pods: Option<u32>,
 }
 
 pub async fn bind(flag: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {

@@ -10,7 +10,7 @@ mod stand_ins;
 use std::{cell::RefCell, process::ExitCode, time::Duration};
 
 use anyhow::{anyhow, bail, ensure};
-use muster_cluster::{Nodes, Options};
+use muster_cluster::Nodes;
 use muster_manifest::{Manifest, Report};
 use muster_model::Status;
 use muster_proto::{BatchRequest, GetRequest, ObjectResponse, Resource, WriteResult};
@@ -39,8 +39,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn judge(args: &Args) -> anyhow::Result<ExitCode> {
     let inputs = Inputs::read(args)?;
-    let count = args.nodes.unwrap_or(if inputs.has_nodes() { 0 } else { Options::default().nodes });
-    let cluster = RefCell::new(Cluster::new(&Nodes { indexes: 0..count, pods_each: args.node_pods }, args.seed)?);
+    let count = args.nodes.unwrap_or(if inputs.has_nodes() { 0 } else { Nodes::DEFAULT_NODES });
+    let cluster = RefCell::new(Cluster::new(&Nodes::exactly(count, args.node_pods), args.seed)?);
     let outcome = rehearse(args, inputs, &cluster).await?;
     let violations = bounds::check(args, &outcome, &cluster.borrow().resources())?;
     match args.output {

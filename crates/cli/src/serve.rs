@@ -158,7 +158,7 @@ impl FromArgMatches for ControllerArgs {
         let KubeletFlags { nodes, first_node } = KubeletFlags::from_arg_matches(flags)?;
         Ok(Self {
             controller,
-            nodes: Nodes { indexes: first_node..first_node + nodes.nodes, pods_each: nodes.node_pods },
+            nodes: Nodes { first_node, count: nodes.nodes, node_pods: nodes.node_pods, is_alone: false },
             election,
         })
     }

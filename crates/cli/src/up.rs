@@ -61,8 +61,8 @@ impl Args {
     fn options(&self) -> Options {
         Options {
             data_dir: (!self.ephemeral).then(|| self.data_dir.clone()),
-            nodes: self.nodes.nodes,
-            node_pods: self.nodes.node_pods,
+            nodes: self.nodes.nodes.unwrap_or(Options::UNCHANGED),
+            node_pods: self.nodes.node_pods.unwrap_or(Options::UNCHANGED),
             without: self.without.iter().filter(|name| *name != DASHBOARD).cloned().collect(),
             ..self.store.options()
         }

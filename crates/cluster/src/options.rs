@@ -1,13 +1,13 @@
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    ops::{Range, RangeInclusive},
+    ops::RangeInclusive,
     path::PathBuf,
 };
 
 use muster_credentials::Credentials;
 use muster_store::{EtcdConfig, Limits, Store};
 
-use crate::{CONTROLLERS, Controller, Error};
+use crate::{CONTROLLERS, Controller, Error, Nodes};
 
 /// The settings of a cluster, named as the flags of `muster up` are. The default keeps nothing and takes free ports.
 #[derive(Debug, Clone)]
@@ -20,7 +20,9 @@ pub struct Options {
     pub listen: SocketAddr,
     /// The store's address.
     pub grpc_listen: SocketAddr,
+    /// How many nodes to simulate. A lower number than the data had removes the surplus. The default is [`Self::UNCHANGED`].
     pub nodes: u32,
+    /// How many Pods fit on each node. The default is [`Self::UNCHANGED`].
     pub node_pods: u32,
     /// Divides simulated and controller waits.
     pub speed: f64,
@@ -43,8 +45,8 @@ impl Default for Options {
             etcd: None,
             listen: free_port,
             grpc_listen: free_port,
-            nodes: 3,
-            node_pods: 110,
+            nodes: Self::UNCHANGED,
+            node_pods: Self::UNCHANGED,
             speed: 1.0,
             without: Vec::new(),
             open_reads: false,
@@ -57,6 +59,8 @@ impl Default for Options {
 
 impl Options {
     pub const SPEEDS: RangeInclusive<f64> = 0.001..=1_000_000.0;
+    /// For `nodes` and `node_pods`: what the cluster had when it last ran. A new cluster gets 3 nodes of 110 Pods.
+    pub const UNCHANGED: u32 = u32::MAX;
 
     /// Reads the data folder, which blocks for as long as that takes. `address` is where the store will listen.
     pub fn open_store(self, credentials: &Credentials, address: SocketAddr) -> Result<Store, Error> {
@@ -81,18 +85,15 @@ impl Options {
         if is_safe { Ok(()) } else { Err(Error::Plaintext(address)) }
     }
 
+    pub(crate) fn kubelet(&self) -> Nodes {
+        let given = |value| (value != Self::UNCHANGED).then_some(value);
+        Nodes { first_node: 0, count: given(self.nodes), node_pods: given(self.node_pods), is_alone: true }
+    }
+
     pub(crate) fn controllers(&self) -> Result<Vec<&'static Controller>, Error> {
         self.without.iter().try_for_each(|name| Controller::named(name).map(drop))?;
         Ok(CONTROLLERS.iter().filter(|controller| !self.without.iter().any(|name| name == controller.name)).collect())
     }
-}
-
-/// The nodes that one kubelet plays.
-#[derive(Debug, Clone, Default)]
-pub struct Nodes {
-    /// `2..4` stands for `node-2` and `node-3`.
-    pub indexes: Range<u32>,
-    pub pods_each: u32,
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use muster_runtime::Client;
 use muster_store::Store;
 use tokio::{net::TcpListener, task::spawn_blocking};
 
-use crate::{Error, Nodes, Options, Supervisor};
+use crate::{Error, Options, Supervisor};
 
 /// The cluster's two ports. They are taken first, so that a busy one is found before anything is written.
 pub struct Listeners {
@@ -34,7 +34,7 @@ pub struct Running {
 impl Running {
     pub async fn start(options: Options, listeners: Listeners) -> Result<Self, Error> {
         let controllers = options.controllers()?;
-        let nodes = Nodes { indexes: 0..options.nodes, pods_each: options.node_pods };
+        let nodes = options.kubelet();
         let (gateway_address, store_address) = (listeners.gateway.local_addr()?, listeners.store.local_addr()?);
         let store_url = format!("{}{}", if options.grpc_tls { "https://" } else { "" }, reachable(store_address));
         let opening = spawn_blocking(move || open(options, store_address));

@@ -42,20 +42,11 @@ const fn controller(name: &'static str, summary: &'static str, drivers: fn(&Node
 
 /// Takes the kubelet's place on a virtual clock.
 pub const QUIET_KUBELET: Controller = controller(KUBELET, "Plays nodes without their heartbeats", |nodes| {
-    muster_kubelet::drivers_without_heartbeats(kubelet_config(nodes))
+    muster_kubelet::drivers_without_heartbeats(nodes.clone())
 });
 
 fn kubelet(nodes: &Nodes) -> Vec<Driver> {
-    muster_kubelet::drivers(kubelet_config(nodes))
-}
-
-fn kubelet_config(nodes: &Nodes) -> muster_kubelet::Config {
-    muster_kubelet::Config {
-        nodes: nodes.indexes.clone(),
-        node_pods: nodes.pods_each,
-        // Exactly one kubelet must play the Nodes that users make.
-        plays_fake_nodes: nodes.indexes.start == 0,
-    }
+    muster_kubelet::drivers(nodes.clone())
 }
 
 pub(crate) fn names() -> Vec<&'static str> {
@@ -66,7 +57,7 @@ impl Controller {
     /// The Lease that its replicas compete for. Kubelets compete only if they play the same nodes.
     pub fn lease(&self, nodes: &Nodes) -> String {
         match self.name {
-            KUBELET => format!("muster-{KUBELET}-{}", nodes.indexes.start),
+            KUBELET => format!("muster-{KUBELET}-{}", nodes.first_node),
             name => format!("muster-{name}"),
         }
     }

@@ -52,7 +52,7 @@ impl<C: Controller> Advise for Asked<C> {
             let Some((source, wanted)) = next else { return };
             loaded.push(source);
             for (uid, json) in fetch(&wanted) {
-                self.controller.observe(&Change { source, uid, json: Some(json) }, clock, &mut queue);
+                self.controller.observe(&Change::new(source, uid, Some(json)), clock, &mut queue);
             }
         }
     }

@@ -1,11 +1,11 @@
 //! Narrow typed views of the objects in one source.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
 use bytes::Bytes;
 use muster_model::{Meta, Name, Uid};
 use rustc_hash::FxHashMap;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 
 /// The fields of an object that one controller reads.
 pub trait View {
@@ -32,20 +32,40 @@ pub struct Change {
     pub uid: Uid,
     /// `None` when the object has left the source.
     pub json: Option<Bytes>,
+    /// Why a view could not hold the object. The driver looks here once the controller has observed the change.
+    pub(crate) failure: OnceCell<String>,
 }
 
+/// What a [`Change`] was read as: the object, `None` if it has left, or an error if it exists and the view cannot hold it.
+pub type Reading<V> = serde_json::Result<Option<V>>;
+
 impl Change {
-    /// The object, unless it has left. One that the view cannot hold is logged, and counts as having left.
-    pub fn decode<V: DeserializeOwned>(&self) -> Option<V> {
+    pub fn new(source: usize, uid: Uid, json: Option<Bytes>) -> Self {
+        Self { source, uid, json, failure: OnceCell::new() }
+    }
+
+    /// Reads the object. The driver learns of an error by itself, and treats the object as [`Unreadable`](crate::Unreadable).
+    pub fn decode<V: DeserializeOwned>(&self) -> Reading<V> {
         self.read(|text| serde_json::from_str(text))
     }
 
     /// The same, for a view that takes its text apart itself.
-    pub fn read<V>(&self, read: impl FnOnce(&str) -> serde_json::Result<V>) -> Option<V> {
+    pub fn read<V>(&self, read: impl FnOnce(&str) -> serde_json::Result<V>) -> Reading<V> {
+        let Some(json) = &self.json else { return Ok(None) };
         // Checking all the text at once is cheaper than checking each string.
-        let text = str::from_utf8(self.json.as_ref()?).ok()?;
-        read(text).inspect_err(|error| tracing::warn!(uid = %self.uid, %error, "an object cannot be read")).ok()
+        let view = str::from_utf8(json).map_err(serde::de::Error::custom).and_then(read);
+        if let Err(error) = &view {
+            self.failure.get_or_init(|| error.to_string());
+        }
+        view.map(Some)
     }
+}
+
+/// For a list or a map that the API gives as `null` when it is unset. Name it in `#[serde(deserialize_with)]`.
+pub fn null_as_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
 /// Parses one of [`fields`](muster_model::schema::fields), which may be absent.
@@ -104,8 +124,12 @@ impl<V: View> Cache<V> {
         self.put(change, change.decode())
     }
 
-    /// `new` is what the change was read as.
-    pub fn put(&mut self, change: &Change, new: Option<V>) -> Update<V> {
+    /// An object that cannot be read keeps the last state that could.
+    pub fn put(&mut self, change: &Change, reading: Reading<V>) -> Update<V> {
+        let Ok(new) = reading else {
+            let last = self.by_uid.get(&change.uid).cloned();
+            return Update { old: last.clone(), new: last };
+        };
         let place = |view: &V| (view.meta().namespace.clone(), view.meta().name.clone());
         let new = new.map(Arc::new);
         let old = match &new {
@@ -142,6 +166,11 @@ impl<V: View> Cache<V> {
     /// In order of namespace and name.
     pub fn iter(&self) -> impl Iterator<Item = &V> {
         self.by_name.values().filter_map(|uid| self.get(uid))
+    }
+
+    /// The updates that would fill an empty cache with these objects, for building an index afresh.
+    pub fn replay(&self) -> impl Iterator<Item = Update<V>> {
+        self.by_name.values().map(|uid| Update { old: None, new: self.by_uid.get(uid).cloned() })
     }
 
     pub fn len(&self) -> usize {

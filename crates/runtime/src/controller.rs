@@ -2,7 +2,7 @@ use std::{fmt::Debug, hash::Hash};
 
 use muster_model::{Name, Reason, Status};
 
-use crate::{Change, Clock, Plan, Queue, Source, Write};
+use crate::{Change, Clock, Plan, Queue, Source, Unreadable, Write};
 
 /// The resources that decide whether a Pod is admitted, for [`Controller::RETRIES_ON`].
 pub const POD_ADMISSION: &[&str] =
@@ -41,6 +41,12 @@ pub trait Controller: Send + 'static {
 
     /// Decides what to do about a key, whose object may be gone.
     fn plan(&mut self, key: &Self::Key, clock: Clock) -> Plan;
+
+    /// Whether the key's plan could do harm if it took this object for deleted, or for unchanged.
+    /// If so, the key is not planned until the object can be read or has left.
+    fn depends_on(&self, _key: &Self::Key, _object: &Unreadable) -> bool {
+        true
+    }
 
     /// Roughly how many objects the key's plan reads. From a thousand on, the key rests between plans in proportion.
     fn size(&self, _key: &Self::Key) -> usize {

@@ -23,10 +23,11 @@ mod queue;
 mod recorder;
 mod reflector;
 mod source;
+mod unreadable;
 mod write;
 
 pub use adviser::{Adviser, Fetch};
-pub use cache::{Cache, Change, Update, View, parse_field};
+pub use cache::{Cache, Change, Reading, Update, View, null_as_default, parse_field};
 pub use client::{BadAddress, Client, StoreClient};
 pub use clock::{Backoff, Clock};
 pub use condition::{Condition, Conditions};
@@ -40,4 +41,5 @@ pub use intern::{Interner, Shared};
 pub use plan::{Lack, Plan, Waiting};
 pub use queue::Queue;
 pub use source::{Kind, Source};
+pub use unreadable::Unreadable;
 pub use write::{Action, Write};

@@ -23,7 +23,7 @@ pub enum Waiting {
     Refused {
         message: String,
     },
-    /// Pods failed, and the next try is held back.
+    /// Pods failed or were lost, and the next try is held back.
     Backoff {
         until: Time,
     },

@@ -87,7 +87,7 @@ impl Reflector {
             let gone = self.held.extract_if(|key, _| diffed.contains(&key.0) && !seen.contains_key(key));
             let mut gone: Vec<_> = gone.map(|(key, _)| key).collect();
             gone.sort_unstable();
-            let removals = gone.into_iter().map(|(source, uid)| Change { source, uid, json: None });
+            let removals = gone.into_iter().map(|(source, uid)| Change::new(source, uid, None));
             removals.chain(changed).for_each(|change| self.fifo.push(change));
             self.held.extend(seen);
         }
@@ -99,7 +99,7 @@ impl Reflector {
 
     fn note(&mut self, delta: Delta, has_more: bool) {
         let Some(&source) = self.followed.get(delta.source as usize) else { return };
-        let change = Change { source, uid: delta.uid.into(), json: Some(delta.json).filter(|json| !json.is_empty()) };
+        let change = Change::new(source, delta.uid.into(), Some(delta.json).filter(|json| !json.is_empty()));
         let key = (source, change.uid.clone());
         match &mut self.state {
             State::Listing { diffed, .. } if has_more && !diffed.contains(&source) => {

@@ -178,7 +178,7 @@ mod tests {
             "metadata": {"name": name, "uid": name, "annotations": annotations, "ownerReferences": owners},
             "spec": {}, "status": {"phase": "Running", "conditions": [ready]},
         });
-        Change { source: 0, uid: name.into(), json: Some(object.to_string().into()) }
+        Change::new(0, name.into(), Some(object.to_string().into()))
     }
 
     #[test]

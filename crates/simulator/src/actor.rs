@@ -9,7 +9,7 @@ use muster_store::Published;
 
 use crate::{mirror::Mirror, store::Call};
 
-pub const NODES: Nodes = Nodes { indexes: 0..3, pods_each: 110 };
+pub const NODES: u32 = 3;
 
 pub struct Actor {
     core: muster_virtual::Actor,
@@ -27,7 +27,7 @@ pub struct Actor {
 
 impl Actor {
     pub fn all() -> Vec<Self> {
-        muster_virtual::Actor::all(CONTROLLERS.iter(), &NODES).into_iter().map(Self::new).collect()
+        muster_virtual::Actor::all(CONTROLLERS.iter(), &Nodes::exactly(NODES, 110)).into_iter().map(Self::new).collect()
     }
 
     fn new(core: muster_virtual::Actor) -> Self {

@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub fn check(cluster: &Mirror, now: Time) -> Verdict {
-    require(cluster.of_kind("Node").count() == NODES.indexes.len(), || "a Node is missing".into())?;
+    require(cluster.of_kind("Node").count() == NODES as usize, || "a Node is missing".into())?;
     let check = |object: &Value| check_object(object, cluster, now).map_err(|why| format!("{} {why}", object.title()));
     cluster.all().try_for_each(check)
 }
@@ -137,7 +137,7 @@ fn stateful_set(set: &Value, cluster: &Mirror) -> Verdict {
 
 fn daemon_set(set: &Value, cluster: &Mirror) -> Verdict {
     let pods = members(set, "Pod", cluster)?;
-    has_ready(set, &pods, NODES.indexes.end.into(), "numberAvailable")?;
+    has_ready(set, &pods, NODES.into(), "numberAvailable")?;
     let nodes: BTreeSet<_> = pods.iter().map(|pod| pod["spec"]["nodeName"].str()).collect();
     require(nodes.len() == pods.len(), || "has two Pods on a node".into())?;
     runs_template(set, &pods)

@@ -80,7 +80,7 @@ fn converge(world: &mut World) -> Verdict {
         let before = world.changes;
         user::reliefs(&world.store.mirror).into_iter().for_each(|relief| world.act(relief));
         world.pass(STILL)?;
-        if world.changes == before && world.store.mirror.of_kind("Node").count() < NODES.indexes.len() {
+        if world.changes == before && world.store.mirror.of_kind("Node").count() < NODES as usize {
             world.note(KUBELET, "restarts, to register the Nodes that were deleted");
             world.actors.iter_mut().filter(|actor| actor.service() == KUBELET).for_each(Actor::crash);
         }

@@ -22,8 +22,7 @@ pub fn owned(name: &str, owner: &str, rest: Value) -> Value {
 pub fn show<C: Controller>(controller: &mut C, sources: &[&[Value]], now: Time) {
     for (source, objects) in sources.iter().enumerate() {
         for object in *objects {
-            let change =
-                Change { source, uid: object["metadata"]["uid"].str().into(), json: Some(object.to_string().into()) };
+            let change = Change::new(source, object["metadata"]["uid"].str().into(), Some(object.to_string().into()));
             controller.observe(&change, Clock::at(now), &mut Queue::default());
         }
     }

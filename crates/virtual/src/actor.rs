@@ -66,6 +66,10 @@ impl Actor {
         Self { crashes: self.crashes + 1, ..Self::new(self.service, self.position, self.nodes.clone(), driver) }
     }
 
+    pub fn driver(&self) -> &Driver {
+        &self.driver
+    }
+
     pub fn cut_stream(&mut self, is_expired: bool) {
         self.stream = None;
         self.driver.disconnected(is_expired);
@@ -106,6 +110,11 @@ impl Actor {
     /// What it will hear next.
     pub fn next_frame(&self) -> Option<&FollowResponse> {
         self.stream.as_ref()?.frames.front()
+    }
+
+    /// The same, for a test that plays a fault in the store.
+    pub fn next_frame_mut(&mut self) -> Option<&mut FollowResponse> {
+        self.stream.as_mut()?.frames.front_mut()
     }
 
     pub fn hear_frame(&mut self) -> bool {

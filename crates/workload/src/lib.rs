@@ -1,5 +1,6 @@
 //! What the controllers that own other objects share. No I/O.
 
+mod churn;
 mod claim;
 mod family;
 mod hash;
@@ -10,6 +11,7 @@ mod streak;
 mod template;
 mod writes;
 
+pub use churn::{Churn, Dependent, hold_creations, pause, refuse_unselected_pods};
 pub use claim::{Claims, Owner, claim};
 pub use family::Family;
 pub use hash::template_hash;

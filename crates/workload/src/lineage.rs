@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use muster_model::{Meta, Name, Uid};
 use muster_runtime::{Change, Clock, Kind, Queue, Source, Update};
 
-use crate::{Family, History, Pod, Revision, Streak, Versioned};
+use crate::{Churn, Family, History, Pod, Revision, Streak, Versioned};
 
 /// The failures in each place where an owner keeps one Pod, such as a node or an ordinal.
 pub type Streaks = BTreeMap<Name, Streak>;
 
 pub struct Lineage<O> {
     pub pods: Family<O, Pod>,
+    pub churn: Churn,
     revisions: Family<O, Revision>,
     streaks: BTreeMap<Uid, Streaks>,
     place_of: fn(&Pod) -> &Name,
@@ -22,7 +23,13 @@ impl<O: Versioned> Lineage<O> {
     pub const SOURCES: usize = 3;
 
     pub fn new(place_of: fn(&Pod) -> &Name) -> Self {
-        Self { pods: Family::default(), revisions: Family::default(), streaks: BTreeMap::new(), place_of }
+        Self {
+            pods: Family::default(),
+            churn: Churn::default(),
+            revisions: Family::default(),
+            streaks: BTreeMap::new(),
+            place_of,
+        }
     }
 
     /// Its own sources and then `other`. Only owners are followed while there are none.
@@ -39,6 +46,7 @@ impl<O: Versioned> Lineage<O> {
             0 => {
                 self.revisions.observe_owner(change, queue);
                 let update = self.pods.observe_owner(change, queue);
+                self.churn.note_owner(&update);
                 if update.changes(O::template) {
                     self.streaks.remove(&change.uid);
                 }
@@ -46,6 +54,7 @@ impl<O: Versioned> Lineage<O> {
             }
             1 => {
                 let update = self.pods.observe_dependent(change, queue);
+                self.churn.note_dependent(&update);
                 self.note_streak(&update, clock);
                 queue.extend(update.old.filter(|_| update.new.is_none()).and_then(|pod| self.heir(&pod.metadata)));
             }

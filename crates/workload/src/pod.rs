@@ -5,6 +5,8 @@ use muster_placement::NodeAffinity;
 use muster_runtime::Clock;
 use serde::{Deserialize, Serialize};
 
+use crate::Dependent;
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Stored")]
 pub struct Pod {
@@ -20,6 +22,8 @@ pub struct Pod {
     pub restarts: i32,
     /// Why it failed, if its node said.
     pub failure: Option<Box<str>>,
+    /// Whether the cluster itself is ending it, for a taint, a preemption or a lost node. A client's eviction is not that.
+    pub is_displaced: bool,
 }
 muster_runtime::view!(Pod);
 
@@ -46,6 +50,7 @@ impl Pod {
         "status.message",
         "status.conditions.type",
         "status.conditions.status",
+        "status.conditions.reason",
         "status.conditions.lastTransitionTime",
         "status.containerStatuses.restartCount",
     ];
@@ -75,6 +80,17 @@ impl Pod {
 
     pub fn is_available(&self, min_ready_seconds: i32, clock: Clock) -> bool {
         self.available_at(min_ready_seconds, clock).is_some_and(|time| clock.has_reached(time))
+    }
+}
+
+impl Dependent for Pod {
+    fn fills_place(&self) -> bool {
+        self.is_active()
+    }
+
+    fn ends_normally(&self, next: Option<&Self>) -> bool {
+        let is_deleted = next.is_none_or(|next| next.metadata.is_deleting());
+        self.is_ready() && is_deleted && !next.unwrap_or(self).is_displaced
     }
 }
 
@@ -133,8 +149,15 @@ struct Status {
 struct Condition {
     r#type: Name,
     status: Name,
+    reason: Name,
     /// Parsed only for the one condition that is read.
     last_transition_time: Option<Name>,
+}
+
+impl Condition {
+    fn is_displacement(&self) -> bool {
+        self.r#type == "DisruptionTarget" && self.status == "True" && self.reason != "EvictionByEvictionAPI"
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -156,6 +179,7 @@ impl From<Stored> for Pod {
             ready_since: ready.map(|ready| since(ready).unwrap_or(metadata.creation_timestamp)),
             restarts: status.container_statuses.iter().map(|container| container.restart_count).max().unwrap_or(0),
             failure: (status.phase == Phase::Failed && !why.is_empty()).then(|| why.join(": ").into()),
+            is_displaced: status.conditions.iter().any(Condition::is_displacement),
             metadata,
         }
     }

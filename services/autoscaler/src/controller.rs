@@ -7,7 +7,7 @@ use std::{
 
 use muster_model::{Meta, Name, Time, Uid, selector::Selector};
 use muster_runtime::{
-    Cache, Change, Clock, Controller, Index, Kind, Outcome, Plan, Queue, SelectorIndex, Source, Update,
+    Cache, Change, Clock, Controller, Index, Kind, Outcome, Plan, Queue, SelectorIndex, Source, Unreadable, Update,
 };
 use muster_simulation::{LoadOwner, Meter, MeteredPod, Rules};
 use serde::Deserialize;
@@ -157,6 +157,14 @@ impl Controller for Autoscalers {
                 }
             }
             source => self.note_target(source - TARGETS, change, queue),
+        }
+    }
+
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        match object.source {
+            SCALERS => object.metadata.uid == *uid,
+            DEFINITIONS | RULES => false,
+            _ => self.scalers.get(uid).is_some_and(|scaler| scaler.metadata.namespace == object.metadata.namespace),
         }
     }
 

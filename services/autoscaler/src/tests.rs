@@ -38,7 +38,7 @@ impl Bench {
     fn put(&mut self, source: usize, name: &str, mut object: Value) {
         let is_present = object.is_set();
         merge(&mut object, json!({"metadata": {"name": name, "uid": name, "namespace": "shop"}})).unwrap();
-        let change = Change { source, uid: name.into(), json: is_present.then(|| object.to_string().into()) };
+        let change = Change::new(source, name.into(), is_present.then(|| object.to_string().into()));
         self.controller.observe(&change, Clock::at(Time::default()), &mut Queue::default());
     }
 

@@ -1,7 +1,7 @@
 //! Wires the caches to the planner.
 
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Plan, Queue, Source};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Plan, Queue, Source, Unreadable};
 
 use crate::{
     plan::plan,
@@ -39,6 +39,10 @@ impl Controller for CronJobs {
         if update.changes(|job| (owner(job), job.ending())) {
             queue.extend(update.both().filter_map(owner));
         }
+    }
+
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        object.is_or_belongs_to(uid)
     }
 
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use muster_model::Uid;
-use muster_runtime::{Cache, Change, Clock, Controller, Kind, POD_ADMISSION, Plan, Queue, Source};
-use muster_workload::{Lineage, Versioned};
+use muster_runtime::{Cache, Change, Clock, Controller, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable};
+use muster_workload::{Lineage, Versioned, hold_creations, refuse_unselected_pods};
 
 use crate::{
     plan::{node_of, plan},
@@ -58,9 +58,19 @@ impl Controller for DaemonSets {
         true
     }
 
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        object.is_or_belongs_to(uid) || object.source == NODES
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
         let reach = self.reaches.entry(uid.clone()).or_insert_with(|| Reach::of(set, self.nodes.iter()));
-        plan(set, &self.lineage, reach, clock)
+        let paused_until = self.lineage.churn.paused_until(uid, reach.nodes.len(), clock);
+        let plan = refuse_unselected_pods(set, plan(set, &self.lineage, reach, clock));
+        hold_creations(set, &Kind::POD, plan, paused_until, clock)
+    }
+
+    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], clock: Clock, _: &mut Queue<Uid>) {
+        self.lineage.churn.note_writes(uid, &Kind::POD, outcomes, clock);
     }
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use muster_model::{Name, Uid};
-use muster_runtime::{Action, Cache, Change, Clock, Controller, Index, Kind, Outcome, Plan, Queue, Source};
-use muster_workload::{Family, claim};
+use muster_runtime::{Action, Cache, Change, Clock, Controller, Index, Kind, Outcome, Plan, Queue, Source, Unreadable};
+use muster_workload::{Churn, Family, claim, hold_creations};
 
 use crate::{
     plan::{Surroundings, plan},
@@ -24,6 +24,7 @@ pub struct Deployments {
     pods_by_set: Index<(Name, Uid), Pod>,
     /// Why the store last refused a Deployment's new set.
     refusals: BTreeMap<Uid, String>,
+    churn: Churn,
 }
 
 impl Deployments {
@@ -56,13 +57,16 @@ impl Controller for Deployments {
     fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
         match change.source {
             DEPLOYMENTS => {
-                if self.family.observe_owner(change, queue).changes(|deployment| &deployment.pattern) {
+                let update = self.family.observe_owner(change, queue);
+                self.churn.note_owner(&update);
+                if update.changes(|deployment| &deployment.pattern) {
                     self.refusals.remove(&change.uid);
                 }
                 self.note_whether_waiting(&change.uid);
             }
             SETS => {
                 let update = self.family.observe_dependent(change, queue);
+                self.churn.note_dependent(&update);
                 for owner in update.both().filter_map(|set| set.metadata.controller()) {
                     self.note_whether_waiting(&owner.uid);
                 }
@@ -82,6 +86,13 @@ impl Controller for Deployments {
         true
     }
 
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        match object.source {
+            DEPLOYMENTS | SETS => object.is_or_belongs_to(uid),
+            _ => self.waiting.get(uid) == Some(&object.metadata.namespace),
+        }
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(deployment) = self.family.owners.get(uid) else { return Plan::default() };
         let namespace = &deployment.metadata.namespace;
@@ -90,10 +101,13 @@ impl Controller for Deployments {
             unfinished_pods: &|set| self.pods_by_set.count(&(namespace.clone(), set.metadata.uid.clone())),
             refusal: self.refusals.get(uid).map(String::as_str),
         };
-        plan(deployment, self.family.candidates(deployment), &around, clock)
+        let paused_until = self.churn.paused_until(uid, 1, clock);
+        let plan = plan(deployment, self.family.candidates(deployment), &around, clock);
+        hold_creations(deployment, &Kind::REPLICA_SET, plan, paused_until, clock)
     }
 
-    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], _: Clock, queue: &mut Queue<Uid>) {
+    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], clock: Clock, queue: &mut Queue<Uid>) {
+        self.churn.note_writes(uid, &Kind::REPLICA_SET, outcomes, clock);
         let create = outcomes.iter().find(|outcome| matches!(outcome.write.action, Action::Create(_)));
         match create.and_then(Outcome::refusal) {
             // The first refusal is reported at once; later tries wait for the runtime's back-off.

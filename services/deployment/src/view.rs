@@ -1,6 +1,6 @@
 use muster_model::{IntOrString, Meta, selector::Selector};
 use muster_runtime::{Conditions, Kind};
-use muster_workload::{Owner, Template};
+use muster_workload::{Dependent, Owner, Template};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -153,6 +153,17 @@ impl ReplicaSet {
     /// An annotation that holds a count.
     pub fn number(&self, annotation: &str) -> Option<i64> {
         self.metadata.annotations.get(annotation)?.parse().ok().filter(|number| *number >= 0)
+    }
+}
+
+impl Dependent for ReplicaSet {
+    fn fills_place(&self) -> bool {
+        !self.metadata.is_deleting()
+    }
+
+    fn ends_normally(&self, next: Option<&Self>) -> bool {
+        let is_deleted = next.is_none_or(|next| next.metadata.is_deleting());
+        is_deleted && self.status.ready_replicas >= self.spec.replicas
     }
 }
 

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{OwnerRef, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Kind, LabelIndex, Plan, Queue, SelectorIndex, Source};
+use muster_runtime::{
+    Cache, Change, Clock, Controller, Kind, LabelIndex, Plan, Queue, SelectorIndex, Source, Unreadable,
+};
 use muster_workload::Pod;
 
 use crate::{
@@ -100,6 +102,13 @@ impl Controller for Disruptions {
                     .extend(from_first.take_while(|(owner, _)| *owner == change.uid).map(|(_, budget)| budget.clone()));
             }
             _ => {}
+        }
+    }
+
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        match object.source {
+            BUDGETS => object.metadata.uid == *uid,
+            _ => self.budgets.get(uid).is_some_and(|budget| budget.metadata.namespace == object.metadata.namespace),
         }
     }
 

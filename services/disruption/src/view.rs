@@ -2,7 +2,8 @@
 
 use muster_model::{IntOrString, Meta, selector::Selector};
 use muster_runtime::{Conditions, Kind};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 pub const BUDGET: Kind = Kind::new("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets.policy");
 
@@ -46,13 +47,19 @@ pub struct Status {
 #[serde(default)]
 pub struct Owner {
     pub metadata: Meta,
+    #[serde(deserialize_with = "if_well_formed")]
     pub spec: OwnerSpec,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Default)]
 pub struct OwnerSpec {
     pub replicas: Option<i32>,
+}
+
+/// The spec of a custom resource may be any JSON. One whose `replicas` is no count gives no size.
+fn if_well_formed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<OwnerSpec, D::Error> {
+    let spec = Value::deserialize(deserializer)?;
+    Ok(OwnerSpec { replicas: i32::deserialize(&spec["replicas"]).ok() })
 }
 
 muster_runtime::view!(Budget, Owner);

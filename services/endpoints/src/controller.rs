@@ -2,7 +2,7 @@
 
 use muster_model::{Meta, Name};
 use muster_runtime::{
-    Cache, Change, Clock, Controller, Index, Kind, LabelIndex, Plan, Queue, SelectorIndex, Source, Update,
+    Cache, Change, Clock, Controller, Index, Kind, LabelIndex, Plan, Queue, SelectorIndex, Source, Unreadable, Update,
 };
 
 use crate::{
@@ -119,6 +119,19 @@ impl Controller for Services {
                     self.pods_by_node.get(&node.metadata.name).for_each(|pod| self.queue_services_of(pod, queue));
                 }
             }
+        }
+    }
+
+    fn depends_on(&self, key: &Key, object: &Unreadable) -> bool {
+        let meta = &object.metadata;
+        let selects = |pod: &Meta| {
+            self.selectors.selecting(&pod.namespace, &pod.labels).any(|service| key_of(&service.metadata) == *key)
+        };
+        match object.source {
+            SERVICES | LEGACY => key_of(meta) == *key,
+            SLICES => meta.namespace == key.0 && meta.labels.get(SERVICE_NAME) == Some(&key.1),
+            PODS => selects(meta),
+            _ => self.pods_by_node.get(&meta.name).any(|pod| selects(&pod.metadata)),
         }
     }
 

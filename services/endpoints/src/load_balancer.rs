@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use muster_model::{Json, Meta, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Event, Plan, Queue, Source, Write};
+use muster_runtime::{Cache, Change, Clock, Controller, Event, Plan, Queue, Source, Unreadable, Write};
 use muster_simulation::Rules;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -67,6 +67,10 @@ impl Controller for LoadBalancers {
         } else if self.rules.observe(change) {
             queue.extend(self.services.iter().map(|service| service.metadata.uid.clone()));
         }
+    }
+
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        object.metadata.uid == *uid
     }
 
     fn plan(&mut self, uid: &Uid, _: Clock) -> Plan {

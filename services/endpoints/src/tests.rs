@@ -47,7 +47,7 @@ fn writes(resource: &str, objects: &[Object]) -> Vec<Write> {
     );
     for (source, object) in objects.iter().chain([&node]) {
         let (uid, json) = (object["metadata"]["uid"].str().into(), Some(object.to_string().into()));
-        controller.observe(&Change { source: *source, uid, json }, clock, &mut queue);
+        controller.observe(&Change::new(*source, uid, json), clock, &mut queue);
     }
     let writes = controller.plan(&("shop".into(), "web".into()), clock).writes;
     writes.into_iter().filter(|write| write.resource.split('.').next() == Some(resource)).collect()

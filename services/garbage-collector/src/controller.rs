@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use muster_model::{Name, Time, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Update};
+use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable, Update};
 
 use crate::{
     collect,
@@ -87,6 +87,11 @@ impl Controller for Collector {
                 }
             }
         }
+    }
+
+    /// Nothing may be collected while the graph lacks an object. A missing namespace or definition causes no write.
+    fn depends_on(&self, _: &Key, object: &Unreadable) -> bool {
+        object.source == OBJECTS
     }
 
     fn plan(&mut self, key: &Key, clock: Clock) -> Plan {

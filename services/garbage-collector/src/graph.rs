@@ -46,7 +46,10 @@ pub enum Target<'a> {
 
 impl Graph {
     pub fn observe(&mut self, change: &Change) -> Update<Object> {
-        let new = change.decode::<Object>().map(Arc::new);
+        let new = match change.decode::<Object>() {
+            Ok(object) => object.map(Arc::new),
+            Err(_) => self.objects.get(&change.uid).cloned(),
+        };
         let old = match &new {
             Some(object) => self.objects.insert(change.uid.clone(), object.clone()),
             None => self.objects.remove(&change.uid),

@@ -43,8 +43,7 @@ fn planned_at(second: i64, objects: &[Value]) -> Plan {
             "CustomResourceDefinition" => DEFINITIONS,
             _ => OBJECTS,
         };
-        let change =
-            Change { source, uid: object["metadata"]["uid"].str().into(), json: Some(object.to_string().into()) };
+        let change = Change::new(source, object["metadata"]["uid"].str().into(), Some(object.to_string().into()));
         collector.observe(&change, Clock::at(Time::default()), &mut queue);
     }
     let clock = Clock { now: Time::from_seconds(second), speed: 100.0 };

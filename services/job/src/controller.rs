@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use muster_model::Uid;
-use muster_runtime::{Change, Clock, Controller, Index, Kind, POD_ADMISSION, Plan, Queue, Source, Update};
-use muster_workload::{Family, Owner};
+use muster_runtime::{
+    Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable, Update,
+};
+use muster_workload::{Churn, Family, Owner, hold_creations, refuse_unselected_pods};
 
 use crate::{
     memory::Memory,
@@ -22,6 +24,7 @@ pub struct Jobs {
     /// how many have finished. Tracked Pods that nothing controls are under the empty UID.
     open: Index<Uid, Pod>,
     memories: BTreeMap<Uid, Memory>,
+    churn: Churn,
 }
 
 fn job_of(pod: &Pod) -> Uid {
@@ -49,6 +52,7 @@ impl Controller for Jobs {
     fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
         if change.source == JOBS {
             let update = self.family.observe_owner(change, queue);
+            self.churn.note_owner(&update);
             match update.new {
                 Some(_) => self.memories.entry(change.uid.clone()).or_default().note_job(&update, clock),
                 None => drop(self.memories.remove(&change.uid)),
@@ -56,6 +60,7 @@ impl Controller for Jobs {
             return;
         }
         let update = self.family.observe_dependent(change, queue);
+        self.churn.note_dependent(&update);
         let open = update.new.clone().filter(|pod| self.is_open(pod));
         queue.extend(update.both().filter(|pod| pod.is_tracked()).map(job_of));
         self.open.update(&Update { old: update.old.clone(), new: open }, |pod| [job_of(pod)]);
@@ -65,11 +70,22 @@ impl Controller for Jobs {
         }
     }
 
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        object.is_or_belongs_to(uid)
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some((job, memory)) = self.family.owners.get(uid).zip(self.memories.get(uid)) else {
             return stop_tracking(self.open.get(uid));
         };
         let own = self.open.get(uid).filter(|pod| pod.metadata.namespace == job.metadata.namespace);
-        plan(job, own.chain(self.family.adoptable_by(job)), memory, clock)
+        let wanted = job.spec.parallelism.min(job.spec.completions.unwrap_or(usize::MAX));
+        let paused_until = self.churn.paused_until(uid, wanted, clock);
+        let plan = plan(job, own.chain(self.family.adoptable_by(job)), memory, clock);
+        hold_creations(job, &Kind::POD, refuse_unselected_pods(job, plan), paused_until, clock)
+    }
+
+    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], clock: Clock, _: &mut Queue<Uid>) {
+        self.churn.note_writes(uid, &Kind::POD, outcomes, clock);
     }
 }

@@ -3,7 +3,7 @@
 pub use muster_model::keys::TRACKING;
 use muster_model::{Meta, Name, Time};
 use muster_runtime::Conditions;
-use muster_workload::Phase;
+use muster_workload::{Dependent, Phase};
 use serde::Deserialize;
 
 use crate::view::Job;
@@ -42,7 +42,7 @@ pub struct Status {
 #[serde(default, rename_all = "camelCase")]
 pub struct Container {
     pub name: Name,
-    restart_count: u32,
+    restart_count: i32,
     pub state: State,
 }
 
@@ -93,7 +93,7 @@ impl Pod {
     }
 
     pub fn restarts(&self) -> usize {
-        self.containers().map(|container| container.restart_count as usize).sum()
+        self.containers().map(|container| usize::try_from(container.restart_count).unwrap_or(0)).sum()
     }
 
     /// Its completion index, if it has one that the Job still wants.
@@ -116,5 +116,17 @@ impl Pod {
         let deleted = meta.deletion_timestamp.map(|time| time.plus_seconds(grace.saturating_neg()));
         let unready = || self.status.conditions.get("Ready").filter(|ready| !ready.is_true())?.last_transition_time;
         exits.max().filter(|_| self.is_finished()).or(deleted).or_else(unready).unwrap_or(meta.creation_timestamp)
+    }
+}
+
+/// A Job counts its tracked Pods however they end, and backs off from their failures by its own rules.
+/// So a Pod is lost only if it slips out of that count.
+impl Dependent for Pod {
+    fn fills_place(&self) -> bool {
+        self.is_tracked()
+    }
+
+    fn ends_normally(&self, _: Option<&Self>) -> bool {
+        !self.is_active()
     }
 }

@@ -1,6 +1,7 @@
 //! `podFailurePolicy` and `successPolicy`.
 
 use muster_model::Name;
+use muster_runtime::null_as_default;
 use serde::Deserialize;
 
 use crate::{indexes::Indexes, pod::Pod, view::Job};
@@ -8,6 +9,7 @@ use crate::{indexes::Indexes, pod::Pod, view::Job};
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct FailurePolicy {
+    #[serde(deserialize_with = "null_as_default")]
     rules: Vec<FailureRule>,
 }
 
@@ -33,6 +35,7 @@ struct FailureRule {
 struct ExitCodes {
     container_name: Option<Name>,
     operator: Name,
+    #[serde(deserialize_with = "null_as_default")]
     values: Vec<i32>,
 }
 
@@ -75,6 +78,7 @@ impl FailureRule {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct SuccessPolicy {
+    #[serde(deserialize_with = "null_as_default")]
     rules: Vec<SuccessRule>,
 }
 

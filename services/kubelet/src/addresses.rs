@@ -4,7 +4,7 @@ use std::{net::Ipv4Addr, ops::Range};
 
 use rustc_hash::FxHashMap;
 
-use crate::Config;
+use crate::fleet::Fleet;
 
 const fn block(first: [u8; 4], prefix_bits: u32) -> Range<u64> {
     let start = u32::from_be_bytes(first) as u64;
@@ -51,10 +51,10 @@ impl Pool {
         Self::new(PODS_OF_FAKE_NODES)
     }
 
-    pub fn for_pods(config: &Config) -> Self {
-        let share = (2 * u64::from(config.node_pods)).next_power_of_two().max(ADDRESSES_A_NODE);
+    pub fn for_pods(fleet: &Fleet) -> Self {
+        let share = (2 * u64::from(fleet.node_pods)).next_power_of_two().max(ADDRESSES_A_NODE);
         let edge = |node: u32| PODS.start.saturating_add(share.saturating_mul(node.into())).min(PODS.end);
-        Self::new(edge(config.nodes.start)..edge(config.nodes.end))
+        Self::new(edge(fleet.nodes.start)..edge(fleet.nodes.end))
     }
 
     /// The next address that nobody holds. The caller is to [`hold`](Self::hold) it.
@@ -98,8 +98,7 @@ mod tests {
     #[test]
     fn kubelets_have_ample_addresses_and_share_none() {
         for node_pods in [1, 110, 1000] {
-            let pools = [0..1, 1..2, 2..5]
-                .map(|nodes| drain(&mut Pool::for_pods(&Config { nodes, node_pods, ..Config::default() })));
+            let pools = [0..1, 1..2, 2..5].map(|nodes| drain(&mut Pool::for_pods(&Fleet { nodes, node_pods })));
             assert!(pools[0].len() > node_pods as usize);
             assert_eq!(
                 pools.iter().flatten().collect::<BTreeSet<_>>().len(),
@@ -110,7 +109,7 @@ mod tests {
 
     #[test]
     fn an_address_is_free_again_once_its_last_holder_has_gone() {
-        let mut pool = Pool::for_pods(&Config::default());
+        let mut pool = Pool::for_pods(&Fleet::default());
         let taken = drain(&mut pool)[7];
         pool.hold(taken);
         pool.release(taken);
@@ -121,7 +120,7 @@ mod tests {
 
     #[test]
     fn absurd_sizes_give_an_empty_pool() {
-        let config = Config { nodes: u32::MAX - 1..u32::MAX, node_pods: u32::MAX, ..Config::default() };
-        assert_eq!(Pool::for_pods(&config).next_free(), None);
+        let fleet = Fleet { nodes: u32::MAX - 1..u32::MAX, node_pods: u32::MAX };
+        assert_eq!(Pool::for_pods(&fleet).next_free(), None);
     }
 }

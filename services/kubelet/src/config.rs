@@ -1,44 +1,42 @@
-//! Which nodes one kubelet plays.
+//! What a kubelet is told at its start.
 
-use std::ops::Range;
+use crate::fleet::Fleet;
 
-use muster_model::{Meta, Name, keys::DOWN};
-
-#[derive(Clone, Debug)]
+/// The nodes that one kubelet is to play. A setting that is `None` stays as it was in the kubelet's last run.
+#[derive(Clone, Debug, Default)]
 pub struct Config {
-    /// It registers `node-N` for each of these numbers.
-    pub nodes: Range<u32>,
+    /// The number of its first node. The kubelet that starts at 0 also plays the Nodes that users make.
+    pub first_node: u32,
+    /// How many nodes it registers. If the last run had more, the rest are deleted.
+    pub count: Option<u32>,
     /// How many Pods a node has room for. The kubelets of one cluster must agree, or their Pods' addresses may overlap.
-    pub node_pods: u32,
-    /// Whether it also plays the Nodes that users annotate with `muster.sim/fake`. One kubelet of a cluster should.
-    pub plays_fake_nodes: bool,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self { nodes: 0..3, node_pods: 110, plays_fake_nodes: true }
-    }
-}
-
-pub const FAKE: &str = "muster.sim/fake";
-
-pub fn node_name(number: u32) -> Name {
-    format!("node-{number}").into()
+    pub node_pods: Option<u32>,
+    /// Whether it is meant to be the cluster's only kubelet, and so inherits the nodes of others that ran before it.
+    pub is_alone: bool,
 }
 
 impl Config {
-    /// The number of a node that this kubelet registers.
-    pub(crate) fn number_of(&self, name: &str) -> Option<u32> {
-        let number = name.strip_prefix("node-")?.parse().ok()?;
-        (self.nodes.contains(&number) && node_name(number) == name).then_some(number)
+    /// What a new cluster gets for a setting that is not given.
+    pub const DEFAULT_NODES: u32 = 3;
+    pub const DEFAULT_NODE_PODS: u32 = 110;
+    /// Far above Kubernetes' own 5,000, and low enough that a slip of the finger does not fill the memory.
+    pub const MAX_NODES: u32 = 50_000;
+
+    /// This many nodes from `node-0` on, whatever the cluster had before.
+    pub const fn exactly(count: u32, node_pods: u32) -> Self {
+        Self { first_node: 0, count: Some(count), node_pods: Some(node_pods), is_alone: false }
     }
 
-    pub(crate) fn plays(&self, node: &Meta) -> bool {
-        self.number_of(&node.name).is_some() || (self.plays_fake_nodes && node.annotations.get(FAKE) == Some("true"))
+    /// The fleet of a kubelet that had this one in its last run.
+    pub(crate) fn fleet(&self, earlier: Option<&Fleet>) -> Fleet {
+        let earlier_count = earlier.map(|fleet| fleet.nodes.end - fleet.nodes.start);
+        let count = self.count.or(earlier_count).unwrap_or(Self::DEFAULT_NODES);
+        let node_pods = self.node_pods.or(earlier.map(|fleet| fleet.node_pods)).unwrap_or(Self::DEFAULT_NODE_PODS);
+        Fleet { nodes: self.first_node..self.first_node.saturating_add(count), node_pods }
     }
 
-    /// Whether this kubelet plays the node, and the node has not been told to fall silent.
-    pub(crate) fn speaks_for(&self, node: &Meta) -> bool {
-        self.plays(node) && node.annotations.get(DOWN) != Some("true")
+    /// The fleet as far as it is certain before the kubelet has read any record.
+    pub(crate) fn certain_fleet(&self) -> Fleet {
+        Self { count: self.count.or(Some(0)), ..self.clone() }.fleet(None)
     }
 }

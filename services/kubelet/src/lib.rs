@@ -4,8 +4,10 @@
 
 mod addresses;
 mod config;
+mod fleet;
 mod node;
 mod pod;
+mod records;
 
 pub use config::Config;
 use muster_runtime::{Adviser, Driver};
@@ -18,7 +20,7 @@ pub fn drivers(config: Config) -> Vec<Driver> {
 
 /// Answers for the Pods on the nodes of every kubelet.
 pub fn adviser() -> Adviser {
-    Adviser::new(pod::Pods::new(Config { nodes: 0..u32::MAX, ..Config::default() }))
+    Adviser::new(pod::Pods::new(Config::exactly(u32::MAX, Config::DEFAULT_NODE_PODS)))
 }
 
 /// For a virtual clock, where nothing fails unannounced and heartbeats would be all the work. A node takes a Lease

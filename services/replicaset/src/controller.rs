@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use muster_model::Uid;
 use muster_runtime::{
-    Action, Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Update,
+    Action, Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable, Update,
 };
-use muster_workload::{Family, Pod, Streak};
+use muster_workload::{Churn, Family, Pod, Streak};
 
 use crate::{
     memory::{Memory, Refusal},
@@ -20,11 +20,17 @@ pub struct Replicas<F> {
     family: Family<ReplicaSet<F>, Pod>,
     by_controller: Index<Uid, ReplicaSet<F>>,
     memories: BTreeMap<Uid, Memory>,
+    churn: Churn,
 }
 
 impl<F: Flavour> Default for Replicas<F> {
     fn default() -> Self {
-        Self { family: Family::default(), by_controller: Index::default(), memories: BTreeMap::new() }
+        Self {
+            family: Family::default(),
+            by_controller: Index::default(),
+            memories: BTreeMap::new(),
+            churn: Churn::default(),
+        }
     }
 }
 
@@ -53,11 +59,13 @@ impl<F: Flavour> Controller for Replicas<F> {
         if change.source == SETS {
             let update = self.family.observe_owner(change, queue);
             self.by_controller.update(&update, |set| Some(set.metadata.controller()?.uid.clone()));
+            self.churn.note_owner(&update);
             if update.changes(|set| &set.spec.template) {
                 self.memories.remove(&change.uid);
             }
         } else {
             let update = self.family.observe_dependent(change, queue);
+            self.churn.note_dependent(&update);
             self.note_pod(&update, clock);
         }
     }
@@ -66,15 +74,22 @@ impl<F: Flavour> Controller for Replicas<F> {
         self.family.size(uid)
     }
 
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        object.is_or_belongs_to(uid)
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.family.owners.get(uid) else { return Plan::default() };
         let sibling_sets = set.metadata.controller().into_iter().flat_map(|owner| self.by_controller.get(&owner.uid));
         let siblings =
             sibling_sets.filter(|other| other.metadata.uid != *uid).flat_map(|other| self.family.controlled_by(other));
-        plan(set, self.family.candidates(set), siblings, self.memories.get(uid).unwrap_or(&Memory::default()), clock)
+        let memory = self.memories.entry(uid.clone()).or_default();
+        memory.paused_until = self.churn.paused_until(uid, set.spec.replicas, clock);
+        plan(set, self.family.candidates(set), siblings, memory, clock)
     }
 
-    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], _: Clock, queue: &mut Queue<Uid>) {
+    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], clock: Clock, queue: &mut Queue<Uid>) {
+        self.churn.note_writes(uid, &Kind::POD, outcomes, clock);
         let refusal =
             outcomes.iter().filter(|outcome| outcome.write.resource == Kind::POD.resource).find_map(|outcome| {
                 let reason =

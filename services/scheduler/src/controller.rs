@@ -1,6 +1,6 @@
 //! Wires the sources to the planner.
 
-use muster_runtime::{Change, Clock, Controller, Kind, Plan, Queue, Source};
+use muster_runtime::{Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable};
 
 use crate::{plan::Planner, view::Reader, volumes::CLAIM};
 
@@ -38,8 +38,10 @@ impl Controller for Scheduler {
         let Planner { cluster, volumes, waitlist, .. } = &mut self.planner;
         match change.source {
             PODS => {
-                let pod = self.reader.read(change, cluster.pod(&change.uid).map(AsRef::as_ref));
-                self.planner.observe_pod(&change.uid, pod);
+                let earlier = cluster.pod(&change.uid).map(AsRef::as_ref);
+                if let Ok(pod) = self.reader.read(change, earlier) {
+                    self.planner.observe_pod(&change.uid, pod);
+                }
             }
             NODES => cluster.observe_node(change),
             NAMESPACES => cluster.observe_namespace(change),
@@ -63,6 +65,11 @@ impl Controller for Scheduler {
             }
         }
         queue.add(());
+    }
+
+    /// All Pods are planned as one, so none waits. An object counts as it last was, and a node checks each Pod for room itself.
+    fn depends_on(&self, (): &(), _: &Unreadable) -> bool {
+        false
     }
 
     fn plan(&mut self, (): &(), clock: Clock) -> Plan {

@@ -1,8 +1,10 @@
 //! Wires the caches to the planner.
 
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, POD_ADMISSION, Plan, Queue, Source};
-use muster_workload::Lineage;
+use muster_runtime::{
+    Cache, Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable,
+};
+use muster_workload::{Lineage, hold_creations, refuse_unselected_pods};
 
 use crate::{
     plan::plan,
@@ -60,8 +62,23 @@ impl Controller for StatefulSets {
         self.lineage.pods.owners.get(uid).is_some_and(|set| !set.plans_by_status())
     }
 
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        object.is_or_belongs_to(uid)
+    }
+
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
-        plan(set, &self.lineage, &self.claims, clock)
+        let paused_until = self.lineage.churn.paused_until(uid, set.spec.replicas as usize, clock);
+        let plan = refuse_unselected_pods(set, plan(set, &self.lineage, &self.claims, clock));
+        let plan = hold_creations(set, &Kind::POD, plan, paused_until, clock);
+        hold_creations(set, &Claim::KIND, plan, paused_until, clock)
+    }
+
+    fn settled(&mut self, uid: &Uid, outcomes: &[Outcome], clock: Clock, _: &mut Queue<Uid>) {
+        self.lineage.churn.note_writes(uid, &Kind::POD, outcomes, clock);
+        // A claim that is made without its Pod replaces one that was lost, as happens when its template names a deleted owner.
+        if outcomes.iter().all(|outcome| outcome.write.resource != Kind::POD.resource) {
+            self.lineage.churn.note_writes(uid, &Claim::KIND, outcomes, clock);
+        }
     }
 }

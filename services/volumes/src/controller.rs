@@ -1,7 +1,7 @@
 //! Wires the caches to the planners. A key is the UID of a claim, of a volume or of a Pod.
 
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, View};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable, View};
 
 use crate::{
     claim,
@@ -63,8 +63,7 @@ impl Volumes {
     }
 
     fn observe_pod(&mut self, change: &Change, queue: &mut Queue<Uid>) {
-        let json = change.json.clone().filter(|_| User::might_be(change));
-        let update = self.users.apply(&Change { json, ..change.clone() });
+        let update = if User::might_be(change) { self.users.apply(change) } else { self.users.put(change, Ok(None)) };
         self.storage.users_of.update(&update, User::claims);
         for (namespace, name) in update.both().flat_map(User::claims) {
             queue.extend(uids(
@@ -111,6 +110,22 @@ impl Controller for Volumes {
 
     fn begin_round(&mut self) {
         self.storage.promised.clear();
+    }
+
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        let meta = &object.metadata;
+        let claim = self.storage.claims.get(uid);
+        let is_affected = match object.source {
+            CLAIMS => self.storage.volumes.get(uid).and_then(claim_of) == Some(name_of(meta)),
+            VOLUMES => claim.is_some_and(|claim| claim.spec.volume_name == meta.name),
+            CLASSES => claim.is_some_and(|claim| claim.class() == Some(&meta.name)),
+            // The Pod may be using any claim in its namespace.
+            PODS => {
+                claim.is_some_and(|claim| claim.metadata.is_deleting() && claim.metadata.namespace == meta.namespace)
+            }
+            _ => false,
+        };
+        is_affected || meta.uid == *uid
     }
 
     fn plan(&mut self, uid: &Uid, _: Clock) -> Plan {

@@ -2,7 +2,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::Context;
 use clap::value_parser;
-use muster_cluster::Options;
+use muster_cluster::Nodes;
 use muster_manifest::Placement;
 use muster_model::time::parse_duration;
 use muster_rehearsal::{Fault, FaultKind};
@@ -42,7 +42,7 @@ pub struct Args {
     pub(super) nodes: Option<u32>,
     /// How many Pods fit on each node that does not say
     #[arg(long, value_name = "COUNT", help_heading = CLUSTER, allow_negative_numbers = true)]
-    #[arg(default_value_t = Options::default().node_pods)]
+    #[arg(default_value_t = Nodes::DEFAULT_NODE_PODS)]
     #[arg(value_parser = value_parser!(u32).range(1..=i64::from(i32::MAX)))]
     pub(super) node_pods: u32,
     /// SimulationRules that hold from the start; may be repeated

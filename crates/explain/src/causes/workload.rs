@@ -125,7 +125,7 @@ fn unsettled(plan: &Plan) -> String {
             format!("{ready} of {wanted} Pods are available")
         }
         Some(Waiting::PodsTerminating { count }) => format!("it waits for Pods to stop, of which {count} remain"),
-        Some(Waiting::Backoff { .. }) => "its Pods failed, and the next try is held back".into(),
+        Some(Waiting::Backoff { .. }) => "its Pods failed or were lost, and the next try is held back".into(),
         _ if plan.wake_at.is_some() => "its Pods have yet to be ready for minReadySeconds".into(),
         _ => "its status has yet to catch up with its spec".into(),
     }

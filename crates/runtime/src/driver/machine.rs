@@ -7,8 +7,8 @@ use muster_proto::{
 
 use super::{Drive, Step, Workload, progress::Progress, rests::Rests, retries::Retries};
 use crate::{
-    Action, Backoff, Change, Clock, Controller, Event, Outcome, Plan, Queue, Source, Write, recorder::Recorder,
-    reflector::Reflector,
+    Action, Backoff, Change, Clock, Controller, Event, Outcome, Plan, Queue, Source, Unreadable, Write,
+    recorder::Recorder, reflector::Reflector, unreadable::Unreadables,
 };
 
 /// A round takes no more keys once it has this many writes. More would save little, and lengthen every commit.
@@ -24,6 +24,7 @@ pub(super) struct Machine<C: Controller> {
     reflector: Reflector,
     queue: Queue<C::Key>,
     retries: Retries<C::Key>,
+    unreadables: Unreadables<C::Key>,
     rests: Option<Rests<C::Key>>,
     progress: Option<Progress<C::Key>>,
     recorder: Recorder,
@@ -70,6 +71,7 @@ impl<C: Controller> Machine<C> {
             reflector: Reflector::default(),
             queue: Queue::default(),
             retries: Retries::new(),
+            unreadables: Unreadables::new(C::NAME),
             rests: None,
             progress: None,
             recorder: Recorder::new(C::NAME),
@@ -105,9 +107,13 @@ impl<C: Controller> Machine<C> {
         self.has_news |= !changes.is_empty();
         for change in changes {
             if let Some(source) = change.source.checked_sub(C::RETRIES_ON.len()) {
-                self.controller.observe(&Change { source, ..change }, clock, &mut self.queue);
+                let change = Change::new(source, change.uid, change.json);
+                self.controller.observe(&change, clock, &mut self.queue);
+                if let Some(warning) = self.unreadables.note(&change, &mut self.queue) {
+                    self.recorder.record(warning, clock.now);
+                }
             } else if self.retries.has_forbidden() {
-                let namespace = change.decode::<Object>().map(|object| object.metadata.namespace);
+                let namespace = change.decode::<Object>().ok().flatten().map(|object| object.metadata.namespace);
                 self.queue.extend(self.retries.forbidden_in(&namespace.unwrap_or_default()));
             }
         }
@@ -126,6 +132,10 @@ impl<C: Controller> Machine<C> {
                 rests.planned(&key, self.controller.size(&key), clock.now);
             }
             self.starting = self.starting.map(|left| left.saturating_sub(1));
+            if self.unreadables.iter().any(|object| self.controller.depends_on(&key, object)) {
+                self.unreadables.hold(key);
+                continue;
+            }
             self.planned += 1;
             let mut plan = self.controller.plan(&key, clock);
             if let Some(waiting) = &plan.waiting {
@@ -329,6 +339,10 @@ impl<C: Controller> Drive for Machine<C> {
 
     fn has_started(&self) -> bool {
         self.has_started
+    }
+
+    fn unreadable(&self) -> Vec<Unreadable> {
+        self.unreadables.iter().cloned().collect()
     }
 
     fn workload(&self) -> Workload {

@@ -10,7 +10,7 @@ mod tests;
 use muster_model::Time;
 use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse};
 
-use crate::Controller;
+use crate::{Controller, Unreadable};
 
 /// Any controller, ready for [`run`](crate::run) or for anything else that can play the store.
 pub struct Driver(Box<dyn Drive>);
@@ -78,6 +78,9 @@ pub trait Drive: Send {
 
     /// Whether everything that was there at the start has been planned once.
     fn has_started(&self) -> bool;
+
+    /// The objects that the controller's views cannot hold at present.
+    fn unreadable(&self) -> Vec<Unreadable>;
 
     fn workload(&self) -> Workload;
 }

@@ -119,7 +119,7 @@ async fn list(gateway: &Gateway, resource: &str, namespace: &str, form: Form) ->
         let page = gateway.client.store().list(request.clone()).await.map_err(from_store_read)?.into_inner();
         for item in page.items {
             let Object { metadata } = serde_json::from_slice(&item.json).map_err(Status::internal)?;
-            changes.push(Change { source: 0, uid: metadata.uid, json: Some(item.json) });
+            changes.push(Change::new(0, metadata.uid, Some(item.json)));
         }
         if page.r#continue.is_empty() {
             return Ok(changes);
@@ -173,5 +173,5 @@ fn of_nodes(nodes: &[Change], filter: &Filter, meter: &Meter, now: Time) -> Vec<
         metrics
     };
     let is_wanted = |node: &Node| node.status.conditions.is_true("Ready") && filter.admits(&node.metadata);
-    nodes.iter().filter_map(Change::decode).filter(is_wanted).map(report).collect()
+    nodes.iter().filter_map(|change| change.decode().ok()?).filter(is_wanted).map(report).collect()
 }

@@ -7,10 +7,10 @@ use muster_placement::ResourceList;
 use muster_runtime::{Clock, Condition, Event, Kind, Write};
 use serde_json::{Value, json};
 
-use super::view::{Address, INTERNAL_IP, Node, Status};
+use super::view::{Address, INTERNAL_IP, Node, OS_IMAGE, Status};
 use crate::{
     addresses,
-    config::{FAKE, node_name},
+    fleet::{FAKE, node_name},
 };
 
 pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases.coordination.k8s.io");
@@ -95,7 +95,7 @@ fn missing_status(name: &Name, status: &Status, node_pods: u32, address: Option<
     if status.node_info.kubelet_version.is_empty() {
         let info = json!({
             "kubeletVersion": schema::table().kubernetes, "operatingSystem": "linux", "architecture": "amd64",
-            "osImage": "Muster simulated node", "containerRuntimeVersion": "muster://simulated",
+            "osImage": OS_IMAGE, "containerRuntimeVersion": "muster://simulated",
         });
         patch.set("nodeInfo", info);
     }

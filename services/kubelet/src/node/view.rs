@@ -5,6 +5,8 @@ use muster_placement::{ResourceList, Taint};
 use muster_runtime::Conditions;
 use serde::{Deserialize, Serialize};
 
+use crate::fleet::{is_fake, node_number};
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Node {
@@ -41,9 +43,11 @@ pub struct Address {
 #[serde(default, rename_all = "camelCase")]
 pub struct Info {
     pub kubelet_version: Name,
+    pub os_image: Name,
 }
 
 pub const INTERNAL_IP: &str = "InternalIP";
+pub const OS_IMAGE: &str = "Muster simulated node";
 
 impl Node {
     /// All that running its Pods depends on.
@@ -55,6 +59,12 @@ impl Node {
         "status.conditions.type",
         "status.conditions.status",
     ];
+
+    /// Its number, if it is a node that a kubelet registered and not one that a user made.
+    pub fn registered_number(&self) -> Option<u32> {
+        let is_registered = self.status.node_info.os_image == OS_IMAGE && !is_fake(&self.metadata);
+        node_number(&self.metadata.name).filter(|_| is_registered)
+    }
 
     pub fn internal_ip(&self) -> Option<&Name> {
         self.status.addresses.iter().find(|address| address.r#type == INTERNAL_IP).map(|found| &found.address)

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Interner, Kind, Plan, Queue, Source};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Interner, Kind, Plan, Queue, Source, Unreadable};
 use muster_simulation::{Behaviour, Rules};
 use rustc_hash::FxHashMap;
 
@@ -14,15 +14,23 @@ use super::{
     plan::{Scene, plan},
     view::{Pod, Spec},
 };
-use crate::{COMPONENT, Config, config::node_name, node::Node};
+use crate::{
+    COMPONENT, Config,
+    fleet::{Fleet, node_name},
+    node::Node,
+    records::Records,
+};
 
 const NODES: usize = 0;
 const PODS: usize = 1;
 const RULES: usize = 2;
-const CONFIG_MAPS: usize = 3;
+const RECORDS: usize = 3;
+const CONFIG_MAPS: usize = 4;
 
 pub struct Pods {
     config: Config,
+    records: Records,
+    fleet: Fleet,
     nodes: Cache<Node>,
     pods: Cache<Pod>,
     specs: Interner<Spec>,
@@ -41,6 +49,8 @@ pub struct Pods {
 impl Pods {
     pub fn new(config: Config) -> Self {
         Self {
+            records: Records::default(),
+            fleet: config.certain_fleet(),
             nodes: Cache::default(),
             pods: Cache::default(),
             specs: Interner::default(),
@@ -48,7 +58,7 @@ impl Pods {
             rules: Rules::default(),
             configuration: Configuration::default(),
             follows_configuration: false,
-            ledger: Ledger::new(config.clone()),
+            ledger: Ledger::new(config.certain_fleet()),
             memories: FxHashMap::default(),
             held_up: BTreeMap::new(),
             config,
@@ -56,7 +66,21 @@ impl Pods {
     }
 
     fn is_at_work(&self, node: &Node) -> bool {
-        self.config.speaks_for(&node.metadata) && node.has_reported()
+        self.fleet.speaks_for(&node.metadata) && node.has_reported()
+    }
+
+    /// The controller of nodes settles what the config leaves open, and this one learns it from the record.
+    fn observe_records(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        self.records.observe(change);
+        let Some(recorded) = self.records.starting_at(self.config.first_node) else { return };
+        let fleet = self.config.fleet(Some(recorded));
+        if fleet != self.fleet {
+            self.ledger = Ledger::new(fleet.clone());
+            self.nodes.iter().for_each(|node| self.ledger.note_node(node));
+            self.pods.replay().for_each(|update| self.ledger.note_pod(&update));
+            queue.extend(self.pods.iter().map(|pod| pod.metadata.uid.clone()));
+            self.fleet = fleet;
+        }
     }
 
     fn observe_node(&mut self, change: &Change, queue: &mut Queue<Uid>) {
@@ -109,14 +133,15 @@ impl Controller for Pods {
     const NAME: &'static str = COMPONENT;
 
     fn sources(&self) -> Vec<Source> {
-        let own_pods = match self.config.nodes.len() {
-            1 if !self.config.plays_fake_nodes => format!("spec.nodeName={}", node_name(self.config.nodes.start)),
+        let own_pods = match self.fleet.nodes.len() {
+            1 if !self.fleet.plays_fake_nodes() => format!("spec.nodeName={}", node_name(self.fleet.nodes.start)),
             _ => "spec.nodeName!=".to_owned(),
         };
         vec![
             Source::of(&Kind::NODE).reading(Node::PATHS_FOR_PODS),
             Source::of(&Kind::POD).with_fields(&own_pods),
             Rules::source(),
+            Records::source(),
             Source::resource("configmaps").only_if(self.follows_configuration),
             Source::resource("secrets").only_if(self.follows_configuration),
         ]
@@ -135,8 +160,13 @@ impl Controller for Pods {
                 queue.extend(self.pods.iter().map(|pod| pod.metadata.uid.clone()));
             }
             RULES => {}
+            RECORDS => self.observe_records(change, queue),
             _ => self.observe_configuration(change, queue),
         }
+    }
+
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        object.metadata.uid == *uid
     }
 
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {

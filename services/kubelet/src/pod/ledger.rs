@@ -8,11 +8,11 @@ use muster_runtime::Update;
 use rustc_hash::FxHashMap;
 
 use super::view::Pod;
-use crate::{Config, addresses::Pool, node::Node};
+use crate::{addresses::Pool, fleet::Fleet, node::Node};
 
 /// Counts what stored statuses say, and for the length of a round, what its plans have granted.
 pub struct Ledger {
-    config: Config,
+    fleet: Fleet,
     rooms: FxHashMap<Name, Room>,
     addresses: Pool,
     fake_addresses: Pool,
@@ -21,14 +21,14 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    pub fn new(config: Config) -> Self {
+    pub fn new(fleet: Fleet) -> Self {
         Self {
             rooms: FxHashMap::default(),
-            addresses: Pool::for_pods(&config),
+            addresses: Pool::for_pods(&fleet),
             fake_addresses: Pool::for_pods_of_fake_nodes(),
             granted_room: Vec::new(),
             granted_addresses: Vec::new(),
-            config,
+            fleet,
         }
     }
 
@@ -37,7 +37,7 @@ impl Ledger {
     }
 
     fn pool(&mut self, node: &str) -> &mut Pool {
-        if self.config.number_of(node).is_some() { &mut self.addresses } else { &mut self.fake_addresses }
+        if self.fleet.number_of(node).is_some() { &mut self.addresses } else { &mut self.fake_addresses }
     }
 
     pub fn note_node(&mut self, node: &Node) {

@@ -14,7 +14,7 @@ use super::{
     plan::{Scene, plan},
     view::Pod,
 };
-use crate::{Config, node::Node};
+use crate::{fleet::Fleet, node::Node};
 
 /// Late in its second, so that a wait measured from a stored timestamp would end early.
 const START: i64 = 1_000_000_900_000;
@@ -69,7 +69,7 @@ impl Life {
     fn plan(&mut self) -> Plan {
         let pod = Pod::read(&self.pod.to_string(), &mut Default::default()).unwrap();
         let node: Node = serde_json::from_value(self.node.clone()).unwrap();
-        let mut ledger = Ledger::new(Config::default());
+        let mut ledger = Ledger::new(Fleet::default());
         ledger.note_node(&node);
         let behaviour = Behaviour::default().annotated(&pod.metadata.annotations);
         let scene = Scene {
@@ -344,7 +344,7 @@ fn a_pod_waits_for_the_configuration_that_it_needs() {
     for (spec, complaint) in cases {
         assert_eq!(Life::of("", spec.clone()).settle(), "Running ready running");
         let mut life = Life::of("wait-for-config=true", spec);
-        life.configuration.config_maps.apply(&Change { source: 0, uid: "2".into(), json: Some(app.clone().into()) });
+        life.configuration.config_maps.apply(&Change::new(0, "2".into(), Some(app.clone().into())));
         assert_eq!(life.settle().starts_with("Pending"), !complaint.is_empty(), "{complaint}");
         assert_eq!([life.told("Failed"), life.told("FailedMount")].concat().concat(), complaint);
     }

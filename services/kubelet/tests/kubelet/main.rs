@@ -2,6 +2,7 @@
 
 mod nodes;
 mod pods;
+mod restarts;
 mod rules;
 
 use muster_kubelet::{Config, drivers};

@@ -11,7 +11,7 @@ async fn next_heartbeat(store: &TestStore, node: &str) -> Value {
 #[tokio::test]
 async fn nodes_are_ready_by_the_time_the_kubelet_has_started() {
     let store = TestStore::start().await;
-    let _kubelet = store.run(drivers(Config { nodes: 0..600, ..Config::default() })).await;
+    let _kubelet = store.run(drivers(Config { count: Some(600), ..Config::default() })).await;
     assert_eq!(store.list("nodes", "kubernetes.io/os=linux").await.iter().filter(|node| is_ready(node)).count(), 600);
     store.until("leases", "", |leases| leases.len() == 600).await;
 }
@@ -72,7 +72,7 @@ async fn a_deleted_node_stays_away_until_the_next_start_which_may_resize_the_res
     next_heartbeat(&store, "node-0").await;
     assert_eq!(store.get("nodes", "node-2").await, None);
     kubelet.stop().await;
-    let _kubelet = store.run(drivers(Config { node_pods: 7, ..Config::default() })).await;
+    let _kubelet = store.run(drivers(Config { node_pods: Some(7), ..Config::default() })).await;
     let sizes: Vec<_> =
         store.list("nodes", "").await.iter().map(|node| node["status"]["allocatable"]["pods"].clone()).collect();
     assert_eq!(sizes, ["7", "7", "7"]);

@@ -35,8 +35,7 @@ async fn a_restart_rewrites_nothing_and_gives_no_address_twice() {
 #[tokio::test]
 async fn several_kubelets_each_run_their_own_pods() {
     let store = TestStore::start().await;
-    let one_each = (0..3)
-        .flat_map(|node| drivers(Config { nodes: node..node + 1, plays_fake_nodes: node == 0, ..Config::default() }));
+    let one_each = (0..3).flat_map(|node| drivers(Config { first_node: node, count: Some(1), ..Config::default() }));
     let _kubelets = store.run(one_each).await;
     for number in 0..30 {
         store.create(pod_on(&format!("node-{}", number % 3), &format!("pod-{number}"), json!({}))).await;
@@ -60,7 +59,7 @@ async fn a_node_admits_only_what_fits_even_of_pods_that_come_together() {
         for number in 0..5 {
             store.create(pod_on("node-0", &format!("pod-{number}"), spec.clone())).await;
         }
-        let _kubelet = store.run(drivers(Config { node_pods: 3, ..Config::default() })).await;
+        let _kubelet = store.run(drivers(Config { node_pods: Some(3), ..Config::default() })).await;
         let pods = store.until("pods", "", |pods| pods.iter().all(|pod| pod["status"]["phase"] != "Pending")).await;
         let (running, refused): (Vec<_>, Vec<_>) = pods.iter().partition(|pod| is_ready(pod));
         assert_eq!(running.len(), room, "{reason}");

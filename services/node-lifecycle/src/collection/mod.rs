@@ -7,7 +7,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Meta, Name, Time, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable};
 use serde::Deserialize;
 
 use crate::view::Pod;
@@ -82,7 +82,7 @@ fn node_of(change: &Change) -> Option<Name> {
     struct Spec {
         node_name: Name,
     }
-    change.decode::<Starting>().map(|pod| pod.spec.node_name)
+    change.decode::<Starting>().ok()?.map(|pod| pod.spec.node_name)
 }
 
 impl Controller for Collector {
@@ -124,6 +124,14 @@ impl Controller for Collector {
 
     fn connected(&mut self, _: Clock, _: &mut Queue<Key>) {
         self.has_looked = true;
+    }
+
+    fn depends_on(&self, key: &Key, object: &Unreadable) -> bool {
+        match key {
+            Key::MissingNode(name) => object.source == NODES && object.metadata.name == *name,
+            Key::Unscheduled(uid) => object.metadata.uid == *uid,
+            Key::Finished => false,
+        }
     }
 
     fn plan(&mut self, key: &Key, clock: Clock) -> Plan {

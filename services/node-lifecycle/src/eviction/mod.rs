@@ -7,7 +7,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source};
+use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable};
 
 use self::plan::{Trouble, plan};
 use crate::view::{Node, Pod};
@@ -56,6 +56,13 @@ impl Controller for Evictions {
                 queue.extend(self.by_node.get(name).map(|pod| pod.metadata.uid.clone()));
             }
             self.troubles.insert(name.clone(), trouble);
+        }
+    }
+
+    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+        match object.source {
+            NODES => self.pods.get(uid).is_some_and(|pod| pod.spec.node_name == object.metadata.name),
+            _ => object.metadata.uid == *uid,
         }
     }
 

@@ -8,7 +8,7 @@ mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Name, Time};
-use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source};
+use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable};
 
 use self::{
     plan::{LEASE, Lease},
@@ -85,6 +85,10 @@ impl Controller for Health {
         self.connected_at = clock.now;
         self.pulses.clear();
         self.queue_all(queue);
+    }
+
+    fn depends_on(&self, name: &Name, object: &Unreadable) -> bool {
+        object.metadata.name == *name
     }
 
     fn plan(&mut self, name: &Name, clock: Clock) -> Plan {

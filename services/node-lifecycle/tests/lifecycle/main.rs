@@ -17,7 +17,7 @@ async fn fast_store() -> TestStore {
 }
 
 async fn kubelet(store: &TestStore, node: u32) -> Running {
-    store.run(muster_kubelet::drivers(Config { nodes: node..node + 1, node_pods: 110, plays_fake_nodes: false })).await
+    store.run(muster_kubelet::drivers(Config { first_node: node, count: Some(1), ..Config::default() })).await
 }
 
 fn pod_on(node: &str, name: &str) -> Value {

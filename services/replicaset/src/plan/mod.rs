@@ -7,7 +7,7 @@ use std::cmp::Ordering::{Equal, Greater, Less};
 
 use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
 use muster_workload::{
-    Claims, Phase, Pod, burst, claim, create_pod, delete_owned, delete_pod, in_turn, next_available, next_batch,
+    Claims, Phase, Pod, burst, claim, create_pod, delete_owned, delete_pod, in_turn, next_available, next_batch, pause,
 };
 
 use crate::{
@@ -76,6 +76,9 @@ fn is_claimable(pod: &Pod) -> bool {
 fn create_pods<F: Flavour>(set: &ReplicaSet<F>, active: usize, memory: &Memory, clock: Clock) -> Plan {
     if let Some(wait) = memory.streak.as_ref().and_then(|streak| streak.hold(clock)) {
         return wait;
+    }
+    if let Some(until) = memory.paused_until {
+        return pause(set, &Kind::POD, until, clock);
     }
     let create = create_pod(set, &set.spec.template.new_pod(&F::KIND, &set.metadata));
     match &memory.refusal {

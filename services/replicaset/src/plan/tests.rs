@@ -104,7 +104,7 @@ fn lost_pods_are_reported_in_one_status_that_counts_their_replacements_only_if_t
     assert_eq!(plan.writes.iter().map(|write| write.after_previous).collect::<Vec<_>>(), [false, true, true]);
 
     let refusal = Refusal { reason: "FailedCreate", message: "exceeded quota".into() };
-    let probe = planned(&set, &healthy(1), &Memory { refusal: Some(refusal), streak: None });
+    let probe = planned(&set, &healthy(1), &Memory { refusal: Some(refusal), ..Memory::default() });
     assert_eq!((counts(&probe), probe.writes[1].after_previous), ([1, 1, 1].map(Value::from), false));
 }
 
@@ -196,7 +196,7 @@ fn planning_again_changes_nothing() {
 #[test]
 fn a_refusal_is_reported_and_probed_with_one_pod() {
     let refusal = Refusal { reason: "FailedCreate", message: "exceeded quota".into() };
-    let plan = planned(&set(50), &healthy(20), &Memory { refusal: Some(refusal), streak: None });
+    let plan = planned(&set(50), &healthy(20), &Memory { refusal: Some(refusal), ..Memory::default() });
     assert_eq!((creates(&plan), &status(&plan)["conditions"][0]["message"]), (1, &json!("exceeded quota")));
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use muster_model::{Labels, Meta, Name, OwnerRef, Revision, Time, Uid, schema::fields};
 use muster_placement::{Demand, PodSpec};
-use muster_runtime::{Change, Condition, Conditions, Interner, parse_field as parse};
+use muster_runtime::{Change, Condition, Conditions, Interner, Reading, parse_field as parse};
 use serde::Deserialize;
 
 use super::{NodeRules, PodRules, Shared, marks};
@@ -146,8 +146,8 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// The Pod, unless it has left. `earlier` is its last state.
-    pub fn read(&mut self, change: &Change, earlier: Option<&Pod>) -> Option<Pod> {
+    /// `earlier` is the Pod's last state.
+    pub fn read(&mut self, change: &Change, earlier: Option<&Pod>) -> Reading<Pod> {
         self.arrivals += 1;
         let arrival = earlier.map_or(self.arrivals, |pod| pod.ticket.2);
         change.read(|text| self.build(text, &change.uid, arrival))

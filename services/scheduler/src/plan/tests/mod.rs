@@ -71,13 +71,13 @@ impl World {
         let namespace = if matches!(source, PODS | CLAIMS | crate::controller::BUDGETS) { "default" } else { "" };
         let fresh = || json!({"metadata": {"name": name, "namespace": namespace, "uid": name, "generation": 1}});
         let object = merged(self.objects.remove(&(source, name.into())).unwrap_or_else(fresh), change);
-        self.tell(Change { source, uid: name.into(), json: Some(object.to_string().into()) });
+        self.tell(Change::new(source, name.into(), Some(object.to_string().into())));
         self.objects.insert((source, name.into()), object);
     }
 
     fn remove(&mut self, source: usize, name: &str) {
         self.objects.remove(&(source, name.into()));
-        self.tell(Change { source, uid: name.into(), json: None });
+        self.tell(Change::new(source, name.into(), None));
     }
 
     fn tell(&mut self, change: Change) {
