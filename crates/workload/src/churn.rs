@@ -2,8 +2,8 @@
 //!
 //! A Pod can be evicted as soon as it is placed, or lose its labels or its owner. Its replacement then meets the same end.
 //! So each owner's losses are counted while they follow closely on its creations. Past an allowance, it waits before it
-//! creates again, twice as long each time. Ordinary ends do not count: the owner's own deletions, and a client's deletion or
-//! eviction of a ready Pod. A restart forgets the counts, which costs one more allowance.
+//! creates again, twice as long each time. Ordinary ends are no losses: the owner's own deletions, a client's deletion, and a
+//! client's eviction of a ready Pod. A restart forgets the counts, which costs one more allowance.
 
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use crate::{Owner, hold_until};
 const FREE_LOSSES: usize = 10;
 const FREE_TURNOVERS: usize = 3;
 /// A loss that comes later than this after the owner's last creation starts the count afresh.
-const SOON: Duration = Duration::from_secs(5);
+pub(crate) const SOON: Duration = Duration::from_secs(5);
 const PAUSE: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(60) };
 /// `--speed` shortens no wait here below this, because making and losing a Pod takes real time.
 const SHORTEST_SCALED_WAIT: Duration = Duration::from_secs(1);
@@ -77,9 +77,12 @@ impl Churn {
         if let Some(record) = served_owner(new).and_then(|owner| self.0.get_mut(owner)) {
             record.round.arrived += 1;
         }
-        if let Some(record) = served_owner(old).and_then(|owner| self.0.get_mut(owner))
-            && !old.is_some_and(|old| old.ends_normally(new))
-        {
+        let Some(record) = served_owner(old).and_then(|owner| self.0.get_mut(owner)) else { return };
+        if old.is_some_and(|old| old.ends_normally(new)) {
+            // A client that deletes faster than the controller reads makes a few ordinary ends look like losses.
+            // Each end that is seen to be ordinary takes one back, so that those never add up.
+            record.losses = record.losses.saturating_sub(1);
+        } else {
             record.round.lost += 1;
         }
     }

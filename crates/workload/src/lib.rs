@@ -17,7 +17,7 @@ pub use family::Family;
 pub use hash::template_hash;
 pub use history::{History, REVISION_LABEL, Revision, Versioned};
 pub use lineage::{Lineage, Streaks};
-pub use pod::{Phase, Pod, next_available};
+pub use pod::{Disruption, Phase, Pod, next_available};
 pub use streak::{Streak, hold_until};
 pub use template::Template;
 pub use writes::{

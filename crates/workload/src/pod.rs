@@ -5,7 +5,7 @@ use muster_placement::NodeAffinity;
 use muster_runtime::Clock;
 use serde::{Deserialize, Serialize};
 
-use crate::Dependent;
+use crate::{Dependent, churn::SOON};
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Stored")]
@@ -22,10 +22,20 @@ pub struct Pod {
     pub restarts: i32,
     /// Why it failed, if its node said.
     pub failure: Option<Box<str>>,
-    /// Whether the cluster itself is ending it, for a taint, a preemption or a lost node. A client's eviction is not that.
-    pub is_displaced: bool,
+    /// What its `DisruptionTarget` condition says is ending it.
+    pub disruption: Option<Disruption>,
+    /// Whether a taint could end it as soon as it is placed: it tolerates one only briefly, or its node has yet to admit it.
+    pub is_exposed_to_taints: bool,
 }
 muster_runtime::view!(Pod);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Disruption {
+    /// A client evicted it, as a drain does.
+    ByClient,
+    /// The cluster is ending it, for a taint, a preemption or a lost node.
+    ByCluster,
+}
 
 /// In the order in which a scale-down takes them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -45,6 +55,7 @@ impl Pod {
         "metadata",
         "spec.nodeName",
         "spec.affinity.nodeAffinity",
+        "spec.tolerations.tolerationSeconds",
         "status.phase",
         "status.reason",
         "status.message",
@@ -89,8 +100,16 @@ impl Dependent for Pod {
     }
 
     fn ends_normally(&self, next: Option<&Self>) -> bool {
-        let is_deleted = next.is_none_or(|next| next.metadata.is_deleting());
-        self.is_ready() && is_deleted && !next.unwrap_or(self).is_displaced
+        match next {
+            Some(next) if next.metadata.is_deleting() => match next.disruption {
+                None => true,
+                Some(Disruption::ByClient) => self.is_ready(),
+                Some(Disruption::ByCluster) => false,
+            },
+            Some(_) => false,
+            // Its last states were missed, so a client's deletion is certain only if no taint can have evicted it.
+            None => !self.is_exposed_to_taints && self.disruption != Some(Disruption::ByCluster),
+        }
     }
 }
 
@@ -117,6 +136,19 @@ struct Stored {
 struct Spec {
     node_name: Name,
     affinity: Option<Affinity>,
+    tolerations: Vec<Toleration>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Toleration {
+    toleration_seconds: Option<i64>,
+}
+
+impl Toleration {
+    fn is_brief(&self) -> bool {
+        self.toleration_seconds.is_some_and(|count| seconds(count) <= SOON)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -155,8 +187,9 @@ struct Condition {
 }
 
 impl Condition {
-    fn is_displacement(&self) -> bool {
-        self.r#type == "DisruptionTarget" && self.status == "True" && self.reason != "EvictionByEvictionAPI"
+    fn disruption(&self) -> Option<Disruption> {
+        let by = if self.reason == "EvictionByEvictionAPI" { Disruption::ByClient } else { Disruption::ByCluster };
+        (self.r#type == "DisruptionTarget" && self.status == "True").then_some(by)
     }
 }
 
@@ -172,14 +205,16 @@ impl From<Stored> for Pod {
             status.conditions.iter().find(|condition| condition.r#type == "Ready" && condition.status == "True");
         let since = |ready: &Condition| ready.last_transition_time.as_ref()?.parse().ok();
         let why: Vec<_> = [status.reason, status.message].into_iter().filter(|part| !part.is_empty()).collect();
+        let awaits_admission = !spec.node_name.is_empty() && status.container_statuses.is_empty();
         Self {
+            is_exposed_to_taints: awaits_admission || spec.tolerations.iter().any(Toleration::is_brief),
             node: spec.node_name,
             pinned_to: spec.affinity.and_then(|affinity| affinity.only_node()).unwrap_or_default(),
             phase: status.phase,
             ready_since: ready.map(|ready| since(ready).unwrap_or(metadata.creation_timestamp)),
             restarts: status.container_statuses.iter().map(|container| container.restart_count).max().unwrap_or(0),
             failure: (status.phase == Phase::Failed && !why.is_empty()).then(|| why.join(": ").into()),
-            is_displaced: status.conditions.iter().any(Condition::is_displacement),
+            disruption: status.conditions.iter().find_map(Condition::disruption),
             metadata,
         }
     }

@@ -86,6 +86,19 @@ fn pods_that_are_evicted_as_soon_as_they_are_placed_are_replaced_ever_more_slowl
 }
 
 #[test]
+fn pods_that_name_a_tainted_node_or_tolerate_it_for_a_moment_are_replaced_with_pauses() {
+    let toleration = json!({"key": "spot", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 1});
+    for spec in [json!({"nodeName": "node-0"}), json!({"tolerations": [toleration]})] {
+        let mut cluster = Cluster::start();
+        set_taints(&mut cluster, &json!([{"key": "spot", "effect": "NoExecute"}]));
+        cluster.create(&with(workload("Deployment", "web", 3), json!({"spec": {"template": {"spec": spec}}}))).unwrap();
+        cluster.pass(MINUTE, |_| {});
+        let count = cluster.count_created("pods");
+        assert!((4..=MOST_IN_A_MINUTE).contains(&count), "{count} Pods with {spec}");
+    }
+}
+
+#[test]
 fn pods_that_keep_being_released_or_disowned_are_replaced_with_pauses() {
     let released = json!({"metadata": {"labels": null}});
     let disowned = json!({"metadata": {"labels": null, "ownerReferences": null, "finalizers": null}});
@@ -173,6 +186,18 @@ fn deletions_evictions_and_rollouts_never_wait() {
             assert_eq!(running_pods(&cluster).len(), 3, "{} in turn {turn}", owner["kind"]);
         }
     }
+}
+
+#[test]
+fn deletions_of_pods_that_never_get_ready_do_not_wait() {
+    let unready = json!({"spec": {"template": {"metadata": {"annotations": {"muster.sim/ready": "false"}}}}});
+    let mut cluster = Cluster::start();
+    cluster.create(&with(workload("Deployment", "web", 1), unready)).unwrap();
+    for _ in 0..30 {
+        cluster.settle();
+        cluster.delete(&running_pods(&cluster)[0]).unwrap();
+    }
+    assert_eq!(cluster.count_created("pods"), 30);
 }
 
 #[test]
