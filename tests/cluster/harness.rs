@@ -8,8 +8,8 @@ use std::{
 };
 
 use muster_cluster::Kubeconfig;
+use muster_controller::{Client, StoreClient};
 use muster_proto::{CreateRequest, Encoding, ListRequest};
-use muster_runtime::{Client, StoreClient};
 use muster_testkit::PATIENCE;
 use serde_json::Value;
 use tempfile::TempDir;

@@ -3,9 +3,9 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use fastrand::Rng;
+use muster_controller::StoreClient;
 use muster_model::{Json, Revision};
 use muster_proto::{CreateRequest, PatchRequest, PatchType};
-use muster_runtime::StoreClient;
 use muster_testkit::{
     PATIENCE,
     objects::{bare, with, workload},

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use muster_controller::StoreClient;
 use muster_model::{Json, Revision};
 use muster_proto::{CreateRequest, DeleteRequest, Encoding, ListRequest, UpdateRequest};
-use muster_runtime::StoreClient;
 use serde_json::{Value, json};
 
 /// From less than one of the disk's chunks to almost all that a ConfigMap can hold.

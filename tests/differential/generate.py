@@ -13,7 +13,7 @@ from typing import Any
 Json = dict[str, Any]
 Steps = tuple[str | int, ...]
 
-TABLE: Json = json.loads((Path(__file__).parents[2] / "crates/model/schema/kubernetes-1.34.json").read_text())
+TABLE: Json = json.loads((Path(__file__).parents[2] / "core/model/schema/kubernetes-1.34.json").read_text())
 TEXTS = ["", "a", "web", "Bad_Name!", "a.b", "-a", "a" * 64, "../x", "/x", "example.com/x", "192.0.2.7", "None", "*"]
 KEYS = ["a", "app", "Bad Key!", "example.com/x", "a/b/c"]
 RESOURCES = ["cpu", "memory", "storage", "pods", "example.com/gpu", "hugepages-2Mi", "coffee"]

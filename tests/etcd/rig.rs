@@ -3,9 +3,9 @@
 use std::process::Stdio;
 
 use muster_cluster::Kubeconfig;
+use muster_controller::{Client, StoreClient};
 use muster_model::{Json, Revision};
 use muster_proto::{Encoding, GetRequest, PatchRequest, WatchRequest, WatchResponse};
-use muster_runtime::{Client, StoreClient};
 use muster_testkit::{
     PATIENCE,
     objects::{config_map, with},

@@ -5,11 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use muster_model::{Meta, Name, Time, Uid, selector::Selector};
-use muster_runtime::{
+use muster_controller::{
     Cache, Change, Clock, Controller, Index, Kind, Outcome, Plan, Queue, SelectorIndex, Source, Unreadable, Update,
 };
-use muster_simulation::{LoadOwner, Meter, MeteredPod, Rules};
+use muster_model::{Meta, Name, Time, Uid, selector::Selector};
+use muster_pod_behaviour::{LoadOwner, Meter, MeteredPod, Rules};
 use serde::Deserialize;
 
 use crate::{
@@ -44,7 +44,7 @@ struct Reach {
     metadata: Meta,
     selector: Selector,
 }
-muster_runtime::view!(Reach);
+muster_controller::view!(Reach);
 
 impl Default for Autoscalers {
     fn default() -> Self {

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use muster_controller::Clock;
 use muster_model::Time;
-use muster_runtime::Clock;
 
 /// No window or period that a manifest can ask for is longer.
 const LONGEST: Duration = Duration::from_secs(3600);

@@ -10,7 +10,7 @@ mod targets;
 mod tests;
 mod view;
 
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Autoscalers::default())]

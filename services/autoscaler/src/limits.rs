@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use muster_controller::{Clock, Condition};
 use muster_model::time::seconds;
-use muster_runtime::{Clock, Condition};
 
 use crate::{
     history::History,

@@ -1,7 +1,7 @@
 //! How many replicas one metric asks for.
 
 use muster_model::{Json, Quantity, quantity::Format};
-use muster_simulation::{Container, MeteredPod, Usage};
+use muster_pod_behaviour::{Container, MeteredPod, Usage};
 use serde_json::{Value, json};
 
 use crate::view::{Metric, ResourceMetric};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_runtime::{Clock, Condition, Event, Plan, Waiting, Write};
+use muster_controller::{Clock, Condition, Event, Plan, Waiting, Write};
 use serde_json::json;
 
 use crate::{

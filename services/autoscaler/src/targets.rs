@@ -1,8 +1,8 @@
 //! The objects that can be scaled, of built-in and of custom kinds.
 
+use muster_controller::{Cache, Change, Kind, Source, Update};
 use muster_kinds::ScalePaths;
 use muster_model::{Json, Meta, Name, selector::Selector};
-use muster_runtime::{Cache, Change, Kind, Source, Update};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -23,7 +23,7 @@ pub struct Target {
     pub metadata: Meta,
     whole: Value,
 }
-muster_runtime::view!(Target);
+muster_controller::view!(Target);
 
 impl TryFrom<Value> for Target {
     type Error = serde_json::Error;
@@ -75,7 +75,7 @@ pub struct Definition {
     metadata: Meta,
     spec: DefinitionSpec,
 }
-muster_runtime::view!(Definition);
+muster_controller::view!(Definition);
 
 #[derive(Deserialize)]
 struct DefinitionSpec {

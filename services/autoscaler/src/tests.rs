@@ -1,7 +1,7 @@
 //! The controller on a virtual clock. The target is a Deployment whose Pods each request one CPU.
 
+use muster_controller::{Change, Clock, Controller, Plan, Queue};
 use muster_model::{Json, Time, patch::merge};
-use muster_runtime::{Change, Clock, Controller, Plan, Queue};
 use serde_json::{Value, json};
 
 use crate::controller::{Autoscalers, PODS, SCALERS, TARGETS};

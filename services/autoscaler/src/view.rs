@@ -1,5 +1,5 @@
+use muster_controller::{Conditions, Kind};
 use muster_model::{Meta, Name, Quantity, Time};
-use muster_runtime::{Conditions, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ pub struct Autoscaler {
     #[serde(default)]
     pub status: Status,
 }
-muster_runtime::view!(Autoscaler);
+muster_controller::view!(Autoscaler);
 
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

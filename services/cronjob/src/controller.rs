@@ -1,7 +1,7 @@
 //! Wires the caches to the planner.
 
+use muster_controller::{Cache, Change, Clock, Controller, Index, Plan, Queue, Source, Unreadable};
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Plan, Queue, Source, Unreadable};
 
 use crate::{
     plan::plan,

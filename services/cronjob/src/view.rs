@@ -1,5 +1,5 @@
+use muster_controller::{Conditions, Kind};
 use muster_model::{Meta, Name, Time, Uid};
-use muster_runtime::{Conditions, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -60,7 +60,7 @@ pub struct Job {
     pub metadata: Meta,
     pub status: JobStatus,
 }
-muster_runtime::view!(CronJob, Job);
+muster_controller::view!(CronJob, Job);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

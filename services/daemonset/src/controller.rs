@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use muster_controller::{
+    Cache, Change, Clock, Controller, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable,
+};
 use muster_model::Uid;
-use muster_runtime::{Cache, Change, Clock, Controller, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable};
 use muster_workload::{Lineage, Versioned, hold_creations, refuse_unselected_pods};
 
 use crate::{

@@ -5,7 +5,7 @@ mod plan;
 mod template;
 mod view;
 
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::DaemonSets::default())]

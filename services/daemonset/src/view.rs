@@ -1,6 +1,6 @@
+use muster_controller::{Conditions, Kind};
 use muster_model::{IntOrString, Meta, Name, selector::Selector};
 use muster_placement::Taint;
-use muster_runtime::{Conditions, Kind};
 use muster_workload::{Owner, REVISION_LABEL, Template, Versioned};
 use serde::{Deserialize, Serialize};
 
@@ -77,7 +77,7 @@ pub struct Node {
     #[serde(default)]
     pub spec: NodeSpec,
 }
-muster_runtime::view!(DaemonSet, Node);
+muster_controller::view!(DaemonSet, Node);
 
 #[derive(Default, Deserialize)]
 #[serde(default)]

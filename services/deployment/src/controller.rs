@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use muster_controller::{
+    Action, Cache, Change, Clock, Controller, Index, Kind, Outcome, Plan, Queue, Source, Unreadable,
+};
 use muster_model::{Name, Uid};
-use muster_runtime::{Action, Cache, Change, Clock, Controller, Index, Kind, Outcome, Plan, Queue, Source, Unreadable};
 use muster_workload::{Churn, Family, claim, hold_creations};
 
 use crate::{

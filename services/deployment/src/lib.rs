@@ -9,7 +9,7 @@ mod sizing;
 mod status;
 mod view;
 
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Deployments::default())]

@@ -1,7 +1,7 @@
 //! A Deployment's counts and conditions.
 
+use muster_controller::{Clock, Condition, Conditions};
 use muster_model::{Time, time::seconds};
-use muster_runtime::{Clock, Condition, Conditions};
 
 use crate::{
     sets::Sets,

@@ -1,5 +1,5 @@
+use muster_controller::{Conditions, Kind};
 use muster_model::{IntOrString, Meta, selector::Selector};
-use muster_runtime::{Conditions, Kind};
 use muster_workload::{Dependent, Owner, Template};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -172,4 +172,4 @@ pub struct Pod {
     pub metadata: Meta,
 }
 
-muster_runtime::view!(Deployment, ReplicaSet, Pod);
+muster_controller::view!(Deployment, ReplicaSet, Pod);

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{OwnerRef, Uid};
-use muster_runtime::{
+use muster_controller::{
     Cache, Change, Clock, Controller, Kind, LabelIndex, Plan, Queue, SelectorIndex, Source, Unreadable,
 };
+use muster_model::{OwnerRef, Uid};
 use muster_workload::Pod;
 
 use crate::{

@@ -4,7 +4,7 @@ mod controller;
 mod plan;
 mod view;
 
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Disruptions::default())]

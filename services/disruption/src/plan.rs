@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use muster_controller::{Clock, Condition, Event, Kind, Plan, Waiting, Write};
 use muster_model::{Meta, OwnerRef, quote};
-use muster_runtime::{Clock, Condition, Event, Kind, Plan, Waiting, Write};
 use muster_workload::Pod;
 
 use crate::view::{BUDGET, Budget, Owner, Spec, Status};

@@ -1,7 +1,7 @@
 //! What the controller reads of a budget, and of a Pod's owner.
 
+use muster_controller::{Conditions, Kind};
 use muster_model::{IntOrString, Meta, selector::Selector};
-use muster_runtime::{Conditions, Kind};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
@@ -62,4 +62,4 @@ fn if_well_formed<'de, D: Deserializer<'de>>(deserializer: D) -> Result<OwnerSpe
     Ok(OwnerSpec { replicas: i32::deserialize(&spec["replicas"]).ok() })
 }
 
-muster_runtime::view!(Budget, Owner);
+muster_controller::view!(Budget, Owner);

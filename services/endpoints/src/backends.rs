@@ -1,7 +1,7 @@
 //! The Pods behind a Service, and the slices that list them.
 
+use muster_controller::{Cache, Event};
 use muster_model::Name;
-use muster_runtime::{Cache, Event};
 
 use crate::{
     slices::{MANAGED_BY, SERVICE_NAME, Shape, Wanted},

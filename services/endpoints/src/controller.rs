@@ -1,9 +1,9 @@
 //! Wires the caches to the planners. They share a controller because they share a stream of Pods.
 
-use muster_model::{Meta, Name};
-use muster_runtime::{
+use muster_controller::{
     Cache, Change, Clock, Controller, Index, Kind, LabelIndex, Plan, Queue, SelectorIndex, Source, Unreadable, Update,
 };
+use muster_model::{Meta, Name};
 
 use crate::{
     backends, endpoints, mirror,

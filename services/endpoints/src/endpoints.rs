@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use muster_controller::{Event, Write};
 use muster_model::{Labels, Time};
-use muster_runtime::{Event, Write};
 use serde_json::json;
 
 use crate::{

@@ -10,7 +10,7 @@ mod slices;
 mod tests;
 mod view;
 
-use muster_runtime::Driver;
+use muster_controller::Driver;
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Services::default()), Driver::new(load_balancer::LoadBalancers::default())]

@@ -2,9 +2,9 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
+use muster_controller::{Cache, Change, Clock, Controller, Event, Plan, Queue, Source, Unreadable, Write};
 use muster_model::{Json, Meta, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Event, Plan, Queue, Source, Unreadable, Write};
-use muster_simulation::Rules;
+use muster_pod_behaviour::Rules;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ pub struct Balancer {
     #[serde(default)]
     status: Value,
 }
-muster_runtime::view!(Balancer);
+muster_controller::view!(Balancer);
 
 /// An address that someone else wrote is left alone.
 pub fn plan(service: &Balancer, gets_address: bool) -> Option<Write> {

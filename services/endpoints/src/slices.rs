@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use muster_controller::{Event, Kind, Plan, Write};
 use muster_model::{Labels, Meta, Name, Time};
-use muster_runtime::{Event, Kind, Plan, Write};
 use serde_json::{Value, json};
 
 use crate::view::{CHANGE_TIME, Endpoint, Port, SLICE, Slice, pairs};

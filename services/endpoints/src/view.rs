@@ -1,5 +1,5 @@
+use muster_controller::Kind;
 use muster_model::{IntOrString, Labels, Meta, Name, selector::Selector};
-use muster_runtime::Kind;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub const SERVICE: Kind = Kind::new("v1", "Service", "services");
@@ -9,7 +9,7 @@ pub const SLICE: Kind = Kind::new("discovery.k8s.io/v1", "EndpointSlice", "endpo
 pub const HEADLESS: &str = "service.kubernetes.io/headless";
 pub const CHANGE_TIME: &str = "endpoints.kubernetes.io/last-change-trigger-time";
 
-muster_runtime::view!(Service, Pod, Node, Endpoints, Slice);
+muster_controller::view!(Service, Pod, Node, Endpoints, Slice);
 
 #[derive(Deserialize)]
 pub struct Service {

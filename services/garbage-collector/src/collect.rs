@@ -1,8 +1,8 @@
 //! What becomes of one object, given its owners and its dependents.
 
+use muster_controller::{Event, Plan};
 use muster_model::{FOREGROUND_FINALIZER, ORPHAN_FINALIZER, OwnerRef};
 use muster_proto::Propagation;
-use muster_runtime::{Event, Plan};
 
 use crate::{
     BURST,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use muster_controller::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable, Update};
 use muster_model::{Name, Time, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable, Update};
 
 use crate::{
     collect,

@@ -1,7 +1,7 @@
 //! What the collector needs to know of a CustomResourceDefinition.
 
+use muster_controller::{Conditions, Kind};
 use muster_model::{Meta, Name};
-use muster_runtime::{Conditions, Kind};
 use serde::Deserialize;
 
 use crate::object::GroupKind;
@@ -16,7 +16,7 @@ pub struct Definition {
     #[serde(default)]
     status: Status,
 }
-muster_runtime::view!(Definition);
+muster_controller::view!(Definition);
 
 #[derive(Deserialize)]
 struct Spec {

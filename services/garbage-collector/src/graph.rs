@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
+use muster_controller::{Change, Index, Update};
 use muster_model::{Name, OwnerRef, Uid};
-use muster_runtime::{Change, Index, Update};
 use rustc_hash::FxHashMap;
 
 use crate::{

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
+use muster_controller::{Cache, Change, Index, Update};
 use muster_model::{Name, schema};
-use muster_runtime::{Cache, Change, Index, Update};
 
 use crate::{
     definition::Definition,

@@ -10,7 +10,7 @@ mod object;
 #[cfg(test)]
 mod tests;
 
-use muster_runtime::Driver;
+use muster_controller::Driver;
 
 /// The most objects that one plan writes to. Their changes bring the next plan.
 const BURST: usize = 500;

@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use muster_controller::{Condition, Conditions, Kind, Plan, Write};
 use muster_model::{Json, Meta, Name, Time};
 use muster_proto::Propagation;
-use muster_runtime::{Condition, Conditions, Kind, Plan, Write};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -26,7 +26,7 @@ pub struct Namespace {
     /// The `finalize` subresource takes the whole object.
     whole: Value,
 }
-muster_runtime::view!(Namespace);
+muster_controller::view!(Namespace);
 
 impl TryFrom<Value> for Namespace {
     type Error = serde_json::Error;

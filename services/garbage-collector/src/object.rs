@@ -1,8 +1,8 @@
 //! An object of any kind, as the collector sees it, and the writes that it makes to one.
 
+use muster_controller::{Kind, Write};
 use muster_model::{FOREGROUND_FINALIZER, Meta, Name, ORPHAN_FINALIZER, OwnerRef, Time, Uid};
 use muster_proto::Propagation;
-use muster_runtime::{Kind, Write};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ pub struct Object {
     pub kind: Name,
     pub metadata: Meta,
 }
-muster_runtime::view!(Object);
+muster_controller::view!(Object);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -1,7 +1,7 @@
 //! The planners on small clusters. An object's UID is its name.
 
+use muster_controller::{Action, Change, Clock, Controller, Plan, Queue, Write};
 use muster_model::{Json, Time, patch::merge};
-use muster_runtime::{Action, Change, Clock, Controller, Plan, Queue, Write};
 use serde_json::{Value, json};
 
 use crate::controller::{Collector, NAMESPACES, OBJECTS};

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use muster_controller::Client;
 use muster_model::{Status, schema};
 use muster_proto::{DiscoverRequest, Resource, Subresource};
-use muster_runtime::Client;
 use parking_lot::RwLock;
 
 use crate::{reply::errors::from_store, resources::metrics};

@@ -4,8 +4,8 @@ use std::{convert::Infallible, sync::Arc};
 
 use http::{Method, Request};
 use hyper::body::Incoming;
+use muster_controller::Client;
 use muster_credentials::Credentials;
-use muster_runtime::Client;
 use percent_encoding::percent_decode_str;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;

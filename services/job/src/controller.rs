@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use muster_model::Uid;
-use muster_runtime::{
+use muster_controller::{
     Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable, Update,
 };
+use muster_model::Uid;
 use muster_workload::{Churn, Family, Owner, hold_creations, refuse_unselected_pods};
 
 use crate::{

@@ -8,7 +8,7 @@ mod pod;
 mod policy;
 mod view;
 
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Jobs::default())]

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use muster_controller::{Backoff, Clock, Update};
 use muster_model::Time;
-use muster_runtime::{Backoff, Clock, Update};
 
 use crate::{pod::Pod, view::Job};
 

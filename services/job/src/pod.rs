@@ -1,8 +1,8 @@
 //! A Pod as a Job sees it.
 
+use muster_controller::Conditions;
 pub use muster_model::keys::TRACKING;
 use muster_model::{Meta, Name, Time};
-use muster_runtime::Conditions;
 use muster_workload::{Dependent, Phase};
 use serde::Deserialize;
 
@@ -20,7 +20,7 @@ pub struct Pod {
     #[serde(default)]
     pub status: Status,
 }
-muster_runtime::view!(Pod);
+muster_controller::view!(Pod);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

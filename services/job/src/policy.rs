@@ -1,7 +1,7 @@
 //! `podFailurePolicy` and `successPolicy`.
 
+use muster_controller::null_as_default;
 use muster_model::Name;
-use muster_runtime::null_as_default;
 use serde::Deserialize;
 
 use crate::{indexes::Indexes, pod::Pod, view::Job};

@@ -1,5 +1,5 @@
+use muster_controller::{Condition, Conditions, Kind};
 use muster_model::{Meta, Name, Time, Uid, selector::Selector};
-use muster_runtime::{Condition, Conditions, Kind};
 use muster_workload::{Owner, Template};
 use serde::{Deserialize, Serialize};
 
@@ -22,7 +22,7 @@ pub struct Job {
     #[serde(default)]
     pub status: Status,
 }
-muster_runtime::view!(Job);
+muster_controller::view!(Job);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

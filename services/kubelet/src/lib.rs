@@ -10,7 +10,7 @@ mod pod;
 mod records;
 
 pub use config::Config;
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 const COMPONENT: &str = "kubelet";
 

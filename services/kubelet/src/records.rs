@@ -6,8 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use muster_controller::{Cache, Change, Kind, Source, Write};
 use muster_model::Meta;
-use muster_runtime::{Cache, Change, Kind, Source, Write};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -27,7 +27,7 @@ pub struct Records {
 struct Namespace {
     metadata: Meta,
 }
-muster_runtime::view!(Namespace);
+muster_controller::view!(Namespace);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -5,7 +5,7 @@ mod eviction;
 mod health;
 mod view;
 
-use muster_runtime::Driver;
+use muster_controller::Driver;
 
 /// Past this many Succeeded and Failed Pods, the oldest are deleted.
 const FINISHED_PODS_KEPT: usize = 12_500;

@@ -1,8 +1,8 @@
 //! Nodes and Pods, as far as their lifecycle goes.
 
+use muster_controller::{Condition, Conditions, Kind, Write};
 use muster_model::{Meta, Name, Time};
 use muster_placement::{Effect, Taint, Toleration};
-use muster_runtime::{Condition, Conditions, Kind, Write};
 use muster_workload::Phase;
 use serde::Deserialize;
 use serde_json::json;
@@ -89,7 +89,7 @@ impl From<StoredStatus> for PodStatus {
     }
 }
 
-muster_runtime::view!(Node, Pod);
+muster_controller::view!(Node, Pod);
 
 impl Pod {
     pub fn set_condition(&self, condition: &Condition) -> Write {

@@ -7,7 +7,7 @@ mod ranking;
 mod status;
 mod view;
 
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Replicas::<view::AppsReplicaSet>::default())]

@@ -1,4 +1,4 @@
-use muster_runtime::{Clock, Condition};
+use muster_controller::{Clock, Condition};
 use muster_workload::Pod;
 
 use crate::{

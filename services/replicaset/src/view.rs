@@ -1,7 +1,7 @@
 use std::marker::PhantomData;
 
+use muster_controller::{Conditions, Kind, View};
 use muster_model::{Labels, Meta, selector::Selector};
-use muster_runtime::{Conditions, Kind, View};
 use muster_workload::{Owner, Template};
 use serde::{Deserialize, Deserializer, Serialize};
 

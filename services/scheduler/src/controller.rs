@@ -1,6 +1,6 @@
 //! Wires the sources to the planner.
 
-use muster_runtime::{Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable};
+use muster_controller::{Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable};
 
 use crate::{plan::Planner, view::Reader, volumes::CLAIM};
 

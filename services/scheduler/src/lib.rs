@@ -11,7 +11,7 @@ mod view;
 mod volumes;
 mod waitlist;
 
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 /// Pods with another `schedulerName` are left alone, though they take room once bound.
 pub const NAME: &str = "default-scheduler";

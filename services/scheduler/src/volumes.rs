@@ -1,11 +1,11 @@
 //! What a Pod's PersistentVolumeClaims mean for where and when it is placed.
 
+use muster_controller::{Cache, Kind};
 use muster_model::{
     Meta, Name, Quantity,
     selector::{Operator, Requirement},
 };
 use muster_placement::{NodeSelector, NodeTerm};
-use muster_runtime::{Cache, Kind};
 use serde::Deserialize;
 
 use crate::view::{ClaimRef, Pod};
@@ -106,7 +106,7 @@ struct TopologyLabel {
     values: Vec<Name>,
 }
 
-muster_runtime::view!(Claim, Volume, Class);
+muster_controller::view!(Claim, Volume, Class);
 
 impl Class {
     fn allowed_nodes(&self) -> Option<NodeSelector> {

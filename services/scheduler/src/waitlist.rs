@@ -9,9 +9,9 @@ use std::{
     time::Duration,
 };
 
+use muster_controller::Clock;
 use muster_model::{Name, Time, Uid};
 use muster_placement::Demand;
-use muster_runtime::Clock;
 
 use crate::{
     choice::{Failure, may_make_room},

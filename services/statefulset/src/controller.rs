@@ -1,9 +1,9 @@
 //! Wires the caches to the planner.
 
-use muster_model::{Name, Uid};
-use muster_runtime::{
+use muster_controller::{
     Cache, Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable,
 };
+use muster_model::{Name, Uid};
 use muster_workload::{Lineage, hold_creations, refuse_unselected_pods};
 
 use crate::{

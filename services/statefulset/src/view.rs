@@ -1,7 +1,7 @@
 use std::ops::Range;
 
+use muster_controller::{Conditions, Kind};
 use muster_model::{Json, Labels, Meta, Name, selector::Selector};
-use muster_runtime::{Conditions, Kind};
 use muster_workload::{Owner, Template, Versioned};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,7 +19,7 @@ pub struct StatefulSet {
 pub struct Claim {
     pub metadata: Meta,
 }
-muster_runtime::view!(StatefulSet, Claim);
+muster_controller::view!(StatefulSet, Claim);
 
 impl Claim {
     pub const KIND: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");

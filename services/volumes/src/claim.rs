@@ -3,8 +3,8 @@
 //! A binding has two halves. The volume's `claimRef` is written first, on condition that the volume is unchanged,
 //! so two claims never get one volume. The rest follows from it, after a crash too.
 
+use muster_controller::{Event, Plan, Write};
 use muster_model::{Json, Uid, quote};
-use muster_runtime::{Event, Plan, Write};
 use muster_workload::in_turn;
 use serde_json::{Value, json};
 

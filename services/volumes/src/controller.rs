@@ -1,7 +1,7 @@
 //! Wires the caches to the planners. A key is the UID of a claim, of a volume or of a Pod.
 
+use muster_controller::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable, View};
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable, View};
 
 use crate::{
     claim,

@@ -11,7 +11,7 @@ mod user;
 mod view;
 mod volume;
 
-use muster_runtime::{Adviser, Driver};
+use muster_controller::{Adviser, Driver};
 
 pub fn drivers() -> Vec<Driver> {
     vec![Driver::new(controller::Volumes::default())]

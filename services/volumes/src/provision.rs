@@ -1,7 +1,7 @@
 //! Plays the provisioner of every class. A volume is only an object: nothing is made at its path.
 
+use muster_controller::{Event, Plan, Write};
 use muster_model::{Json, Name};
-use muster_runtime::{Event, Plan, Write};
 use muster_workload::in_turn;
 use serde_json::{Value, json};
 

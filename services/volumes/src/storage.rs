@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use muster_controller::{Cache, Index, Kind, Write};
 use muster_model::{Meta, Name, Uid};
-use muster_runtime::{Cache, Index, Kind, Write};
 use muster_workload::remove_finalizer;
 use serde_json::json;
 

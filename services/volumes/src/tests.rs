@@ -1,5 +1,5 @@
+use muster_controller::{Clock, Controller, Plan};
 use muster_model::Time;
-use muster_runtime::{Clock, Controller, Plan};
 use muster_testkit::{
     objects::with,
     planning::{actions, planned, reasons, show, stored},

@@ -1,7 +1,7 @@
 //! The Pods that use claims, and the claims that are made for a Pod's ephemeral volumes.
 
+use muster_controller::{Change, Event, Kind, Plan, Write};
 use muster_model::{Json, Meta, Name};
-use muster_runtime::{Change, Event, Kind, Plan, Write};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ pub struct User {
     pub metadata: Meta,
     spec: Spec,
 }
-muster_runtime::view!(User);
+muster_controller::view!(User);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
+use muster_controller::Kind;
 use muster_model::{Meta, Name, Quantity, Uid, selector::Selector};
 use muster_placement::NodeSelector;
-use muster_runtime::Kind;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -169,4 +169,4 @@ pub struct Node {
     pub metadata: Meta,
 }
 
-muster_runtime::view!(Claim, Volume, Class, Node);
+muster_controller::view!(Claim, Volume, Class, Node);

@@ -1,6 +1,6 @@
 //! A volume's phase, and what becomes of it when its claim is gone.
 
-use muster_runtime::{Event, Plan, Write};
+use muster_controller::{Event, Plan, Write};
 use serde_json::json;
 
 use crate::{

@@ -5,9 +5,9 @@
 #[cfg(test)]
 mod tests;
 
+use muster_controller::{Event, Plan, Waiting, Write};
 use muster_model::{Json, Time, cron::Schedule};
 use muster_proto::Propagation;
-use muster_runtime::{Event, Plan, Waiting, Write};
 use serde_json::json;
 
 use crate::{

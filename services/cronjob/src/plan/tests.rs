@@ -1,5 +1,5 @@
+use muster_controller::Plan;
 use muster_model::{Json, Time};
-use muster_runtime::Plan;
 use muster_testkit::{
     objects::with,
     planning::{actions, owned, planned, reasons, status, stored},

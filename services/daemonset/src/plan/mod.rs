@@ -6,8 +6,8 @@ mod tests;
 
 use std::{cell::LazyCell, collections::BTreeMap};
 
+use muster_controller::{Clock, Kind, Plan, Waiting, Write};
 use muster_model::Name;
-use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
 use muster_workload::{
     Claims, Lineage, Owner, Pod, REVISION_LABEL, burst, claim, create_pod, delete_pod, in_turn, next_available,
     next_batch,

@@ -1,7 +1,7 @@
 //! What each node needs, and which of the old Pods may give way now.
 
+use muster_controller::{Clock, Event, Plan};
 use muster_model::Name;
-use muster_runtime::{Clock, Event, Plan};
 use muster_workload::{Owner, Phase, Pod, Streaks};
 
 use super::hash_of;

@@ -1,5 +1,5 @@
+use muster_controller::{Action, Clock, Controller, Plan};
 use muster_model::{Json, Time};
-use muster_runtime::{Action, Clock, Controller, Plan};
 use muster_testkit::{
     objects::{template, with},
     planning::{owned, planned, show, status, stored},

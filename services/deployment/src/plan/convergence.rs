@@ -1,8 +1,8 @@
 //! Whatever is done to a Deployment and whenever, once its spec is still it reaches it and stays there.
 
 use fastrand::Rng;
+use muster_controller::Action;
 use muster_model::{Json, Time, patch::merge};
-use muster_runtime::Action;
 use serde_json::Value;
 
 use super::{

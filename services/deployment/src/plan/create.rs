@@ -1,7 +1,7 @@
 //! Makes the ReplicaSet for a template that has none.
 
+use muster_controller::{Clock, Event, Kind, Plan, Waiting, Write};
 use muster_model::{Json, Labels, names::MAX_SUBDOMAIN_LENGTH};
-use muster_runtime::{Clock, Event, Kind, Plan, Waiting, Write};
 use muster_workload::{Owner, template_hash};
 use serde_json::{Value, json};
 

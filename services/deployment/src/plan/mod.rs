@@ -6,7 +6,7 @@ mod create;
 #[cfg(test)]
 mod tests;
 
-use muster_runtime::{Clock, Event, Kind, Plan, Waiting, Write};
+use muster_controller::{Clock, Event, Kind, Plan, Waiting, Write};
 use muster_workload::{Claims, claim};
 use serde_json::json;
 

@@ -1,5 +1,5 @@
+use muster_controller::Action;
 use muster_model::{Json, Time, patch::merge};
-use muster_runtime::Action;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 

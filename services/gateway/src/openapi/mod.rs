@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use http::{StatusCode, header::ACCEPT};
+use muster_controller::Client;
 use muster_model::{Json, Status, schema::table};
 use muster_proto::{Encoding, GetRequest, Resource};
-use muster_runtime::Client;
 use parking_lot::Mutex;
 use schemas::Schemas;
 use serde_json::{Map, Value, json};

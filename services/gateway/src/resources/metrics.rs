@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use http::StatusCode;
+use muster_controller::{Change, Conditions};
 use muster_model::{
     GroupName, Json, Meta, Status, Time,
     selector::{FieldSelector, FieldTerm, Selector},
 };
+use muster_pod_behaviour::{Meter, MeteredPod, Rules, Usage};
 use muster_proto::{Encoding, Form, ListRequest, Resource};
-use muster_runtime::{Change, Conditions};
-use muster_simulation::{Meter, MeteredPod, Rules, Usage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -6,9 +6,9 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
+use muster_controller::{Clock, Condition, Event, Kind, Plan, Waiting, Write};
 use muster_model::time::seconds;
 use muster_proto::Propagation;
-use muster_runtime::{Clock, Condition, Event, Kind, Plan, Waiting, Write};
 use muster_workload::{BURST, Claims, Owner, burst, claim, delete_pod, in_turn, remove_finalizer};
 
 use self::tally::Tally;

@@ -1,7 +1,7 @@
 //! Whether a Job has succeeded or failed.
 
+use muster_controller::{Clock, Condition};
 use muster_model::{Time, time::seconds};
-use muster_runtime::{Clock, Condition};
 
 use super::{SUSPENDED, probed, tally::Tally};
 use crate::{

@@ -2,8 +2,8 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
+use muster_controller::{Clock, Plan};
 use muster_model::Json;
-use muster_runtime::{Clock, Plan};
 use muster_workload::{Owner, burst, create_pod, delete_pod, hold_until, next_batch};
 use serde_json::{Value, json};
 

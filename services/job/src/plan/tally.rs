@@ -6,8 +6,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_controller::Condition;
 use muster_model::Uid;
-use muster_runtime::Condition;
 use muster_workload::BURST;
 
 use crate::{

@@ -1,5 +1,5 @@
+use muster_controller::{Clock, Controller, Plan};
 use muster_model::{Json, Time};
-use muster_runtime::{Clock, Controller, Plan};
 use muster_testkit::{
     objects::{template, with},
     planning::{actions, owned, planned, reasons, show, status, stored},

@@ -1,7 +1,7 @@
 use std::{collections::BTreeSet, net::Ipv4Addr, ops::Range, time::Duration};
 
+use muster_controller::{Cache, Change, Clock, Controller, Kind, Outcome, Plan, Queue, Source, Unreadable, Write};
 use muster_model::{Name, Reason, Time};
-use muster_runtime::{Cache, Change, Clock, Controller, Kind, Outcome, Plan, Queue, Source, Unreadable, Write};
 use muster_workload::BURST;
 
 use super::{Node, plan};

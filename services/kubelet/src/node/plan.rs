@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeMap, net::Ipv4Addr, time::Duration};
 
+use muster_controller::{Clock, Condition, Event, Kind, Write};
 use muster_model::{Json, Meta, Name, Quantity, Time, keys::DOWN, quantity::Format, quote, schema};
 use muster_placement::ResourceList;
-use muster_runtime::{Clock, Condition, Event, Kind, Write};
 use serde_json::{Value, json};
 
 use super::view::{Address, INTERNAL_IP, Node, OS_IMAGE, Status};

@@ -1,5 +1,5 @@
+use muster_controller::Clock;
 use muster_model::{Json, Time, patch};
-use muster_runtime::Clock;
 use serde_json::{Value, json};
 
 use super::{Node, plan::*};

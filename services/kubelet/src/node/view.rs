@@ -1,8 +1,8 @@
 use std::net::Ipv4Addr;
 
+use muster_controller::Conditions;
 use muster_model::{Meta, Name};
 use muster_placement::{ResourceList, Taint};
-use muster_runtime::Conditions;
 use serde::{Deserialize, Serialize};
 
 use crate::fleet::{is_fake, node_number};
@@ -14,7 +14,7 @@ pub struct Node {
     pub spec: Spec,
     pub status: Status,
 }
-muster_runtime::view!(Node);
+muster_controller::view!(Node);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]

@@ -1,7 +1,7 @@
 //! A Pod's conditions: the five that its node keeps, and those of others.
 
+use muster_controller::{Condition, Conditions};
 use muster_model::{Name, Time};
-use muster_runtime::{Condition, Conditions};
 use muster_workload::Phase;
 use serde::{Deserialize, Serialize};
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use muster_controller::{Backoff, Clock, Waiting};
 use muster_model::{Time, time::seconds};
-use muster_runtime::{Backoff, Clock, Waiting};
-use muster_simulation::Behaviour;
+use muster_pod_behaviour::Behaviour;
 use muster_workload::Phase;
 
 use super::{

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_controller::{Cache, Change, Clock, Controller, Index, Interner, Kind, Plan, Queue, Source, Unreadable};
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Interner, Kind, Plan, Queue, Source, Unreadable};
-use muster_simulation::{Behaviour, Rules};
+use muster_pod_behaviour::{Behaviour, Rules};
 use rustc_hash::FxHashMap;
 
 use super::{

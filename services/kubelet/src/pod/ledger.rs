@@ -2,9 +2,9 @@
 
 use std::net::Ipv4Addr;
 
+use muster_controller::Update;
 use muster_model::Name;
 use muster_placement::{Demand, Room};
-use muster_runtime::Update;
 use rustc_hash::FxHashMap;
 
 use super::view::Pod;

@@ -5,8 +5,8 @@ use std::{
     time::Duration,
 };
 
+use muster_controller::{Backoff, Event, Plan};
 use muster_model::Time;
-use muster_runtime::{Backoff, Event, Plan};
 use rustc_hash::FxBuildHasher;
 
 /// On the wall clock, as are the recorder's limits.

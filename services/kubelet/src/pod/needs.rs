@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_controller::{Cache, Lack};
 use muster_model::{Meta, Name};
-use muster_runtime::{Cache, Lack};
 use serde::{Deserialize, de::IgnoredAny};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ pub struct Keys {
     pub metadata: Meta,
     keys: BTreeSet<Name>,
 }
-muster_runtime::view!(Keys);
+muster_controller::view!(Keys);
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

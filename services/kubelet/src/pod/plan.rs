@@ -1,8 +1,8 @@
 //! Works out a Pod's status from its stored one, its behaviour and the time.
 
+use muster_controller::{Clock, Kind, Plan, Waiting, Write};
 use muster_model::{Time, time::seconds};
-use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
-use muster_simulation::Behaviour;
+use muster_pod_behaviour::Behaviour;
 use muster_workload::Phase;
 
 use super::{

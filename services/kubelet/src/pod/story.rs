@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use muster_runtime::{Event, Kind, Waiting};
+use muster_controller::{Event, Kind, Waiting};
 
 use super::view::{Container, Pod, Role};
 

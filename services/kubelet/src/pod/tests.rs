@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use muster_controller::{Action, Change, Clock, Event, Plan};
 use muster_model::{Json, Time, patch};
-use muster_runtime::{Action, Change, Clock, Event, Plan};
-use muster_simulation::Behaviour;
+use muster_pod_behaviour::Behaviour;
 use serde_json::{Value, json};
 
 use super::{

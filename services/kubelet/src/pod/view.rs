@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use muster_controller::{Interner, Shared, parse_field};
 use muster_model::{IntOrString, Labels, Meta, Name, schema::fields, time::seconds};
 use muster_placement::{
     Affinity, ContainerNeeds, Demand, Footprint, NodeSelector, Port, Requirements, ResourceList, Toleration,
 };
-use muster_runtime::{Interner, Shared, parse_field};
 use serde::Deserialize;
 
 use super::{
@@ -21,7 +21,7 @@ pub struct Pod {
     pub spec: Shared<Spec>,
     pub status: Status,
 }
-muster_runtime::view!(Pod);
+muster_controller::view!(Pod);
 
 /// All but the node, so that replicas have it in common.
 #[derive(Debug, Deserialize)]

@@ -6,8 +6,8 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_controller::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable};
 use muster_model::{Meta, Name, Time, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable};
 use serde::Deserialize;
 
 use crate::view::Pod;
@@ -29,7 +29,7 @@ pub enum Key {
 struct Object {
     metadata: Meta,
 }
-muster_runtime::view!(Object);
+muster_controller::view!(Object);
 
 #[derive(Default)]
 pub struct Collector {

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
+use muster_controller::{Clock, Kind, Plan, Write};
 use muster_model::{Meta, Time};
-use muster_runtime::{Clock, Kind, Plan, Write};
 
 use crate::view::{Pod, disruption};
 

@@ -1,5 +1,5 @@
+use muster_controller::Clock;
 use muster_model::{Meta, Time};
-use muster_runtime::Clock;
 use serde_json::json;
 
 use super::plan::{orphans, surplus};

@@ -6,8 +6,8 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use muster_controller::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable};
 use muster_model::{Name, Uid};
-use muster_runtime::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable};
 
 use self::plan::{Trouble, plan};
 use crate::view::{Node, Pod};

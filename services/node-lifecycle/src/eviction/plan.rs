@@ -1,6 +1,6 @@
+use muster_controller::{Clock, Condition, Event, Kind, Plan, Write};
 use muster_model::{Time, time::seconds};
 use muster_placement::Taint;
-use muster_runtime::{Clock, Condition, Event, Kind, Plan, Write};
 
 use crate::view::{Node, Pod, READY, disruption};
 

@@ -1,5 +1,5 @@
+use muster_controller::{Action, Change, Clock, Controller, Plan, Queue};
 use muster_model::{Json, Time, patch};
-use muster_runtime::{Action, Change, Clock, Controller, Plan, Queue};
 use serde_json::{Value, json};
 
 use super::{Evictions, Trouble, plan};
@@ -36,7 +36,7 @@ fn planned(pod: &Pod, node: &Node, speed: f64) -> Plan {
 }
 
 fn steps(plan: &Plan) -> Vec<String> {
-    let step = |write: &muster_runtime::Write| match (&write.action, &write.body()["status"]) {
+    let step = |write: &muster_controller::Write| match (&write.action, &write.body()["status"]) {
         (Action::Delete { grace_seconds, .. }, _) => {
             if grace_seconds.is_some() { "remove" } else { "delete" }.to_owned()
         }

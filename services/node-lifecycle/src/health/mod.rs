@@ -7,8 +7,8 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_controller::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable};
 use muster_model::{Name, Time};
-use muster_runtime::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable};
 
 use self::{
     plan::{LEASE, Lease},

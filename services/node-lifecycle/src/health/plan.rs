@@ -1,8 +1,8 @@
 use std::time::Duration;
 
+use muster_controller::{Clock, Condition, Event, Kind, Plan, Write};
 use muster_model::{Meta, Name, Time, time::seconds};
 use muster_placement::{Effect, Taint};
-use muster_runtime::{Clock, Condition, Event, Kind, Plan, Write};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -34,7 +34,7 @@ pub struct Lease {
     pub metadata: Meta,
     pub spec: LeaseSpec,
 }
-muster_runtime::view!(Lease);
+muster_controller::view!(Lease);
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
+use muster_controller::{Change, Clock, Controller, Queue};
 use muster_model::{Json, Time};
-use muster_runtime::{Change, Clock, Controller, Queue};
 use serde_json::{Value, json};
 
 use super::{Health, Lease, Pulse, plan::*};

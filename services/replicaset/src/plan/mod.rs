@@ -5,7 +5,7 @@ mod tests;
 
 use std::cmp::Ordering::{Equal, Greater, Less};
 
-use muster_runtime::{Clock, Kind, Plan, Waiting, Write};
+use muster_controller::{Clock, Kind, Plan, Waiting, Write};
 use muster_workload::{
     Claims, Phase, Pod, burst, claim, create_pod, delete_owned, delete_pod, in_turn, next_available, next_batch, pause,
 };

@@ -1,5 +1,5 @@
+use muster_controller::Action;
 use muster_model::{Labels, Meta, Time};
-use muster_runtime::Action;
 use muster_workload::Streak;
 use serde_json::{Value, json};
 

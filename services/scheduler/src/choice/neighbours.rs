@@ -1,7 +1,7 @@
 //! The tallies that bear on one Pod: from its own affinity and spread constraints, and from other Pods' affinity.
 
+use muster_controller::Cache;
 use muster_model::{Name, selector::Selector};
-use muster_runtime::Cache;
 
 use crate::{
     cluster::{Cluster, Layout, TallyId},

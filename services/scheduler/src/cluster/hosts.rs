@@ -6,9 +6,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use muster_controller::Update;
 use muster_model::{Name, Uid};
 use muster_placement::{Demand, Room};
-use muster_runtime::Update;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::view::{Node, Pod, ZONE};

@@ -12,8 +12,8 @@ use std::{
 
 pub use census::{Census, TallyId};
 pub use hosts::{Host, HostId, Hosts};
+use muster_controller::{Cache, Change};
 use muster_model::{Labels, Uid};
-use muster_runtime::{Cache, Change};
 use rustc_hash::FxHashMap;
 pub use tally::{Layout, Tally};
 

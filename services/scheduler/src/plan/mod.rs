@@ -6,8 +6,8 @@ mod writes;
 
 use std::sync::Arc;
 
+use muster_controller::{Clock, Plan, Waiting};
 use muster_model::{Name, Uid};
-use muster_runtime::{Clock, Plan, Waiting};
 use rustc_hash::FxHashMap;
 
 use crate::{

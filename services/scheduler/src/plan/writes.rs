@@ -1,7 +1,7 @@
 //! The scheduler's writes, with their events.
 
+use muster_controller::{Clock, Condition, Conditions, Event, Kind, Write};
 use muster_model::{Json, Meta};
-use muster_runtime::{Clock, Condition, Conditions, Event, Kind, Write};
 use serde::Serialize;
 use serde_json::json;
 

@@ -5,9 +5,9 @@ mod rules;
 
 use std::collections::BTreeMap;
 
+pub use muster_controller::Shared;
 use muster_model::{Meta, Name, selector::Selector};
 use muster_placement::{ResourceList, Taint};
-pub use muster_runtime::Shared;
 pub use pod::{ClaimRef, Pod, Reader, Ticket};
 pub use rules::{NodeRules, PodRules, Role, Spread, Term, marks};
 use serde::{Deserialize, de::IgnoredAny};
@@ -63,4 +63,4 @@ pub struct BudgetStatus {
     pub disrupted_pods: BTreeMap<Name, IgnoredAny>,
 }
 
-muster_runtime::view!(Node, Namespace, Budget);
+muster_controller::view!(Node, Namespace, Budget);

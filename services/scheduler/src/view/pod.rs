@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
+use muster_controller::{Change, Condition, Conditions, Interner, Reading, parse_field as parse};
 use muster_model::{Labels, Meta, Name, OwnerRef, Revision, Time, Uid, schema::fields};
 use muster_placement::{Demand, PodSpec};
-use muster_runtime::{Change, Condition, Conditions, Interner, Reading, parse_field as parse};
 use serde::Deserialize;
 
 use super::{NodeRules, PodRules, Shared, marks};

@@ -3,8 +3,8 @@
 //! Nothing here deletes a claim. The retention policy is carried out by giving it an owner, the set or the Pod,
 //! with which the garbage collector then takes it.
 
+use muster_controller::{Event, Kind, Plan, Write};
 use muster_model::{Json, Meta, OwnerRef};
-use muster_runtime::{Event, Kind, Plan, Write};
 use muster_workload::{Owner, Pod, create_owned};
 use serde_json::{Value, json};
 

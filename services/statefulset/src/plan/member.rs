@@ -1,7 +1,7 @@
 //! Creating, mending and deleting the Pod of one ordinal.
 
+use muster_controller::{Event, Kind, Plan, Waiting, Write};
 use muster_model::Json;
-use muster_runtime::{Event, Kind, Plan, Waiting, Write};
 use muster_workload::{Owner, Pod, REVISION_LABEL, Versioned, create_owned, delete_owned, in_turn};
 use serde_json::{Value, json};
 

@@ -10,7 +10,7 @@ mod tests;
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
-use muster_runtime::{Cache, Clock, Kind, Plan, Waiting, Write};
+use muster_controller::{Cache, Clock, Kind, Plan, Waiting, Write};
 use muster_workload::{
     Claims, Lineage, Owner, Phase, Pod, REVISION_LABEL, Revision, Streaks, Versioned, burst, claim, next_available,
     next_batch,

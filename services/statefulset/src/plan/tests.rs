@@ -1,5 +1,5 @@
+use muster_controller::Plan;
 use muster_model::Time;
-use muster_runtime::Plan;
 use muster_testkit::{
     objects::{template, with},
     planning::{actions, owned, planned, reasons, status, stored},

@@ -1,7 +1,7 @@
+use muster_controller::Client;
 use muster_proto::{
     CreateRequest, FollowRequest, GetRequest, ListRequest, Source, WatchRequest, from_struct, to_struct,
 };
-use muster_runtime::Client;
 use muster_testkit::{TestStore, objects::config_map};
 use tonic::Code;
 

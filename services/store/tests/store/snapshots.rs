@@ -1,9 +1,9 @@
 use std::{fs, path::Path};
 
 use bytes::Bytes;
+use muster_controller::Client;
 use muster_model::Json;
 use muster_proto::{ListRequest, SnapshotRequest};
-use muster_runtime::Client;
 use muster_store::{Config, RestoreError, Snapshot, Store};
 use muster_testkit::{
     TestStore,

@@ -9,8 +9,8 @@ mod volumes;
 
 use std::collections::BTreeMap;
 
+use muster_controller::{Action, Change, Clock, Controller, Queue, Write};
 use muster_model::{Json, Time, patch};
-use muster_runtime::{Action, Change, Clock, Controller, Queue, Write};
 use serde_json::{Value, json};
 
 use crate::controller::{CLAIMS, NODES, PODS, Scheduler};

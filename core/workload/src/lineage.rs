@@ -1,0 +1,94 @@
+//! The caches of an owner that has both Pods and a history.
+
+use std::collections::BTreeMap;
+
+use muster_controller::{Change, Clock, Kind, Queue, Source, Update};
+use muster_model::{Meta, Name, Uid};
+
+use crate::{Churn, Family, History, Pod, Revision, Streak, Versioned};
+
+/// The failures in each place where an owner keeps one Pod, such as a node or an ordinal.
+pub type Streaks = BTreeMap<Name, Streak>;
+
+pub struct Lineage<O> {
+    pub pods: Family<O, Pod>,
+    pub churn: Churn,
+    revisions: Family<O, Revision>,
+    streaks: BTreeMap<Uid, Streaks>,
+    place_of: fn(&Pod) -> &Name,
+}
+
+impl<O: Versioned> Lineage<O> {
+    /// How many sources are its own. A controller's others come after them.
+    pub const SOURCES: usize = 3;
+
+    pub fn new(place_of: fn(&Pod) -> &Name) -> Self {
+        Self {
+            pods: Family::default(),
+            churn: Churn::default(),
+            revisions: Family::default(),
+            streaks: BTreeMap::new(),
+            place_of,
+        }
+    }
+
+    /// Its own sources and then `other`. Only owners are followed while there are none.
+    pub fn sources(&self, other: Source) -> Vec<Source> {
+        // Revisions of every kind of owner share one space of names.
+        let rest = [Source::of(&Kind::POD).claimable_by(&O::KIND), Source::of(&Revision::KIND), other];
+        let rest = rest.map(|source| source.only_if(!self.pods.owners.is_empty()));
+        [Source::of(&O::KIND)].into_iter().chain(rest).collect()
+    }
+
+    /// Returns the update if it was an owner's.
+    pub fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) -> Option<Update<O>> {
+        match change.source {
+            0 => {
+                self.revisions.observe_owner(change, queue);
+                let update = self.pods.observe_owner(change, queue);
+                self.churn.note_owner(&update);
+                if update.changes(O::template) {
+                    self.streaks.remove(&change.uid);
+                }
+                return Some(update);
+            }
+            1 => {
+                let update = self.pods.observe_dependent(change, queue);
+                self.churn.note_dependent(&update);
+                self.note_streak(&update, clock);
+                queue.extend(update.old.filter(|_| update.new.is_none()).and_then(|pod| self.heir(&pod.metadata)));
+            }
+            _ => {
+                let Update { old, new } = self.revisions.observe_dependent(change, queue);
+                queue.extend(old.filter(|_| new.is_none()).and_then(|revision| self.heir(&revision.metadata)));
+            }
+        }
+        None
+    }
+
+    pub fn history<'a>(&'a self, owner: &'a O) -> Result<History<'a>, muster_controller::Plan> {
+        History::of(owner, &self.revisions)
+    }
+
+    pub fn streaks(&self, owner: &O) -> &Streaks {
+        static NONE: Streaks = Streaks::new();
+        self.streaks.get(&owner.meta().uid).unwrap_or(&NONE)
+    }
+
+    /// The owner that may be waiting for the name of an object that is gone.
+    fn heir(&self, gone: &Meta) -> Option<Uid> {
+        let owner = self.pods.owners.named(&gone.namespace, gone.name.rsplit_once('-')?.0)?;
+        Some(owner.meta().uid.clone())
+    }
+
+    fn note_streak(&mut self, update: &Update<Pod>, clock: Clock) {
+        let Some(pod) = &update.new else { return };
+        let Some(owner) = pod.metadata.controller().filter(|owner| self.pods.owners.get(&owner.uid).is_some()) else {
+            return;
+        };
+        let (streaks, place) = (self.streaks.entry(owner.uid.clone()).or_default(), (self.place_of)(pod));
+        if let Some(streak) = Streak::after(streaks.remove(place), update, clock) {
+            streaks.insert(place.clone(), streak);
+        }
+    }
+}

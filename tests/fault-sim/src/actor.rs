@@ -1,0 +1,113 @@
+//! One controller, and the batch that is on its way from it to the store and back.
+
+use std::rc::Rc;
+
+use muster_cluster::{CONTROLLERS, Nodes};
+use muster_model::{Revision, Time};
+use muster_proto::BatchResponse;
+use muster_store::Published;
+
+use crate::{mirror::Mirror, store::Call};
+
+pub const NODES: u32 = 3;
+
+pub struct Actor {
+    core: muster_lockstep::Actor,
+    /// The revision of the last whole state that it was told.
+    heard: Revision,
+    /// What it has been told. Kept only where a check needs it.
+    told: Option<Mirror>,
+    /// The batch whose reply it waits for.
+    pub call: Option<Rc<Call>>,
+    is_call_delivered: bool,
+    reply: Option<BatchResponse>,
+    /// Until then it does nothing at all.
+    pub down_until: Time,
+}
+
+impl Actor {
+    pub fn all() -> Vec<Self> {
+        muster_lockstep::Actor::all(CONTROLLERS.iter(), &Nodes::exactly(NODES, 110))
+            .into_iter()
+            .map(Self::new)
+            .collect()
+    }
+
+    fn new(core: muster_lockstep::Actor) -> Self {
+        let told = (core.service.name == "deployment").then(Mirror::default);
+        Self { core, heard: 0, told, call: None, is_call_delivered: false, reply: None, down_until: Time::default() }
+    }
+
+    pub fn service(&self) -> &'static str {
+        self.core.service.name
+    }
+
+    pub fn crash(&mut self) {
+        *self = Self::new(self.core.successor());
+    }
+
+    pub fn cut_stream(&mut self, is_expired: bool) {
+        self.core.cut_stream(is_expired);
+    }
+
+    /// Stops waiting for its batch, of which the store may have made none, some or all.
+    pub fn give_up(&mut self, now: Time) {
+        if self.call.take().is_some() {
+            self.reply = None;
+            self.core.hear_reply(None, now);
+        }
+    }
+
+    pub fn next_move(&self, now: Time) -> Option<Time> {
+        if self.down_until > now { Some(self.down_until) } else { self.core.wake_at }
+    }
+
+    pub fn take_request(&mut self) -> Option<Rc<Call>> {
+        self.call.clone().filter(|_| !std::mem::replace(&mut self.is_call_delivered, true))
+    }
+
+    pub fn awaits(&self, call: &Rc<Call>) -> bool {
+        self.call.as_ref().is_some_and(|own| Rc::ptr_eq(own, call))
+    }
+
+    pub fn answer(&mut self, reply: BatchResponse) {
+        self.core.batch_ended(reply.revision);
+        self.reply = Some(reply);
+    }
+
+    /// Each of these moves returns whether anything happened.
+    pub fn fill_stream(&mut self, published: &Published) -> bool {
+        let relists = self.core.relists;
+        let has_moved = self.core.fill_stream(published);
+        if self.core.relists > relists {
+            self.told = self.told.take().map(|_| Mirror::default());
+        }
+        has_moved
+    }
+
+    pub fn hear_frame(&mut self) -> bool {
+        let Some(frame) = self.core.next_frame() else { return false };
+        if let Some(told) = &mut self.told {
+            frame.deltas.iter().for_each(|delta| drop(told.apply(delta)));
+        }
+        self.heard = self.heard.max(frame.revision);
+        self.core.hear_frame()
+    }
+
+    pub fn hear_reply(&mut self, now: Time) -> bool {
+        let Some(reply) = self.reply.take() else { return false };
+        self.call = None;
+        self.core.hear_reply(Some(reply), now);
+        true
+    }
+
+    pub fn think(&mut self, now: Time) -> bool {
+        let has_moved = self.core.think(now);
+        if let Some(request) = self.core.request.take() {
+            let (heard, read) = (Some(self.heard), self.told.clone());
+            self.call = Some(Rc::new(Call { heard, read, ..Call::by(self.service(), request) }));
+            self.is_call_delivered = false;
+        }
+        has_moved
+    }
+}

@@ -1,0 +1,152 @@
+//! `muster apply` and `up -f`: check all of an input, and only then write it.
+
+mod store;
+
+use std::path::PathBuf;
+
+use anyhow::{bail, ensure};
+use muster_controller::Client;
+use muster_manifest::{Manifest, Placement, Report};
+use muster_model::Reason;
+use muster_proto::Effect;
+use serde_json::json;
+
+pub use self::store::Api;
+use self::store::{Outcome, Step, Store};
+use crate::{find::ClusterFlags, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file or folder of YAML or JSON, or - for standard input; may be repeated
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
+    paths: Vec<PathBuf>,
+    /// Also read the folders within a folder
+    #[arg(short = 'R', long)]
+    recursive: bool,
+    /// The namespace of objects that name none [default: that of the kubeconfig's context]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Check everything and print what would happen, but write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let kubeconfig = args.cluster.find()?;
+    let input = Input::read(&args.paths, args.recursive)?;
+    ensure!(!input.0.is_empty(), "the input has no objects");
+    let placement = args.namespace.as_deref().map_or(Placement::Default(&kubeconfig.namespace), Placement::Only);
+    input.apply(&Client::for_cluster(&kubeconfig)?, placement, args.dry_run).await
+}
+
+/// Objects that have been parsed, which needs no cluster.
+pub struct Input(pub Vec<Manifest>);
+
+impl Input {
+    pub fn read(paths: &[PathBuf], recursive: bool) -> anyhow::Result<Self> {
+        let mut report = Report::default();
+        let manifests = muster_manifest::parse(&muster_manifest::read(paths, recursive, &mut report), &mut report);
+        conclude(&mut report, NOTHING_APPLIED)?;
+        Ok(Self(manifests))
+    }
+
+    pub async fn apply(self, client: &Client, placement: Placement<'_>, dry_run: bool) -> anyhow::Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let (store, mut report) = (Store::discover(client).await?, Report::default());
+        let objects = muster_manifest::prepare(self.0, &store.kinds, placement, &mut report);
+        conclude(&mut report, NOTHING_APPLIED)?;
+
+        let steps = store.plan(&objects).await?;
+        let mut outcomes = store.dry_run(&steps).await?;
+        // A Namespace brings its default ServiceAccount, which the input may have too.
+        outcomes
+            .iter_mut()
+            .filter(|outcome| is_taken(outcome))
+            .for_each(|outcome| outcome.result = Ok(Effect::Updated));
+        report_refusals(&store, &steps, &outcomes, &mut report).await?;
+        conclude(&mut report, NOTHING_APPLIED)?;
+        if !dry_run {
+            outcomes = write(&store, &steps).await?;
+        }
+        for (Step { object, .. }, outcome) in steps.iter().zip(&outcomes) {
+            outcome.warnings.iter().for_each(|warning| object.manifest.note(warning, &mut report));
+            let done = match outcome.result {
+                Ok(Effect::Created) => "created",
+                Ok(Effect::Updated | Effect::Removed) => "configured",
+                Ok(Effect::Unchanged) => "unchanged",
+                Err(_) => continue,
+            };
+            terminal::say(&format!("{} {done}{}", object.label(), if dry_run { " (dry run)" } else { "" }));
+        }
+        report_refusals(&store, &steps, &outcomes, &mut report).await?;
+        conclude(&mut report, "the cluster changed after the check, and these objects were not applied")
+    }
+
+    /// For a cluster that is thrown away if there are problems, and so needs no dry run.
+    pub async fn apply_unchecked(
+        self,
+        api: impl Api,
+        placement: Placement<'_>,
+        report: &mut Report,
+    ) -> anyhow::Result<()> {
+        let store = Store::discover(api).await?;
+        let objects = muster_manifest::prepare(self.0, &store.kinds, placement, report);
+        if report.has_problems() {
+            return Ok(());
+        }
+        let steps = store.plan(&objects).await?;
+        let outcomes = write(&store, &steps).await?;
+        for (step, outcome) in steps.iter().zip(&outcomes) {
+            outcome.warnings.iter().for_each(|warning| step.object.manifest.note(warning, report));
+        }
+        report_refusals(&store, &steps, &outcomes, report).await
+    }
+}
+
+const NOTHING_APPLIED: &str = "nothing was applied";
+
+fn is_taken(outcome: &Outcome) -> bool {
+    outcome.result.as_ref().is_err_and(|status| status.reason == Reason::AlreadyExists)
+}
+
+/// An object that has appeared since it was looked for is patched instead.
+async fn write(store: &Store<impl Api>, steps: &[Step<'_>]) -> anyhow::Result<Vec<Outcome>> {
+    let mut outcomes = store.write(steps).await?;
+    for (step, outcome) in steps.iter().zip(&mut outcomes).filter(|(_, outcome)| is_taken(outcome)) {
+        let live = store.live(step.object).await?.unwrap_or_else(|| json!({}));
+        *outcome = store.write(&[Step::new(step.object, Some(&live))]).await?.remove(0);
+    }
+    Ok(outcomes)
+}
+
+async fn report_refusals(
+    store: &Store<impl Api>,
+    steps: &[Step<'_>],
+    outcomes: &[Outcome],
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    for (Step { object, .. }, outcome) in steps.iter().zip(outcomes) {
+        let Err(status) = &outcome.result else { continue };
+        let name = format!("{}.{}", object.kind.plural, object.kind.group);
+        let mut input = steps.iter().map(|step| &step.object.manifest);
+        let definition = match input.find(|manifest| manifest.is_definition() && manifest.name() == name) {
+            Some(manifest) => manifest.object.clone(),
+            None => store.get("customresourcedefinitions", "", &name).await?.unwrap_or_default(),
+        };
+        object.manifest.refused(status, &definition, report);
+    }
+    Ok(())
+}
+
+/// Prints the notes, and fails if there are problems.
+fn conclude(report: &mut Report, headline: &str) -> anyhow::Result<()> {
+    report.take_notes().iter().for_each(|note| terminal::complain(&format!("note: {note}")));
+    if report.has_problems() {
+        bail!("{headline}\n{report}");
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+use std::{
+    net::{Ipv4Addr, SocketAddr},
+    ops::RangeInclusive,
+    path::PathBuf,
+};
+
+use muster_credentials::Credentials;
+use muster_store::{EtcdConfig, Limits, Store};
+
+use crate::{CONTROLLERS, Controller, Error, Nodes};
+
+/// The settings of a cluster, named as the flags of `muster up` are. The default keeps nothing and takes free ports.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Where objects and credentials are kept. With `None` they live in memory.
+    pub data_dir: Option<PathBuf>,
+    /// With this, the objects are kept in etcd instead.
+    pub etcd: Option<EtcdConfig>,
+    /// The gateway's address.
+    pub listen: SocketAddr,
+    /// The store's address.
+    pub grpc_listen: SocketAddr,
+    /// How many nodes to simulate. A lower number than the data had removes the surplus. The default is [`Self::UNCHANGED`].
+    pub nodes: u32,
+    /// How many Pods fit on each node. The default is [`Self::UNCHANGED`].
+    pub node_pods: u32,
+    /// Divides simulated and controller waits.
+    pub speed: f64,
+    /// The controllers to leave out.
+    pub without: Vec<String>,
+    /// Lets gRPC reads, except of Secrets, go without the token.
+    pub open_reads: bool,
+    /// Serves gRPC over TLS, with the gateway's certificate.
+    pub grpc_tls: bool,
+    /// Lets the store listen off loopback without TLS.
+    pub allow_plaintext: bool,
+    pub limits: Limits,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let free_port = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
+        Self {
+            data_dir: None,
+            etcd: None,
+            listen: free_port,
+            grpc_listen: free_port,
+            nodes: Self::UNCHANGED,
+            node_pods: Self::UNCHANGED,
+            speed: 1.0,
+            without: Vec::new(),
+            open_reads: false,
+            grpc_tls: false,
+            allow_plaintext: false,
+            limits: Limits::default(),
+        }
+    }
+}
+
+impl Options {
+    pub const SPEEDS: RangeInclusive<f64> = 0.001..=1_000_000.0;
+    /// For `nodes` and `node_pods`: what the cluster had when it last ran. A new cluster gets 3 nodes of 110 Pods.
+    pub const UNCHANGED: u32 = u32::MAX;
+
+    /// Reads the data folder, which blocks for as long as that takes. `address` is where the store will listen.
+    pub fn open_store(self, credentials: &Credentials, address: SocketAddr) -> Result<Store, Error> {
+        if !Self::SPEEDS.contains(&self.speed) {
+            return Err(Error::Speed(self.speed));
+        }
+        self.check_store_address(address)?;
+        Ok(Store::open(muster_store::Config {
+            data_dir: self.data_dir,
+            etcd: self.etcd,
+            token: credentials.token.clone(),
+            open_reads: self.open_reads,
+            tls: self.grpc_tls.then(|| credentials.server_config()).transpose()?,
+            ca_pem: credentials.ca_pem.clone(),
+            speed: self.speed,
+            limits: self.limits,
+        })?)
+    }
+
+    pub fn check_store_address(&self, address: SocketAddr) -> Result<(), Error> {
+        let is_safe = self.grpc_tls || self.allow_plaintext || address.ip().to_canonical().is_loopback();
+        if is_safe { Ok(()) } else { Err(Error::Plaintext(address)) }
+    }
+
+    pub(crate) fn kubelet(&self) -> Nodes {
+        let given = |value| (value != Self::UNCHANGED).then_some(value);
+        Nodes { first_node: 0, count: given(self.nodes), node_pods: given(self.node_pods), is_alone: true }
+    }
+
+    pub(crate) fn controllers(&self) -> Result<Vec<&'static Controller>, Error> {
+        self.without.iter().try_for_each(|name| Controller::named(name).map(drop))?;
+        Ok(CONTROLLERS.iter().filter(|controller| !self.without.iter().any(|name| name == controller.name)).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_controller::Client;
+    use muster_proto::ListRequest;
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::Supervisor;
+
+    #[tokio::test]
+    async fn on_every_address_reads_need_the_token_unless_they_are_opened() {
+        let credentials = Credentials::generate(&[]).unwrap();
+        for (address, open_reads, expected) in [
+            ("127.0.0.1:1", false, false),
+            ("[::1]:1", false, false),
+            ("127.0.0.1:1", true, true),
+            ("0.0.0.0:1", false, false),
+            ("0.0.0.0:1", true, true),
+        ] {
+            // The store is only told of the address; it really listens on loopback.
+            let options = Options { open_reads, allow_plaintext: true, ..Options::default() };
+            let listener = TcpListener::bind(options.grpc_listen).await.unwrap();
+            let stranger = Client::new(&listener.local_addr().unwrap().to_string(), "").unwrap();
+            let mut services = Supervisor::default();
+            services.store(options.open_store(&credentials, address.parse().unwrap()).unwrap(), listener);
+            let read = stranger.store().list(ListRequest { resource: "pods".into(), ..ListRequest::default() }).await;
+            assert_eq!(read.is_ok(), expected, "{address}, {open_reads}: {read:?}");
+        }
+    }
+}

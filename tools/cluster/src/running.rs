@@ -1,0 +1,76 @@
+//! Starts every service on the caller's runtime, and waits until the cluster is ready.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use muster_controller::Client;
+use muster_credentials::{Credentials, Kubeconfig};
+use muster_store::Store;
+use tokio::{net::TcpListener, task::spawn_blocking};
+
+use crate::{Error, Options, Supervisor};
+
+/// The cluster's two ports. They are taken first, so that a busy one is found before anything is written.
+pub struct Listeners {
+    pub gateway: TcpListener,
+    pub store: TcpListener,
+}
+
+impl Listeners {
+    pub async fn bind(options: &Options) -> Result<Self, Error> {
+        options.check_store_address(options.grpc_listen)?;
+        let bind = async |service, address| {
+            TcpListener::bind(address).await.map_err(|cause| Error::Listen { service, address, cause })
+        };
+        Ok(Self { gateway: bind("gateway", options.listen).await?, store: bind("store", options.grpc_listen).await? })
+    }
+}
+
+/// A cluster whose nodes are registered and whose controllers have read the store.
+pub struct Running {
+    pub kubeconfig: Kubeconfig,
+    pub services: Supervisor,
+}
+
+impl Running {
+    pub async fn start(options: Options, listeners: Listeners) -> Result<Self, Error> {
+        let controllers = options.controllers()?;
+        let nodes = options.kubelet();
+        let (gateway_address, store_address) = (listeners.gateway.local_addr()?, listeners.store.local_addr()?);
+        let store_url = format!("{}{}", if options.grpc_tls { "https://" } else { "" }, reachable(store_address));
+        let opening = spawn_blocking(move || open(options, store_address));
+        let (credentials, store) = opening.await.map_err(|panic| Error::failed("store", panic))??;
+        let kubeconfig = Kubeconfig::new(reachable(gateway_address), store_url, &credentials);
+        let client = Client::for_cluster(&kubeconfig).map_err(|cause| Error::failed("store", cause))?;
+        let client = client.through(&store.pipes());
+
+        let mut services = Supervisor::default();
+        services.store(store, listeners.store);
+        // Users' requests get a connection of their own, so that they never queue behind the controllers' streams.
+        services.gateway(credentials, listeners.gateway, client.apart());
+        for controller in controllers {
+            services.controller(controller, &nodes, &client);
+        }
+
+        let synced = services.synced();
+        tokio::select! {
+            biased;
+            failure = services.failure() => Err(failure),
+            () = synced => Ok(Self { kubeconfig, services }),
+        }
+    }
+}
+
+fn open(options: Options, address: SocketAddr) -> Result<(Credentials, Store), Error> {
+    let credentials =
+        options.data_dir.as_ref().map_or_else(|| Credentials::generate(&[]), Credentials::load_or_create)?;
+    let store = options.open_store(&credentials, address)?;
+    Ok((credentials, store))
+}
+
+/// Where a client on this machine finds a listener, which may be bound to every address.
+pub fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
+}

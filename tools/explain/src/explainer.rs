@@ -1,0 +1,110 @@
+//! Answers questions about one snapshot.
+
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+};
+
+use muster_controller::{Clock, Plan};
+use muster_model::{Name, Time, Uid};
+use muster_proto::CreateRequest;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
+    Explanation, Node, Object, Scope, Snapshot, Step, Target,
+    causes::{self, Finding, Inquiry, Selecting, Weight},
+    events::{self, Event},
+    planners::Planners,
+    tree,
+};
+
+/// An answer is a few lines.
+const MAX_OTHERS: usize = 4;
+
+/// Keeps what it has worked out, so that each further question costs little.
+pub struct Explainer<'a> {
+    pub(crate) snapshot: &'a Snapshot,
+    pub(crate) now: Time,
+    planners: Planners<'a>,
+    plans: RefCell<FxHashMap<Uid, Rc<Plan>>>,
+    events: OnceCell<Vec<Event>>,
+    /// By namespace.
+    pub(crate) selecting: RefCell<FxHashMap<Name, Rc<Selecting<'a>>>>,
+    pub(crate) untried: RefCell<BTreeMap<Uid, Vec<CreateRequest>>>,
+    /// The store's refusal, or `None` if it took the writes.
+    pub(crate) tried: FxHashMap<Uid, Option<String>>,
+}
+
+/// What a controller is about to create, as dry runs. A refusal that is on record may be old, or may have expired.
+#[derive(Debug)]
+pub struct Trial {
+    pub owner: Uid,
+    pub creates: Vec<CreateRequest>,
+}
+
+impl<'a> Explainer<'a> {
+    pub fn new(snapshot: &'a Snapshot, now: Time) -> Self {
+        let planners = Planners::new(snapshot, Clock { now, speed: snapshot.speed() });
+        let (plans, events, selecting, untried, tried) = Default::default();
+        Self { snapshot, now, planners, plans, events, selecting, untried, tried }
+    }
+
+    /// It reads statuses, and runs no planner.
+    pub fn tree(&self, scope: &Scope) -> Vec<Node> {
+        tree::tree(self.snapshot, scope)
+    }
+
+    /// `None` if there is no such object, and no Event remembers a Pod of that name.
+    pub fn why(&self, target: &Target) -> Option<Explanation> {
+        let Some(object) = self.snapshot.find(target) else {
+            let cause = causes::departure(self, target)?;
+            let chain = vec![Step { object: target.clone(), state: String::new(), like: 0 }];
+            return Some(Explanation {
+                object: target.clone(),
+                healthy: false,
+                chain,
+                cause: Some(cause),
+                others: vec![],
+            });
+        };
+        let mut findings = Inquiry::new(self).about(object);
+        findings.sort_by_key(|finding| finding.weight);
+        let healthy = findings.first().is_none_or(|first| first.weight == Weight::Remark);
+        let mut told = FxHashSet::default();
+        findings.retain(|finding| told.insert(finding.gist()));
+        let root = (!healthy).then(|| findings.remove(0));
+        let others = findings.into_iter().filter(|finding| finding.weight != Weight::Passing).take(MAX_OTHERS);
+        let (chain, cause) = match root {
+            Some(Finding { chain, cause, .. }) => (chain, Some(cause)),
+            None => (vec![causes::step(object, 0)], None),
+        };
+        Some(Explanation {
+            object: object.target(),
+            healthy,
+            chain,
+            cause,
+            others: others.map(|it| it.cause).collect(),
+        })
+    }
+
+    /// The trials that would make the answers so far more certain. A caller with no store can leave them.
+    pub fn take_trials(&mut self) -> Vec<Trial> {
+        self.untried.take().into_iter().map(|(owner, creates)| Trial { owner, creates }).collect()
+    }
+
+    /// Takes the store's first refusal of a trial, if there was any, for the answers from now on.
+    pub fn note_trial(&mut self, owner: Uid, refusal: Option<String>) {
+        self.tried.insert(owner, refusal);
+    }
+
+    pub(crate) fn plan(&self, object: &Object) -> Rc<Plan> {
+        let mut plans = self.plans.borrow_mut();
+        plans.entry(object.meta.uid.clone()).or_insert_with(|| self.planners.plan(object).into()).clone()
+    }
+
+    /// The newest comes first.
+    pub(crate) fn events(&self) -> &[Event] {
+        self.events.get_or_init(|| events::newest_first(self.snapshot))
+    }
+}

@@ -1,0 +1,106 @@
+//! The controllers' planners, fed from a snapshot as the store would feed them.
+
+use std::cell::RefCell;
+
+use bytes::Bytes;
+use muster_controller::{Adviser, Clock, Plan};
+use muster_model::{
+    Json, Name, Uid,
+    schema::table,
+    selector::{FieldSelector, FieldTerm, Selector},
+};
+use muster_proto::Source;
+use rustc_hash::FxHashMap;
+
+use crate::{Object, Snapshot};
+
+/// Each is loaded when it is first asked.
+pub struct Planners<'a> {
+    snapshot: &'a Snapshot,
+    clock: Clock,
+    loaded: RefCell<FxHashMap<&'static str, Adviser>>,
+}
+
+type NewAdviser = fn() -> Adviser;
+
+fn adviser_for(object: &Object) -> Option<(&'static str, NewAdviser)> {
+    Some(match object.built_in_kind() {
+        "Pod" if object.state().node.is_empty() => ("scheduler", muster_scheduler::adviser),
+        "Pod" => ("kubelet", muster_kubelet::adviser),
+        "Deployment" => ("deployment", muster_deployment::adviser),
+        "ReplicaSet" => ("replicaset", muster_replicaset::adviser),
+        "ReplicationController" => ("replication-controller", muster_replicaset::replication_controller_adviser),
+        "StatefulSet" => ("statefulset", muster_statefulset::adviser),
+        "DaemonSet" => ("daemonset", muster_daemonset::adviser),
+        "Job" => ("job", muster_job::adviser),
+        "CronJob" => ("cronjob", muster_cronjob::adviser),
+        "HorizontalPodAutoscaler" => ("autoscaler", muster_autoscaler::adviser),
+        "PodDisruptionBudget" => ("disruption", muster_disruption::adviser),
+        "PersistentVolumeClaim" => ("volumes", muster_volumes::adviser),
+        _ => return None,
+    })
+}
+
+/// The service that acts on an object next, as `--without` names it.
+pub fn service_for(object: &Object) -> &'static str {
+    adviser_for(object).map_or("", |(service, _)| service)
+}
+
+impl<'a> Planners<'a> {
+    pub fn new(snapshot: &'a Snapshot, clock: Clock) -> Self {
+        Self { snapshot, clock, loaded: RefCell::default() }
+    }
+
+    /// What the object's controller would do now. A planner may remember that it was asked, so ask once.
+    pub fn plan(&self, object: &Object) -> Plan {
+        let Some((service, new)) = adviser_for(object) else { return Plan::default() };
+        let load = || {
+            let mut adviser = new();
+            adviser.load(&|source| self.fetch(source), self.clock);
+            adviser
+        };
+        self.loaded.borrow_mut().entry(service).or_insert_with(load).plan(&object.meta.uid, self.clock)
+    }
+
+    fn fetch(&self, source: &Source) -> Vec<(Uid, Bytes)> {
+        let Some((group, kind)) = self.kind_of(&source.resource) else { return Vec::new() };
+        let labels: Selector = source.label_selector.parse().unwrap_or_default();
+        let terms = source.field_selector.parse().map(|FieldSelector(terms)| terms).unwrap_or_default();
+        let is_wanted = |object: &&Object| {
+            let controller = object.meta.controller().map_or("", |controller| &controller.kind);
+            object.group() == group
+                && (source.namespace.is_empty() || object.meta.namespace == source.namespace)
+                && (source.controller_kinds.is_empty() || source.controller_kinds.iter().any(|kind| kind == controller))
+                && labels.matches(&object.meta.labels)
+                && terms.iter().all(|term| holds(term, object))
+        };
+        let wanted = self.snapshot.of_kind(&kind).filter(is_wanted);
+        wanted.map(|object| (object.meta.uid.clone(), object.json.clone())).collect()
+    }
+
+    /// The group and kind of a resource such as `pods`, `Deployment.apps` or `apps.v1.example.com`.
+    fn kind_of(&self, resource: &str) -> Option<(Name, Name)> {
+        let (name, rest) = resource.split_once('.').unwrap_or((resource, ""));
+        let without_version = rest.split_once('.').map(|(_, group)| group);
+        [Some(rest), without_version].into_iter().flatten().find_map(|group| {
+            let built_in = table().resources.iter().find(|it| it.group == group && it.plural == name);
+            let defined = || {
+                let mut definitions = self.snapshot.of_kind("CustomResourceDefinition");
+                let found = definitions.find(|definition| definition.meta.name == format!("{name}.{group}"))?;
+                Some(found.value()["spec"]["names"]["kind"].str().into())
+            };
+            let kind = name.starts_with(char::is_uppercase).then(|| Name::from(name));
+            Some((group.into(), kind.or(built_in.map(|it| it.kind.into())).or_else(defined)?))
+        })
+    }
+}
+
+/// The fields by which controllers select Pods are at hand without parsing.
+fn holds(FieldTerm { field, value, equal }: &FieldTerm, object: &Object) -> bool {
+    let is_equal = match field.as_str() {
+        "spec.nodeName" if object.is("Pod") => object.state().node == *value,
+        "status.phase" if object.is("Pod") => format!("{:?}", object.state().phase) == *value,
+        path => path.split('.').fold(&object.value(), |part, name| &part[name]).str() == value,
+    };
+    is_equal == *equal
+}

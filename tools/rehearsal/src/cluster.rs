@@ -1,0 +1,115 @@
+//! A whole cluster in which no message is late or lost, and the clock moves only when all is at rest.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use muster_cluster::{CONTROLLERS, KUBELET, Nodes, QUIET_KUBELET};
+use muster_explain::{Explainer, Snapshot, Target};
+use muster_lockstep::{Actor, Store};
+use muster_model::{Status, Time};
+use muster_proto::{BatchResponse, GetRequest, ObjectResponse, Resource, Write};
+use muster_store::Config;
+
+use crate::{Id, census::Census};
+
+/// Midnight on Monday, 6 January 2025, in UTC.
+const START: i64 = 1_736_121_600;
+/// More rounds than these in one instant are controllers that undo each other's work.
+const ROUNDS: usize = 2000;
+const ROUNDS_FOR_EACH_POD: usize = 20;
+
+pub struct Cluster {
+    pub(crate) now: Time,
+    pub(crate) census: Census,
+    store: Store,
+    actors: Vec<Actor>,
+}
+
+impl Cluster {
+    pub fn new(nodes: &Nodes, seed: u64) -> Result<Self, Status> {
+        let now = Time::from_seconds(START);
+        let store = Store::open(&Config::default(), [], 0, Rng::with_seed(seed), now)?;
+        let services = CONTROLLERS.iter().map(|service| if service.name == KUBELET { &QUIET_KUBELET } else { service });
+        let mut cluster = Self { now, census: Census::new(&store)?, actors: Actor::all(services, nodes), store };
+        cluster.come_to_rest(&mut |_| {})?;
+        Ok(cluster)
+    }
+
+    pub fn resources(&self) -> Vec<Resource> {
+        self.store.published.resources()
+    }
+
+    pub fn get(&self, request: &GetRequest) -> Result<ObjectResponse, Status> {
+        self.store.published.get(request, self.now)
+    }
+
+    pub fn write(&mut self, writes: Vec<Write>) -> Result<BatchResponse, Status> {
+        let response = self.store.batch(writes, self.now);
+        self.census.catch_up(&self.store.published, self.now)?;
+        Ok(response)
+    }
+
+    pub fn has_node(&self, name: &str) -> bool {
+        self.census.nodes.values().any(|node| node.name == name)
+    }
+
+    /// The time since the change, or before it, since the start.
+    pub fn elapsed(&self) -> Duration {
+        self.census.elapsed()
+    }
+
+    pub fn pod_count(&self) -> usize {
+        self.census.pods.len()
+    }
+
+    pub(crate) fn next_wake(&self) -> Option<Time> {
+        self.actors.iter().filter_map(|actor| actor.wake_at).chain(self.store.writer.next_tick()).min()
+    }
+
+    /// Does all that is due at this instant. Returns false if there is no end to it.
+    pub(crate) fn come_to_rest(&mut self, on_round: &mut dyn FnMut(&Self)) -> Result<bool, Status> {
+        self.store.tick(self.now);
+        self.census.catch_up(&self.store.published, self.now)?;
+        let mut rounds = 0;
+        while self.round()? {
+            on_round(self);
+            rounds += 1;
+            if rounds % ROUNDS == 0 && rounds > ROUNDS_FOR_EACH_POD.saturating_mul(self.census.pods_wanted()) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Gives each controller one step. Returns whether any had something to do.
+    fn round(&mut self) -> Result<bool, Status> {
+        let mut has_moved = false;
+        for actor in &mut self.actors {
+            while actor.fill_stream(&self.store.published) {
+                actor.hear_frame();
+            }
+            has_moved |= actor.think(self.now);
+            if let Some(request) = actor.request.take() {
+                let reply = self.store.batch(request.writes, self.now);
+                actor.batch_ended(reply.revision);
+                actor.hear_reply(Some(reply), self.now);
+                self.census.catch_up(&self.store.published, self.now)?;
+            }
+        }
+        Ok(has_moved)
+    }
+
+    /// For each object, what `why` says is wrong with it.
+    pub(crate) fn causes(&self, objects: &[&Id]) -> Result<Vec<Option<String>>, Status> {
+        if objects.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (mut follower, mut snapshot) = (self.store.follow(muster_explain::sources())?, Snapshot::default());
+        while let Some(response) = follower.next(&self.store.published, 0)? {
+            snapshot.apply(response);
+        }
+        let explainer = Explainer::new(&snapshot, self.now);
+        let cause = |id: &&Id| explainer.why(&Target::new(&id.kind, &id.namespace, &id.name))?.cause;
+        Ok(objects.iter().map(|id| cause(id).map(|cause| cause.to_string())).collect())
+    }
+}
