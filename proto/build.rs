@@ -5,9 +5,6 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut compiler = protox::Compiler::new(["."])?;
     compiler.include_source_info(true).include_imports(true).open_file("muster/v1/store.proto")?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), compiler.encode_file_descriptor_set())?;
-    tonic_prost_build::configure()
-        .bytes(".muster.v1")
-        .emit_rerun_if_changed(false)
-        .compile_fds(compiler.file_descriptor_set())?;
+    prost_build::Config::new().bytes([".muster.v1"]).compile_fds(compiler.file_descriptor_set())?;
     Ok(())
 }

@@ -1,19 +1,17 @@
-//! The `muster.v1` gRPC API, and its conversions to and from the model.
+//! The messages of the `muster.v1` gRPC API. Every other crate may use them, so this one uses none of Muster's.
 
-mod failure;
 mod plain_json;
 
 #[allow(clippy::large_enum_variant, reason = "generated")]
 mod generated {
-    tonic::include_proto!("muster.v1");
+    include!(concat!(env!("OUT_DIR"), "/muster.v1.rs"));
 }
 
-pub use failure::{from_grpc, is_not_leader, not_leader, to_grpc};
 pub use generated::*;
 pub use plain_json::{from_struct, from_value, to_struct, to_value};
 
 /// The compiled protos with their comments, for reflection.
-pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 
 /// Where the Lease of a [`Fence`] is.
 pub const ELECTION_NAMESPACE: &str = "kube-system";

@@ -7,8 +7,8 @@ use std::{
     time::Duration,
 };
 
+use muster_client::{Client, StoreClient};
 use muster_cluster::Kubeconfig;
-use muster_controller::{Client, StoreClient};
 use muster_proto::{CreateRequest, Encoding, ListRequest};
 use muster_testkit::PATIENCE;
 use serde_json::Value;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use fastrand::Rng;
-use muster_controller::StoreClient;
+use muster_client::StoreClient;
 use muster_model::{Json, Revision};
 use muster_proto::{CreateRequest, PatchRequest, PatchType};
 use muster_testkit::{

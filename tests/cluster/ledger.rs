@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use muster_controller::StoreClient;
+use muster_client::StoreClient;
 use muster_model::{Json, Revision};
 use muster_proto::{CreateRequest, DeleteRequest, Encoding, ListRequest, UpdateRequest};
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! gRPC over TLS, and the refusal of plain text off loopback.
 
-use muster_controller::Client;
+use muster_client::Client;
 use muster_testkit::objects::workload;
 use tokio::net::TcpStream;
 

@@ -1,6 +1,6 @@
 //! etcd's limits, and its failures.
 
-use muster_proto::is_not_leader;
+use muster_grpc::is_not_leader;
 use serde_json::Value;
 
 use crate::{

@@ -1,6 +1,7 @@
 //! Several stores on one etcd.
 
-use muster_proto::{BatchRequest, SnapshotRequest, WatchRequest, is_not_leader};
+use muster_grpc::is_not_leader;
+use muster_proto::{BatchRequest, SnapshotRequest, WatchRequest};
 use muster_testkit::objects::config_map;
 use tonic::Code;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};

@@ -2,8 +2,8 @@
 
 use std::process::Stdio;
 
+use muster_client::{Client, StoreClient};
 use muster_cluster::Kubeconfig;
-use muster_controller::{Client, StoreClient};
 use muster_model::{Json, Revision};
 use muster_proto::{Encoding, GetRequest, PatchRequest, WatchRequest, WatchResponse};
 use muster_testkit::{

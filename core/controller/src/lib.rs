@@ -1,23 +1,18 @@
 //! What every controller shares: reflector → delta FIFO → indexed cache → work queue → planner → executor.
 //!
 //! A service implements [`Controller`]. A [`Driver`] holds it with all the rest of the state and does no I/O;
-//! [`run`] connects a driver to the store.
+//! `muster-executor` connects a driver to the store.
 
 mod adviser;
-mod batches;
 mod cache;
-mod client;
 mod clock;
 mod condition;
 mod controller;
 mod driver;
-mod election;
 mod event;
-mod executor;
 mod fifo;
 mod index;
 mod intern;
-mod metrics;
 mod plan;
 mod queue;
 mod recorder;
@@ -28,14 +23,11 @@ mod write;
 
 pub use adviser::{Adviser, Fetch};
 pub use cache::{Cache, Change, Reading, Update, View, null_as_default, parse_field};
-pub use client::{BadAddress, Client, StoreClient};
 pub use clock::{Backoff, Clock};
 pub use condition::{Condition, Conditions};
 pub use controller::{Controller, Outcome, POD_ADMISSION};
 pub use driver::{Drive, Driver, Step, Workload};
-pub use election::{Election, run_elected};
 pub use event::Event;
-pub use executor::run;
 pub use index::{Index, LabelIndex, SelectorIndex};
 pub use intern::{Interner, Shared};
 pub use plan::{Lack, Plan, Waiting};

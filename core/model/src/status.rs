@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use muster_proto::Failure;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
@@ -118,6 +119,30 @@ impl fmt::Display for GroupName<'_> {
         match self.group {
             "" => f.write_str(self.name),
             group => write!(f, "{}.{group}", self.name),
+        }
+    }
+}
+
+impl From<Status> for Failure {
+    fn from(status: Status) -> Self {
+        let details = status.details.as_ref().and_then(|details| serde_json::to_string(details).ok());
+        Failure {
+            code: status.code.into(),
+            reason: status.reason.as_str().to_owned(),
+            message: status.message,
+            details: details.unwrap_or_default(),
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl From<Failure> for Status {
+    fn from(failure: Failure) -> Self {
+        Status {
+            code: failure.code.try_into().unwrap_or(500),
+            reason: Reason::named(&failure.reason),
+            message: failure.message,
+            details: serde_json::from_str(&failure.details).ok(),
         }
     }
 }

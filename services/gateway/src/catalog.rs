@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use muster_controller::Client;
+use muster_client::Client;
 use muster_model::{Status, schema};
 use muster_proto::{DiscoverRequest, Resource, Subresource};
 use parking_lot::RwLock;

@@ -13,7 +13,7 @@ mod server;
 use std::sync::Arc;
 
 pub use limits::{Limits, MAX_BODY_BYTES, MAX_HEADER_BYTES};
-use muster_controller::Client;
+use muster_client::Client;
 use muster_credentials::Credentials;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;

@@ -4,7 +4,7 @@ use std::{convert::Infallible, sync::Arc};
 
 use http::{Method, Request};
 use hyper::body::Incoming;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_credentials::Credentials;
 use percent_encoding::percent_decode_str;
 use tokio::time::timeout;

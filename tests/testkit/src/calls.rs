@@ -1,9 +1,10 @@
 //! The store's calls, in terms of JSON. Those without `try_` panic on a refusal.
 
+use muster_grpc::from_grpc;
 use muster_model::Status;
 use muster_proto::{
     BatchRequest, CreateRequest, DeleteRequest, Encoding, GetRequest, ListRequest, PatchRequest, PatchType,
-    Propagation, UpdateRequest, Write, from_grpc, write::Request, write_result::Outcome,
+    Propagation, UpdateRequest, Write, write::Request, write_result::Outcome,
 };
 use serde_json::Value;
 

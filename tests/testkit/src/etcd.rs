@@ -6,8 +6,9 @@ use std::{
     time::Duration,
 };
 
+use muster_grpc::is_not_leader;
 use muster_model::Time;
-use muster_proto::{DiscoverRequest, is_not_leader};
+use muster_proto::DiscoverRequest;
 use muster_store::EtcdConfig;
 use tokio::time::{Instant, sleep};
 

@@ -14,7 +14,8 @@ use std::{net::SocketAddr, sync::LazyLock};
 
 pub use cancelling::survives_cancelled_requests;
 pub use etcd::etcd_of_this_run;
-use muster_controller::{Client, Driver};
+use muster_client::Client;
+use muster_controller::Driver;
 use muster_store::{Config, Store};
 use tempfile::TempDir;
 use tokio::{net::TcpListener, runtime::Runtime, sync::watch, task::JoinSet};
@@ -90,7 +91,7 @@ impl TestStore {
         let (stop, mut tasks) = (CancellationToken::new(), JoinSet::new());
         for driver in drivers {
             let (synced, mut is_synced) = watch::channel(false);
-            tasks.spawn(muster_controller::run(driver, self.client.apart(), stop.clone(), synced));
+            tasks.spawn(muster_executor::run(driver, self.client.apart(), stop.clone(), synced));
             tokio::time::timeout(PATIENCE, is_synced.wait_for(|synced| *synced)).await.unwrap().unwrap();
         }
         Running { stop: stop.drop_guard(), tasks }

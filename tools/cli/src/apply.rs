@@ -5,7 +5,7 @@ mod store;
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
-use muster_controller::Client;
+use muster_client::Client;
 use muster_manifest::{Manifest, Placement, Report};
 use muster_model::Reason;
 use muster_proto::Effect;

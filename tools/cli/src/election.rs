@@ -3,7 +3,7 @@
 use std::{env, time::Duration};
 
 use clap::builder::BoolishValueParser;
-use muster_controller::Election;
+use muster_election::Election;
 
 use crate::flags;
 

@@ -4,10 +4,11 @@ mod subject;
 pub mod tree;
 pub mod why;
 
-use muster_controller::Client;
+use muster_client::Client;
 use muster_explain::Snapshot;
+use muster_grpc::from_grpc;
 use muster_model::Status;
-use muster_proto::{FollowRequest, FollowResponse, Source, from_grpc};
+use muster_proto::{FollowRequest, FollowResponse, Source};
 use tonic::Streaming;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]

@@ -4,7 +4,7 @@ use std::{convert::Infallible, path::PathBuf, time::Duration};
 
 use anyhow::{Context, ensure};
 use futures_util::StreamExt;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_credentials::Credentials;
 use muster_listener::{Listener, Port};
 use tokio::{net::TcpListener, time::timeout};

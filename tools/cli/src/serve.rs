@@ -8,8 +8,8 @@ use std::{
 
 use anyhow::Context;
 use clap::{ArgMatches, Command, FromArgMatches, Subcommand, error::ErrorKind, value_parser};
+use muster_client::Client;
 use muster_cluster::{CONTROLLERS, Controller, KUBELET, Nodes, Options, Supervisor};
-use muster_controller::Client;
 use muster_credentials::Credentials;
 
 use crate::{

@@ -8,8 +8,9 @@ use std::{
 
 use anyhow::{Context, bail, ensure};
 use clap::Subcommand;
-use muster_controller::Client;
-use muster_proto::{SnapshotRequest, from_grpc};
+use muster_client::Client;
+use muster_grpc::from_grpc;
+use muster_proto::SnapshotRequest;
 use muster_store::{SNAPSHOT_MAGIC, Snapshot};
 use tempfile::NamedTempFile;
 

@@ -11,8 +11,8 @@ use std::{
 };
 
 use clap::builder::PossibleValuesParser;
+use muster_client::Client;
 use muster_cluster::{CONTROLLERS, DASHBOARD, Kubeconfig, Listeners, Options, Running};
-use muster_controller::Client;
 use muster_manifest::Placement;
 
 use self::claim::Claim;

@@ -98,7 +98,7 @@ impl Options {
 
 #[cfg(test)]
 mod tests {
-    use muster_controller::Client;
+    use muster_client::Client;
     use muster_proto::ListRequest;
     use tokio::net::TcpListener;
 

@@ -2,7 +2,7 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
-use muster_controller::Client;
+use muster_client::Client;
 use muster_credentials::{Credentials, Kubeconfig};
 use muster_store::Store;
 use tokio::{net::TcpListener, task::spawn_blocking};

@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, fmt::Display, future::pending, time::Duration};
 
-use muster_controller::{Client, Election};
+use muster_client::Client;
 use muster_credentials::Credentials;
+use muster_election::Election;
 use muster_store::Store;
 use tokio::{
     net::TcpListener,
@@ -51,7 +52,7 @@ impl Supervisor {
         for driver in (controller.drivers)(nodes) {
             let (report, synced) = watch::channel(false);
             self.synced.push(synced);
-            let run = muster_controller::run(driver, client.clone(), self.clients.stop.clone(), report);
+            let run = muster_executor::run(driver, client.clone(), self.clients.stop.clone(), report);
             self.clients.spawn(controller.name, async {
                 run.await;
                 Ok::<_, String>(())
@@ -64,7 +65,7 @@ impl Supervisor {
         let ((report, synced), drivers) = (watch::channel(false), controller.drivers);
         self.synced.push(synced);
         let stop = self.clients.stop.clone();
-        let run = muster_controller::run_elected(election, move || drivers(&nodes), client, stop, report);
+        let run = muster_election::run_elected(election, move || drivers(&nodes), client, stop, report);
         self.clients.spawn(controller.name, run);
     }
 

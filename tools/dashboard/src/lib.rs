@@ -10,7 +10,7 @@ mod view;
 
 use std::{sync::Arc, time::Duration};
 
-use muster_controller::Client;
+use muster_client::Client;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 

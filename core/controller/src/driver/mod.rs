@@ -12,7 +12,7 @@ use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse};
 
 use crate::{Controller, Unreadable};
 
-/// Any controller, ready for [`run`](crate::run) or for anything else that can play the store.
+/// Any controller, ready for `muster-executor` or for anything else that can play the store.
 pub struct Driver(Box<dyn Drive>);
 
 impl Driver {

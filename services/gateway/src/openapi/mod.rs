@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use http::{StatusCode, header::ACCEPT};
-use muster_controller::Client;
+use muster_client::Client;
 use muster_model::{Json, Status, schema::table};
 use muster_proto::{Encoding, GetRequest, Resource};
 use parking_lot::Mutex;

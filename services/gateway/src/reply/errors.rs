@@ -19,7 +19,7 @@ fn with_empty_details(reason: Reason, message: &str) -> Status {
 }
 
 pub fn from_store(error: tonic::Status) -> Status {
-    muster_proto::from_grpc(&error)
+    muster_grpc::from_grpc(&error)
 }
 
 /// For reads, which clients repeat by themselves when told to. A write may have landed, so it gets no such advice.

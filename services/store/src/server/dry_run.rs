@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use muster_grpc::from_grpc;
 use muster_model::{Reason, Status, Time};
-use muster_proto::{BatchRequest, BatchResponse, WriteResult, from_grpc, write_result::Outcome};
+use muster_proto::{BatchRequest, BatchResponse, WriteResult, write_result::Outcome};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 use tonic::Streaming;
 

@@ -7,7 +7,8 @@ use std::{
 };
 
 use futures_util::future::BoxFuture;
-use muster_proto::{MAX_REQUEST_BYTES, not_leader, store_server::StoreServer};
+use muster_grpc::{not_leader, store_server::StoreServer};
+use muster_proto::MAX_REQUEST_BYTES;
 use tokio::sync::watch;
 use tonic::{body::Body, server::NamedService};
 use tonic_health::{ServingStatus, server::HealthReporter};

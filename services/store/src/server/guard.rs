@@ -7,8 +7,8 @@ use std::{
 };
 
 use futures_util::future::Either;
+use muster_grpc::to_grpc;
 use muster_model::{Reason, Status};
-use muster_proto::to_grpc;
 use subtle::ConstantTimeEq;
 
 use super::incoming::Origin;

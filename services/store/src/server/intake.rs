@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream::try_unfold};
+use muster_grpc::to_grpc;
 use muster_model::Status;
-use muster_proto::{BatchRequest, BatchResponse, to_grpc};
+use muster_proto::{BatchRequest, BatchResponse};
 use tokio::sync::oneshot;
 use tonic::Streaming;
 

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt};
+use muster_grpc::{store_server::Store, to_grpc};
 use muster_model::{Reason, Status, Time};
 use muster_proto::{
     BatchRequest, BatchResponse, Conditions, CreateRequest, DeleteCollectionRequest, DeleteRequest, DiscoverRequest,
     DiscoverResponse, Encoding, FollowRequest, FollowResponse, Form, GetRequest, ListRequest, ListResponse,
     ObjectResponse, PatchRequest, READ_AHEAD, SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest,
-    WatchResponse, Write, store_server::Store, to_grpc, write, write_result::Outcome,
+    WatchResponse, Write, write, write_result::Outcome,
 };
 use tonic::{Request, Response, Streaming};
 

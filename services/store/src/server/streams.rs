@@ -6,8 +6,9 @@ use futures_util::{
     StreamExt,
     stream::{BoxStream, try_unfold},
 };
+use muster_grpc::to_grpc;
 use muster_model::{Reason, Revision, Status, Time};
-use muster_proto::{FollowRequest, FollowResponse, WatchRequest, WatchResponse, to_grpc};
+use muster_proto::{FollowRequest, FollowResponse, WatchRequest, WatchResponse};
 use tokio::{
     sync::{OwnedSemaphorePermit, watch},
     time::{Instant, Interval, MissedTickBehavior, interval_at},

@@ -1,7 +1,7 @@
 //! Who sees a commit while its sync is held up.
 
 use futures_util::FutureExt;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_proto::{CreateRequest, FollowRequest, FollowResponse, GetRequest, READ_AHEAD};
 use muster_testkit::{PATIENCE, TOKEN, objects::config_map};
 use tokio::time::timeout;

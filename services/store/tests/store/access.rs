@@ -1,4 +1,4 @@
-use muster_controller::Client;
+use muster_client::Client;
 use muster_proto::{
     CreateRequest, FollowRequest, GetRequest, ListRequest, Source, WatchRequest, from_struct, to_struct,
 };

@@ -1,7 +1,7 @@
 //! The `StreamBatches` call.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use muster_controller::Client;
+use muster_client::Client;
 use muster_proto::{BatchRequest, BatchResponse, CreateRequest, Write, write::Request, write_result::Outcome};
 use muster_testkit::{PATIENCE, TestStore, objects::config_map};
 use tokio::{sync::oneshot, time::timeout};

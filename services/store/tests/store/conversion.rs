@@ -1,7 +1,8 @@
 //! Versions that a webhook should convert between.
 
+use muster_grpc::from_grpc;
 use muster_model::Status;
-use muster_proto::{GetRequest, ListRequest, WatchRequest, from_grpc};
+use muster_proto::{GetRequest, ListRequest, WatchRequest};
 use muster_testkit::{
     TestStore,
     objects::{app_definition, bare, with},

@@ -1,6 +1,7 @@
 //! The `DryRun` call.
 
-use muster_proto::{BatchRequest, CreateRequest, Write, from_grpc, write::Request, write_result::Outcome};
+use muster_grpc::from_grpc;
+use muster_proto::{BatchRequest, CreateRequest, Write, write::Request, write_result::Outcome};
 use muster_testkit::{
     TestStore,
     objects::{config_map, namespace, with},

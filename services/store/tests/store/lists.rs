@@ -1,5 +1,6 @@
+use muster_grpc::from_grpc;
 use muster_model::{Reason, Status};
-use muster_proto::{Encoding, Form, ListRequest, from_grpc};
+use muster_proto::{Encoding, Form, ListRequest};
 use muster_testkit::{
     TestStore,
     objects::{config_map, pod, with},

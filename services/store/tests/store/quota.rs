@@ -28,7 +28,7 @@ async fn parallel_clients_get_exactly_the_quota_and_no_conflict() {
     let create = async |number| {
         let request = CreateRequest { json: pod(&format!("web-{number}")).to_string().into(), ..Default::default() };
         let result = store.client().apart().store().create(request).await;
-        result.err().map(|error| muster_proto::from_grpc(&error).reason)
+        result.err().map(|error| muster_grpc::from_grpc(&error).reason)
     };
     let refusals: Vec<_> = join_all((0..64).map(create)).await.into_iter().flatten().collect();
     assert_eq!(refusals, [Reason::Forbidden; 44]);

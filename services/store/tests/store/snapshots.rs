@@ -1,7 +1,7 @@
 use std::{fs, path::Path};
 
 use bytes::Bytes;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_model::Json;
 use muster_proto::{ListRequest, SnapshotRequest};
 use muster_store::{Config, RestoreError, Snapshot, Store};

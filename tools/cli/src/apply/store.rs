@@ -1,13 +1,13 @@
 //! The calls that an apply makes.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use muster_controller::Client;
+use muster_client::Client;
+use muster_grpc::from_grpc;
 use muster_manifest::{Change, Kind, Prepared};
 use muster_model::{Reason, Status};
 use muster_proto::{
     BatchRequest, CreateRequest, DiscoverRequest, Effect, Encoding, FieldValidation, GetRequest, MAX_REQUEST_BYTES,
-    ObjectResponse, PatchRequest, PatchType, Resource, Write, WriteOptions, WriteResult, from_grpc, write::Request,
-    write_result,
+    ObjectResponse, PatchRequest, PatchType, Resource, Write, WriteOptions, WriteResult, write::Request, write_result,
 };
 use serde_json::Value;
 

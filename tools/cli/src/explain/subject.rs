@@ -1,11 +1,12 @@
 //! The object that a command is about, named as in kubectl.
 
 use anyhow::{Context, bail, ensure};
-use muster_controller::Client;
+use muster_client::Client;
 use muster_explain::{Snapshot, Target};
+use muster_grpc::from_grpc;
 use muster_manifest::suggestion;
 use muster_model::quote;
-use muster_proto::{DiscoverRequest, Resource, from_grpc};
+use muster_proto::{DiscoverRequest, Resource};
 
 use crate::find::ClusterFlags;
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_explain::{Explainer, Health, Node, Scope, Snapshot};
 use muster_model::{Status, Time};
 use muster_proto::Source;

@@ -3,10 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::Context;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_explain::{Explainer, Trial};
+use muster_grpc::from_grpc;
 use muster_model::{Reason, Time};
-use muster_proto::{CreateRequest, from_grpc};
+use muster_proto::CreateRequest;
 
 use super::{
     Mirror, Output,

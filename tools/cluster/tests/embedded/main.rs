@@ -10,8 +10,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use muster_client::Client;
 use muster_cluster::{Cluster, Error, Kubeconfig, Options};
-use muster_controller::Client;
 use muster_proto::{CreateRequest, Encoding, ListRequest};
 use muster_testkit::objects::workload;
 use serde_json::Value;

@@ -5,7 +5,7 @@ mod subject;
 mod undo;
 
 pub use kinds::Kind;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_model::{Json, Status, keys::DOWN, quote};
 use muster_proto::PatchType;
 use serde::Deserialize;

@@ -1,9 +1,10 @@
 //! The calls to the store about the object of an action.
 
-use muster_controller::Client;
+use muster_client::Client;
+use muster_grpc::from_grpc;
 use muster_model::{Json, Status};
 use muster_proto::{
-    Conditions, DeleteRequest, Encoding, GetRequest, ListRequest, PatchRequest, PatchType, WriteOptions, from_grpc,
+    Conditions, DeleteRequest, Encoding, GetRequest, ListRequest, PatchRequest, PatchType, WriteOptions,
 };
 use serde_json::Value;
 

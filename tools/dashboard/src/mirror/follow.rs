@@ -2,7 +2,8 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use muster_controller::{Backoff, Client};
+use muster_client::Client;
+use muster_controller::Backoff;
 use muster_model::Time;
 use muster_proto::FollowRequest;
 use tokio::{

@@ -12,7 +12,7 @@ use std::{
 
 pub use cluster::Cluster;
 pub use event::{EventRow, shortened, target};
-use muster_controller::Client;
+use muster_client::Client;
 use parking_lot::Mutex;
 pub use timeline::Timeline;
 use tokio::{sync::watch, time::sleep};

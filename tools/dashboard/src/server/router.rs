@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::{Method, Request};
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_listener::Peer;
 use muster_model::{Reason, Status};
 use tokio::time::timeout;

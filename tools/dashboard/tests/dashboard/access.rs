@@ -1,6 +1,6 @@
 //! Who is answered, and what never leaves.
 
-use muster_controller::Client;
+use muster_client::Client;
 use muster_dashboard::link_token;
 use muster_testkit::{
     TOKEN,

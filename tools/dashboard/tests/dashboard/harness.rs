@@ -6,7 +6,7 @@ use http::{Request, Response};
 use http_body_util::BodyExt;
 use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
-use muster_controller::Client;
+use muster_client::Client;
 use muster_dashboard::Config;
 use muster_model::Json;
 use muster_testkit::{PATIENCE, TOKEN, TestStore};

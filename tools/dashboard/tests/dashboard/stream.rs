@@ -1,6 +1,6 @@
 //! What a viewer is sent, and what that costs the store.
 
-use muster_controller::Client;
+use muster_client::Client;
 use muster_model::Json;
 use muster_testkit::{
     PATIENCE, TOKEN, TestStore,

@@ -2,10 +2,9 @@
 
 use std::{sync::LazyLock, time::Instant};
 
+use muster_controller::{Driver, Step};
 use muster_metrics::{Histogram, HistogramVec, IntGauge, IntGaugeVec, gauges, timings};
 use muster_model::{Revision, Time};
-
-use crate::{Driver, Step};
 
 const BY_CONTROLLER: &[&str] = &["controller"];
 
@@ -18,8 +17,6 @@ static WATCH_LAG: LazyLock<HistogramVec> = LazyLock::new(|| {
     let help = "Time from the reply to a batch until the controller's stream has passed it.";
     timings("muster_controller_watch_lag_seconds", help, BY_CONTROLLER)
 });
-pub(crate) static LEADING: LazyLock<IntGaugeVec> =
-    LazyLock::new(|| gauges("muster_controller_is_leader", "1 while this replica holds the Lease.", &["lease"]));
 
 pub(crate) struct Meter {
     queue_depth: IntGauge,

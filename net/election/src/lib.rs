@@ -4,12 +4,17 @@ mod candidate;
 #[cfg(test)]
 mod tests;
 
-use std::{future::pending, time::Duration};
+use std::{future::pending, sync::LazyLock, time::Duration};
 
 pub use candidate::Election;
 use candidate::{Call, Candidate};
+use muster_client::Client;
+use muster_controller::Driver;
+use muster_executor::{QUIET_FAILURES, run};
+use muster_grpc::from_grpc;
+use muster_metrics::{IntGaugeVec, gauges};
 use muster_model::{Reason, Status, Time};
-use muster_proto::{CreateRequest, ELECTION_NAMESPACE, Encoding, Fence, GetRequest, UpdateRequest, from_grpc};
+use muster_proto::{CreateRequest, ELECTION_NAMESPACE, Encoding, Fence, GetRequest, UpdateRequest};
 use serde_json::Value;
 use tokio::{
     sync::watch,
@@ -18,7 +23,8 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Client, Driver, executor::QUIET_FAILURES, metrics, run};
+static LEADING: LazyLock<IntGaugeVec> =
+    LazyLock::new(|| gauges("muster_controller_is_leader", "1 while this replica holds the Lease.", &["lease"]));
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(30);
 const RESIGN_TIMEOUT: Duration = Duration::from_secs(1);
@@ -81,7 +87,7 @@ async fn serve_terms(
     drivers: impl Fn() -> Vec<Driver>,
     lease: &Lease<'_>,
 ) -> JoinError {
-    let leading = metrics::LEADING.with_label_values(&[&lease.name]);
+    let leading = LEADING.with_label_values(&[&lease.name]);
     loop {
         let fence = fences.borrow_and_update().clone();
         leading.set(fence.is_some().into());

@@ -1,11 +1,10 @@
 //! Carries a controller's batches to the store, on a stream that stays open between them.
 
+use muster_client::Client;
 use muster_proto::{BatchRequest, BatchResponse};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Status, Streaming};
-
-use crate::Client;
 
 /// The stream opens with the first batch, so a controller that never writes has none.
 #[derive(Default)]

@@ -1,18 +1,23 @@
 //! The I/O around a [`Driver`]. It decides nothing.
 
+mod batches;
+mod metrics;
+
 use std::{future::pending, mem::take, pin::Pin, time::Duration};
 
+use muster_client::Client;
+use muster_controller::{Backoff, Driver, Step};
 use muster_model::Time;
 use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse, READ_AHEAD};
 use tokio::{sync::watch, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Request, Status, Streaming, metadata::MetadataValue};
 
-use crate::{Backoff, Client, Driver, Step, batches::Batches, metrics::Meter};
+use crate::{batches::Batches, metrics::Meter};
 
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(5), longest: Duration::from_secs(1) };
 /// Services start in any order, so the first few failures to connect are no news.
-pub(crate) const QUIET_FAILURES: u32 = 10;
+pub const QUIET_FAILURES: u32 = 10;
 const BATCH_TIMEOUT: Duration = Duration::from_secs(60);
 /// Timers stand still while a machine sleeps, so a long wait looks at the wall clock this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(30);

@@ -2,13 +2,13 @@
 
 use std::{sync::Arc, time::Duration};
 
-use muster_proto::store_server::SERVICE_NAME;
+use muster_controller::Backoff;
+use muster_grpc::store_server::SERVICE_NAME;
 use tokio::{sync::watch, task::JoinSet, time::sleep};
 use tonic::{Status, transport::Channel};
 use tonic_health::pb::{HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient};
 
 use super::dial::Target;
-use crate::Backoff;
 
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(20), longest: Duration::from_secs(1) };
 

@@ -3,37 +3,11 @@
 use muster_model::{Reason, Status};
 use tonic::{Code, metadata::MetadataValue};
 
-use crate::Failure;
-
 const TRAILER: &str = "muster-status-bin";
 const NOT_LEADER: &str = "muster-not-leader";
 /// HTTP/2 peers commonly refuse more than 8 KiB of trailers, and percent-encoding can triple a message.
 const MAX_TRAILER_TEXT: usize = 1500;
 const MAX_TRAILER_STATUS: usize = 2400;
-
-impl From<Status> for Failure {
-    fn from(status: Status) -> Self {
-        let details = status.details.as_ref().and_then(|details| serde_json::to_string(details).ok());
-        Failure {
-            code: status.code.into(),
-            reason: status.reason.as_str().to_owned(),
-            message: status.message,
-            details: details.unwrap_or_default(),
-            warnings: Vec::new(),
-        }
-    }
-}
-
-impl From<Failure> for Status {
-    fn from(failure: Failure) -> Self {
-        Status {
-            code: failure.code.try_into().unwrap_or(500),
-            reason: Reason::named(&failure.reason),
-            message: failure.message,
-            details: serde_json::from_str(&failure.details).ok(),
-        }
-    }
-}
 
 /// The gRPC error for a Status. What does not fit in trailers is cut; `Batch` gives it whole.
 pub fn to_grpc(mut status: Status) -> tonic::Status {

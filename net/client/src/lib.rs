@@ -5,8 +5,9 @@ mod failover;
 mod leader;
 
 use muster_credentials::Kubeconfig;
+use muster_grpc::store_client;
 use muster_model::quote;
-use muster_proto::{Fence, store_client};
+use muster_proto::Fence;
 use tokio::{io::DuplexStream, sync::mpsc::UnboundedSender};
 use tonic::{
     metadata::{Ascii, MetadataValue},
@@ -75,17 +76,17 @@ impl Client {
             .apart()
     }
 
-    /// A controller that is [run](crate::run) with this client writes only while the fence holds.
+    /// A controller that is run with this client writes only while the fence holds.
     #[must_use]
     pub fn behind(&self, fence: Fence) -> Self {
         Self { fence: Some(fence), ..self.clone() }
     }
 
-    pub(crate) fn has_several_stores(&self) -> bool {
+    pub fn has_several_stores(&self) -> bool {
         self.targets.len() > 1
     }
 
-    pub(crate) fn fence(&self) -> Option<Fence> {
+    pub fn fence(&self) -> Option<Fence> {
         self.fence.clone()
     }
 
