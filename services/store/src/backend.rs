@@ -2,9 +2,10 @@
 
 use std::{io, time::Instant};
 
+use muster_apiserver::{Commit, objects::Objects};
 use muster_model::Revision;
 
-use crate::{Commit, disk::Disk, objects::Objects};
+use crate::disk::Disk;
 
 /// Its calls block. After an error it is not used again.
 pub trait Backend: Send {

@@ -1,26 +1,16 @@
-//! The store: every object of a cluster, and every rule of the Kubernetes API.
+//! The store as a service: the rules of `muster-apiserver`, with threads, gRPC, and sled or etcd around them.
 //!
-//! [`Writer`] applies the rules and [`Published`] answers reads; neither does I/O. Between them a [`Commit`]
-//! goes to disk, so that no client sees it before it is durable. [`Store`] adds the threads, gRPC, and sled
-//! or etcd.
+//! A commit goes to the disk before it is published, so that no client sees what a crash could undo.
 
-mod admission;
 mod backend;
 mod config;
 mod disk;
 mod etcd;
-mod object;
-mod objects;
-mod reads;
-mod registry;
 mod server;
 mod snapshot;
-mod writes;
 
-pub use config::{Config, Limits, MAX_OBJECT_BYTES};
+pub use config::Config;
 pub use disk::{FORMAT_VERSION, OpenError};
 pub use etcd::{EtcdConfig, EtcdError};
-pub use reads::{Follower, Published};
 pub use server::{ServeError, Store, runtime_builder};
 pub use snapshot::{RestoreError, SNAPSHOT_MAGIC, SNAPSHOT_VERSION, Snapshot, SnapshotError};
-pub use writes::{Commit, Writer};

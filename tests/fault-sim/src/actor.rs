@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use muster_apiserver::Published;
 use muster_cluster::{CONTROLLERS, Nodes};
 use muster_model::{Revision, Time};
 use muster_proto::BatchResponse;
-use muster_store::Published;
 
 use crate::{mirror::Mirror, store::Call};
 

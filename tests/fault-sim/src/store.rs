@@ -8,9 +8,9 @@ use std::{
 
 use bytes::Bytes;
 use fastrand::Rng;
+use muster_apiserver::{Commit, Published, Settings, Writer};
 use muster_model::{Revision, Status, Time};
 use muster_proto::{BatchRequest, BatchResponse, Delta, WriteResult, write::Request, write_result::Outcome};
-use muster_store::{Commit, Config, Published, Writer};
 
 use crate::mirror::{Mirror, Transition};
 
@@ -64,7 +64,7 @@ pub struct Store {
     pub published: Published,
     /// All that is published but Events, whether or not its kind is served.
     pub mirror: Mirror,
-    config: Config,
+    config: Settings,
     writer: Writer,
     batches: VecDeque<(Rc<Call>, Vec<WriteResult>)>,
     unsynced: VecDeque<(Written, Commit)>,
@@ -73,7 +73,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(rng: &mut Rng, now: Time) -> Result<Self, Status> {
-        let mut config = Config::default();
+        let mut config = Settings::default();
         // With little history, a stream that lags really expires.
         if rng.bool() {
             config.limits.history_bytes = 0;
@@ -88,7 +88,7 @@ impl Store {
         Ok(())
     }
 
-    fn open(config: Config, disk: &Disk, revision: Revision, rng: &mut Rng, now: Time) -> Result<Self, Status> {
+    fn open(config: Settings, disk: &Disk, revision: Revision, rng: &mut Rng, now: Time) -> Result<Self, Status> {
         let mut writer = Writer::new(&config, revision, rng.fork());
         let mut mirror = Mirror::default();
         for (uid, (table, json)) in disk {

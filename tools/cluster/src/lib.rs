@@ -12,9 +12,10 @@ mod supervisor;
 
 pub use embedded::Cluster;
 pub use error::Error;
+pub use muster_apiserver::Limits;
 pub use muster_credentials::Kubeconfig;
 pub use muster_kubelet::Config as Nodes;
-pub use muster_store::{EtcdConfig, Limits};
+pub use muster_store::EtcdConfig;
 pub use options::Options;
 pub use running::{Listeners, Running, reachable};
 pub use services::{CONTROLLERS, Controller, DASHBOARD, KUBELET, QUIET_KUBELET};

@@ -4,8 +4,9 @@ use std::{
     path::PathBuf,
 };
 
+use muster_apiserver::Limits;
 use muster_credentials::Credentials;
-use muster_store::{EtcdConfig, Limits, Store};
+use muster_store::{EtcdConfig, Store};
 
 use crate::{CONTROLLERS, Controller, Error, Nodes};
 

@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
+use muster_apiserver::{Follower, Published};
 use muster_cluster::{Controller, Nodes};
 use muster_controller::{Driver, Step};
 use muster_model::{Reason, Revision, Time};
 use muster_proto::{BatchRequest, BatchResponse, FollowResponse};
-use muster_store::{Follower, Published};
 
 pub struct Actor {
     pub service: &'static Controller,

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 use fastrand::Rng;
+use muster_apiserver::{Follower, Published, Settings, Writer};
 use muster_model::{Revision, Status, Time};
 use muster_proto::{BatchResponse, FollowRequest, Source, Write};
-use muster_store::{Config, Follower, Published, Writer};
 
 /// Its methods publish each write at once. To play a disk that lags, carry the commits between the two yourself.
 pub struct Store {
@@ -15,7 +15,7 @@ pub struct Store {
 impl Store {
     /// `stored` is the table and text of each object that a disk would hold.
     pub fn open<'a>(
-        config: &Config,
+        config: &Settings,
         stored: impl IntoIterator<Item = &'a (String, Bytes)>,
         revision: Revision,
         rng: Rng,

@@ -5,11 +5,11 @@ use std::{
     time::Duration,
 };
 
+use muster_apiserver::{Follower, Published};
 use muster_controller::Conditions;
 use muster_lockstep::Store;
 use muster_model::{Json, Meta, Name, Status, Time, Uid, keys::DOWN, time::seconds};
 use muster_proto::{Delta, Source};
-use muster_store::{Follower, Published};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{

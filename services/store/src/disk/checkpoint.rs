@@ -11,13 +11,13 @@ use std::{
 };
 
 use bytes::Bytes;
+use muster_apiserver::object::Key;
 use muster_model::Name;
 
 use super::{
     integrity::{Checksum, Seal},
     keys::{self, CHUNK_BYTES, SEAL_KEY},
 };
-use crate::object::Key;
 
 /// Keys are written and read in order, so a larger cache saves little.
 const CACHE_BYTES: u64 = 2 << 20;

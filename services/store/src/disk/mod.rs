@@ -29,15 +29,14 @@ pub use folder::{FORMAT_VERSION, OpenError};
 use integrity::{Checksum, LastSynced, Seal};
 use journal::Journal;
 use keys::{CHUNK_BYTES, SEAL_KEY};
+use muster_apiserver::{
+    object::{Change, Key, Object},
+    objects::Objects,
+};
 use muster_model::{Name, Revision};
 use recovery::Recovered;
 pub use restore::restore;
 use worker::Worker;
-
-use crate::{
-    object::{Change, Key, Object},
-    objects::Objects,
-};
 
 /// Events take revisions without touching the disk, so the disk holds a revision this far ahead.
 const REVISIONS_RESERVED: Revision = 100_000;

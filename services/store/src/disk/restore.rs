@@ -8,13 +8,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use muster_apiserver::Commit;
+
 use super::{
     FORMAT_VERSION, OpenError,
     checkpoint::Checkpoint,
     folder::{DRAFT, RESTORING, lock, name_draft, remove, write_format},
     integrity::Seal,
 };
-use crate::{Commit, RestoreError};
+use crate::RestoreError;
 
 /// A restored cluster counts its batches afresh.
 const FIRST_BATCH: u64 = 1;

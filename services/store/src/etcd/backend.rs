@@ -2,13 +2,14 @@
 
 use std::io;
 
+use muster_apiserver::Commit;
 use tokio::{runtime::Handle, sync::oneshot};
 
 use super::{
     EtcdError, Records,
     packing::{Step, pack},
 };
-use crate::{Commit, backend::Backend};
+use crate::backend::Backend;
 
 pub struct EtcdBackend {
     /// Gone after an error.

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use muster_apiserver::object::Change;
 use muster_model::Revision;
 
 use super::{
     keys::{self, Keys},
     rpc::RequestOp,
 };
-use crate::object::Change;
 
 /// Of etcd's 128 operations, one writes the head.
 const MOST_EDITS: usize = 127;
@@ -104,16 +104,17 @@ pub fn pack<'a>(keys: &Keys, units: impl Iterator<Item = &'a [Change]>) -> Vec<S
 
 #[cfg(test)]
 mod tests {
+    use muster_apiserver::Writer;
     use muster_model::Time;
     use muster_proto::{CreateRequest, Write, write::Request};
     use prost::Message;
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::{Config, Writer};
+    use crate::Config;
 
     fn steps_of(objects: impl IntoIterator<Item = Value>) -> (Revision, Vec<Step>) {
-        let (mut writer, now) = (Writer::new(&Config::default(), 0, fastrand::Rng::with_seed(1)), Time::default());
+        let (mut writer, now) = (Writer::new(&Default::default(), 0, fastrand::Rng::with_seed(1)), Time::default());
         writer.tick(now);
         let start = writer.take_commit().revision;
         for object in objects {

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use muster_apiserver::Commit;
 use tokio::time::Instant;
 
 use super::{Campaign, Etcd, EtcdConfig, EtcdError, Lead, Records, keys::Head, members::FIRST_PATIENCE, packing::pack};
-use crate::{Commit, RestoreError};
+use crate::RestoreError;
 
 pub async fn restore(config: &EtcdConfig, cluster: &Commit, overwrite: bool) -> Result<(), RestoreError> {
     let etcd = Arc::new(Etcd::new(config)?);

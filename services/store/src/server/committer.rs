@@ -9,11 +9,12 @@ use std::{
     time::Instant,
 };
 
+use muster_apiserver::Commit;
 use muster_proto::BatchResponse;
 use tokio::sync::oneshot;
 
 use super::{ServeError, metrics, shared::Shared};
-use crate::{Commit, backend::Backend};
+use crate::backend::Backend;
 
 pub struct Handover {
     pub commit: Commit,

@@ -7,12 +7,12 @@ use std::{
     sync::{Arc, mpsc::Sender},
 };
 
+use muster_apiserver::{Writer, registry::DEFINITIONS};
 use muster_model::{Status, Time};
 use muster_proto::{BatchRequest, BatchResponse, Fence, Write, WriteResult, write::Request, write_result::Outcome};
 use tokio::sync::oneshot;
 
 use super::{committer::Handover, shared::Shared};
-use crate::{Writer, registry::DEFINITIONS};
 
 pub const WRITES_A_TURN: usize = 32;
 

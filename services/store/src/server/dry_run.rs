@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use muster_apiserver::Writer;
 use muster_grpc::from_grpc;
 use muster_model::{Reason, Status, Time};
 use muster_proto::{BatchRequest, BatchResponse, WriteResult, write_result::Outcome};
@@ -9,7 +10,7 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use tonic::Streaming;
 
 use super::{shared::Shared, threads::STACK_BYTES};
-use crate::{Config, Writer};
+use crate::Config;
 
 /// Each copy has an index of the whole cluster, so further calls wait their turn.
 const AT_ONCE: usize = 2;
@@ -46,7 +47,7 @@ fn write_to_copy(
     mut batches: mpsc::Receiver<BatchRequest>,
 ) -> Result<BatchResponse, Status> {
     let (objects, revision) = shared.published.read().copy();
-    let mut writer = Writer::holding(&objects, config, revision, fastrand::Rng::new());
+    let mut writer = Writer::holding(&objects, &config.settings(), revision, fastrand::Rng::new());
     let (mut results, mut result_bytes) = (Vec::<WriteResult>::new(), 0);
     for write in std::iter::from_fn(|| batches.blocking_recv()).flat_map(|batch| batch.writes) {
         let mut result = writer.write(write, results.last(), Time::wall_clock());

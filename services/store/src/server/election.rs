@@ -2,13 +2,14 @@
 
 use std::{io, net::SocketAddr, sync::Arc, time::Duration};
 
+use muster_apiserver::Writer;
 use muster_model::Revision;
 use tokio::{sync::watch, task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{ServeError, front::Standing, term::Loaded};
 use crate::{
-    Config, EtcdError, Writer,
+    Config, EtcdError,
     etcd::{Campaign, Etcd, EtcdBackend, Lead, Records},
 };
 
@@ -91,7 +92,7 @@ impl Candidate {
         }
         let backend = Box::new(EtcdBackend::new(records));
         let settle = move || {
-            let mut writer = Writer::new(&config, revision, fastrand::Rng::new());
+            let mut writer = Writer::new(&config.settings(), revision, fastrand::Rng::new());
             for (table, json) in objects {
                 writer.load(&table, json).map_err(|why| EtcdError::Damaged(format!("an object in {table}: {why}")))?;
             }

@@ -24,6 +24,7 @@ use std::{io, sync::Arc, time::Duration};
 use election::Candidate;
 use front::{Front, Standing};
 use incoming::Incoming;
+use muster_apiserver::Writer;
 use muster_proto::{DESCRIPTORS, MAX_REQUEST_BYTES};
 use term::Loaded;
 pub use threads::runtime_builder;
@@ -40,7 +41,7 @@ use tonic::transport::Server;
 use tower::{ServiceBuilder, limit::GlobalConcurrencyLimitLayer};
 use tower_http::trace::{DefaultOnFailure, TraceLayer};
 
-use crate::{Config, EtcdError, OpenError, Writer, backend::Backend, disk::Disk, etcd::Etcd};
+use crate::{Config, EtcdError, OpenError, backend::Backend, disk::Disk, etcd::Etcd};
 
 /// For a call, or for the opening of a stream.
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
@@ -111,7 +112,7 @@ impl Store {
 
 fn load_folder(config: &Config) -> Result<Loaded, OpenError> {
     let mut disk = config.data_dir.as_deref().map(Disk::open).transpose()?;
-    let mut writer = Writer::new(config, disk.as_ref().map_or(0, Disk::revision), fastrand::Rng::new());
+    let mut writer = Writer::new(&config.settings(), disk.as_ref().map_or(0, Disk::revision), fastrand::Rng::new());
     if let Some(disk) = &mut disk {
         disk.load(|table, json| writer.load_well_formed(table, json))?;
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt};
+use muster_apiserver::reads::Page;
 use muster_grpc::{store_server::Store, to_grpc};
 use muster_model::{Reason, Status, Time};
 use muster_proto::{
@@ -21,7 +22,7 @@ use super::{
     shared::Shared,
     streams::{self, Stream, stopping},
 };
-use crate::{reads::Page, snapshot};
+use crate::snapshot;
 
 /// A longer page is rendered off the threads that serve calls.
 const SHORT_PAGE: usize = 256;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use muster_apiserver::{Commit, Published, reads::Ahead, registry::Registry};
 use muster_model::{Name, Revision};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -9,7 +10,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{metrics, seats::Seats};
-use crate::{Commit, Config, Published, reads::Ahead, registry::Registry};
+use crate::Config;
 
 pub struct Shared {
     pub published: RwLock<Published>,

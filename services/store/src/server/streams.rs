@@ -6,6 +6,7 @@ use futures_util::{
     StreamExt,
     stream::{BoxStream, try_unfold},
 };
+use muster_apiserver::reads::{Follower, Watcher};
 use muster_grpc::to_grpc;
 use muster_model::{Reason, Revision, Status, Time};
 use muster_proto::{FollowRequest, FollowResponse, WatchRequest, WatchResponse};
@@ -15,7 +16,6 @@ use tokio::{
 };
 
 use super::{metrics, seats::Seats, shared::Shared};
-use crate::reads::{Follower, Watcher};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(5);
 

@@ -2,6 +2,7 @@
 
 use std::{io, sync::Arc};
 
+use muster_apiserver::{Published, Writer};
 use muster_model::Time;
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -10,7 +11,7 @@ use super::{
     ServeError, committer, desk::Desk, dry_run::DryRuns, intake::Intake, service::Service, shared::Shared,
     writer_thread,
 };
-use crate::{Config, Published, Writer, backend::Backend};
+use crate::{Config, backend::Backend};
 
 /// A cluster that has been read, and has all that the store owes it.
 pub struct Loaded {

@@ -1,6 +1,7 @@
 //! Who sees a commit while its sync is held up.
 
 use futures_util::FutureExt;
+use muster_apiserver::Commit;
 use muster_client::Client;
 use muster_proto::{CreateRequest, FollowRequest, FollowResponse, GetRequest, READ_AHEAD};
 use muster_testkit::{PATIENCE, TOKEN, objects::config_map};
@@ -8,7 +9,6 @@ use tokio::time::timeout;
 use tonic::{Code, Request, Streaming};
 
 use super::*;
-use crate::Commit;
 
 /// Each sync waits for a message, until the sender is dropped.
 struct Gated(std::sync::mpsc::Receiver<()>);
@@ -38,7 +38,7 @@ async fn deltas(stream: &mut Streaming<FollowResponse>) -> usize {
 async fn only_a_stream_in_the_process_that_asks_sees_a_write_before_it_is_durable() {
     let (config, (gate, gated)) = (Config { token: TOKEN.into(), ..Config::default() }, std::sync::mpsc::channel());
     gate.send(()).unwrap();
-    let writer = Writer::new(&config, 0, fastrand::Rng::with_seed(0));
+    let writer = Writer::new(&config.settings(), 0, fastrand::Rng::with_seed(0));
     let loaded = Loaded::settle(writer, Some(Box::new(Gated(gated))), &config).unwrap();
     let store = Store { config, source: Source::Loaded(loaded.into()), pipes: mpsc::unbounded_channel() };
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();

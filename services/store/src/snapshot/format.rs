@@ -8,10 +8,9 @@
 //! ```
 
 use bytes::Bytes;
+use muster_apiserver::objects::Objects;
 use muster_model::{Name, Revision};
 use ring::digest::{Context, SHA256, digest};
-
-use crate::objects::Objects;
 
 /// Raise it with any change that an older release would misread, and go on reading the older ones.
 pub const SNAPSHOT_VERSION: u32 = 1;

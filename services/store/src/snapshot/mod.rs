@@ -7,12 +7,13 @@ use std::{path::Path, time::Duration};
 use bytes::Bytes;
 pub use format::{SNAPSHOT_MAGIC, SNAPSHOT_VERSION, SnapshotError};
 pub(crate) use format::{encode, hex};
-use muster_model::{Name, Revision, Time};
-
-use crate::{
-    Commit, Config, EtcdConfig, EtcdError, OpenError, Writer, disk, etcd,
+use muster_apiserver::{
+    Commit, Writer,
     object::{Change, with_revision},
 };
+use muster_model::{Name, Revision, Time};
+
+use crate::{EtcdConfig, EtcdError, OpenError, disk, etcd};
 
 /// A store that has just been restored can be this far ahead of the clock: it reserves revisions.
 const AHEAD_OF_CLOCK: Revision = 1_000_000;
@@ -91,7 +92,7 @@ impl Snapshot {
 
 /// Reads objects as a store would at its start, and gives them in order of revision.
 fn creations(objects: impl Iterator<Item = (Name, Bytes)>, revision: Revision) -> Result<Commit, SnapshotError> {
-    let mut writer = Writer::new(&Config::default(), revision, fastrand::Rng::new());
+    let mut writer = Writer::new(&Default::default(), revision, fastrand::Rng::new());
     for (table, json) in objects {
         writer.load(&table, json).map_err(|error| SnapshotError::Damaged(format!("an object in {table}: {error}")))?;
     }

@@ -1,9 +1,9 @@
 use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
+use muster_apiserver::MAX_OBJECT_BYTES;
 use muster_model::{Reason, schema::MAX_DEPTH, selector::MAX_SELECTOR_BYTES};
 use muster_proto::{BatchRequest, CreateRequest, ListRequest, WatchRequest, write::Request};
-use muster_store::MAX_OBJECT_BYTES;
 use muster_testkit::{
     PATIENCE, TestStore,
     objects::{bare, config_map, pod, with},

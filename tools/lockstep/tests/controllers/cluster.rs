@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use muster_apiserver::Settings;
 use muster_cluster::{CONTROLLERS, KUBELET, Nodes, QUIET_KUBELET};
 use muster_lockstep::{Actor, Store};
 use muster_model::{Json, Time};
@@ -10,7 +11,6 @@ use muster_proto::{
     CreateRequest, DeleteRequest, Encoding, PatchRequest, PatchType, Source, Write, write::Request,
     write_result::Outcome,
 };
-use muster_store::Config;
 use serde_json::Value;
 
 /// More rounds than these in one instant are a hot loop.
@@ -35,7 +35,7 @@ pub fn resource_of(object: &Value) -> String {
 impl Cluster {
     pub fn start() -> Self {
         let now = Time::from_seconds(1_800_000_000);
-        let store = Store::open(&Config::default(), [], 0, Rng::with_seed(1), now).unwrap();
+        let store = Store::open(&Settings::default(), [], 0, Rng::with_seed(1), now).unwrap();
         let mut cluster = Self { now, store, actors: Vec::new(), created: Vec::new(), garbled: None };
         cluster.restart_controllers();
         cluster

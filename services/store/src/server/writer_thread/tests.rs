@@ -1,5 +1,6 @@
 //! Which batches a caller makes itself. No writer thread runs here, so whatever is left to it stays in `orders`.
 
+use muster_apiserver::{Published, Writer, registry::DEFINITIONS};
 use muster_proto::{BatchRequest, CreateRequest, Write, write::Request};
 use muster_testkit::objects::config_map;
 use serde_json::{Value, json};
@@ -8,9 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::*;
 use crate::{
-    Config, Published, Writer,
-    registry::DEFINITIONS,
-    runtime_builder,
+    Config, runtime_builder,
     server::{committer::Handover, shared::Shared},
 };
 
@@ -23,7 +22,7 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let config = Config::default();
-        let mut writer = Writer::new(&config, 0, fastrand::Rng::with_seed(0));
+        let mut writer = Writer::new(&config.settings(), 0, fastrand::Rng::with_seed(0));
         writer.tick(Time::wall_clock());
         writer.take_commit();
         let shared = Shared::new(Published::new(&writer, &config.limits), &config, CancellationToken::new());

@@ -38,7 +38,7 @@ pub struct Published {
     history_bytes: usize,
     held_history_bytes: usize,
     /// Only the gRPC server takes holds, so a store on a virtual clock never looks at the real one.
-    pub(crate) holds: Holds,
+    pub holds: Holds,
 }
 
 impl Published {
@@ -70,15 +70,15 @@ impl Published {
         self.revision
     }
 
-    pub(crate) fn objects(&self) -> &Objects {
+    pub fn objects(&self) -> &Objects {
         &self.objects
     }
 
-    pub(crate) fn copy(&self) -> (Objects, Revision) {
+    pub fn copy(&self) -> (Objects, Revision) {
         (self.objects.clone(), self.revision)
     }
 
-    pub(crate) fn registry(&self) -> &Arc<Registry> {
+    pub fn registry(&self) -> &Arc<Registry> {
         &self.registry
     }
 

@@ -20,13 +20,13 @@ use muster_proto::{CreateRequest, Encoding, PatchRequest, PatchType, write::Requ
 use serde_json::{Value, json};
 
 use crate::{
-    Config,
+    Settings,
     object::{Change, Key, Object},
     writes::{Attempt, Cluster},
 };
 
 /// In the order in which they run.
-pub fn modules(config: &Config) -> Vec<Box<dyn Admission>> {
+pub fn modules(config: &Settings) -> Vec<Box<dyn Admission>> {
     vec![
         Box::new(namespaces::NamespaceLifecycle),
         Box::new(provisioning::Provisioning::new(&config.ca_pem)),

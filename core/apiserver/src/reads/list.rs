@@ -38,7 +38,7 @@ struct Place {
 }
 
 impl Published {
-    pub(crate) fn list(&self, request: &ListRequest) -> Result<Page, Status> {
+    pub fn list(&self, request: &ListRequest) -> Result<Page, Status> {
         validate(request)?;
         let resource = self.registry.named(&request.resource)?;
         let filter = Filter::new(resource, &request.namespace, &request.label_selector, &request.field_selector)?;

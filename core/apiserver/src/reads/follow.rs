@@ -71,7 +71,7 @@ impl Follower {
         })
     }
 
-    pub(crate) fn tables(&self) -> impl Iterator<Item = Name> {
+    pub fn tables(&self) -> impl Iterator<Item = Name> {
         self.feeds.iter().map(|feed| feed.filter.resource.table.clone())
     }
 
@@ -82,7 +82,7 @@ impl Follower {
     }
 
     /// The same, with commits that go on from `published`.
-    pub(crate) fn next_with(
+    pub fn next_with(
         &mut self,
         published: &Published,
         ahead: &Ahead,

@@ -30,7 +30,7 @@ use replica::{Original, Originals};
 use serde_json::Value;
 
 use crate::{
-    Config,
+    Settings,
     admission::{self, Admission, FollowUp},
     object::{Change, Key, Object},
     objects::Objects,
@@ -60,16 +60,16 @@ pub struct Writer {
 
 /// Changes that reach the disk, and then the readers, all together.
 pub struct Commit {
-    pub(crate) changes: Vec<Change>,
+    pub changes: Vec<Change>,
     /// Positions in `changes`.
     unit_ends: Vec<usize>,
-    pub(crate) registry: Arc<Registry>,
+    pub registry: Arc<Registry>,
     pub revision: Revision,
 }
 
 impl Commit {
     /// The tables that it changes, some perhaps more than once.
-    pub(crate) fn tables(&self) -> impl Iterator<Item = Name> {
+    pub fn tables(&self) -> impl Iterator<Item = Name> {
         self.changes.chunk_by(|one, next| one.table == next.table).flat_map(<[_]>::first).map(|run| run.table.clone())
     }
 
@@ -83,7 +83,7 @@ impl Commit {
     }
 
     /// The changes of each write, with those that the store made because of it. A backend never cuts one.
-    pub(crate) fn units(&self) -> impl Iterator<Item = &[Change]> {
+    pub fn units(&self) -> impl Iterator<Item = &[Change]> {
         let ends = self.unit_ends.iter().copied().chain([self.changes.len()]);
         ends.scan(0, |start, end| self.changes.get(std::mem::replace(start, end)..end))
     }
@@ -100,7 +100,7 @@ struct Done {
 
 impl Writer {
     /// An empty cluster at this revision. Give it what was stored with [`Writer::load`], then call [`Writer::tick`].
-    pub fn new(config: &Config, revision: Revision, rng: Rng) -> Self {
+    pub fn new(config: &Settings, revision: Revision, rng: Rng) -> Self {
         Self {
             cluster: Cluster { objects: Objects::default(), registry: Arc::new(Registry::built_in()) },
             admission: admission::modules(config),
@@ -116,7 +116,7 @@ impl Writer {
     }
 
     /// A writer of its own for some objects, as if it had loaded them.
-    pub(crate) fn holding(objects: &Objects, config: &Config, revision: Revision, rng: Rng) -> Self {
+    pub fn holding(objects: &Objects, config: &Settings, revision: Revision, rng: Rng) -> Self {
         let mut writer = Self::new(config, revision, rng);
         for (table, object) in objects.all() {
             writer.take_in(table.clone(), object.clone());
@@ -129,7 +129,7 @@ impl Writer {
         self.load_well_formed(table, json)
     }
 
-    pub(crate) fn load_well_formed(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
+    pub fn load_well_formed(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
         let rules = self.cluster.registry.named(table).ok().and_then(|resource| resource.indexing_rules());
         let whole = Paths::default();
         let object = Object::load(json, if table == "pods" { &part::POD_INDEX } else { &whole }, rules)?;
@@ -142,7 +142,7 @@ impl Writer {
         self.apply(&Change { revision, table, key, old: None, new: Some(object) }, created);
     }
 
-    pub(crate) fn cluster(&self) -> &Cluster {
+    pub fn cluster(&self) -> &Cluster {
         &self.cluster
     }
 

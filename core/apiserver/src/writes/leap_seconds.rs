@@ -21,7 +21,7 @@ const OBJECT_META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta";
 
 impl Writer {
     /// Moves each leap second to the second before it, in a change of its own. Text that only looks like one stays.
-    pub(crate) fn mend_leap_seconds(&mut self, now: Time) {
+    pub fn mend_leap_seconds(&mut self, now: Time) {
         let finder = Finder::new(LEAP_SECOND);
         let suspects = self.cluster.objects.all().filter(|(_, object)| finder.find(&object.json).is_some());
         let suspects: Vec<_> = suspects.map(|(table, object)| (table.clone(), object.clone())).collect();

@@ -7,7 +7,7 @@ use muster_testkit::objects::{bare, config_map, with};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{Config, Follower, Writer};
+use crate::{Follower, Settings, Writer};
 
 /// The store's stages, each moved by hand, and one stream of ConfigMaps and Secrets.
 struct Stages {
@@ -20,7 +20,7 @@ struct Stages {
 
 impl Stages {
     fn new() -> Self {
-        let config = Config::default();
+        let config = Settings::default();
         let mut writer = Writer::new(&config, 0, Rng::with_seed(0));
         writer.tick(Time::default());
         writer.take_commit();

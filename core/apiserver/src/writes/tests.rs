@@ -12,7 +12,7 @@ use muster_testkit::objects::{bare, with};
 use serde_json::{Value, json};
 
 use super::Writer;
-use crate::{Config, object::Object};
+use crate::{Settings, object::Object};
 
 /// Two writers that draw the same names. `long` is asked in ways that rule out a short cut.
 struct Twins {
@@ -23,7 +23,7 @@ struct Twins {
 }
 
 impl Twins {
-    fn new(config: &Config) -> Self {
+    fn new(config: &Settings) -> Self {
         let now = "2026-01-01T00:00:00Z".parse().unwrap();
         let [short, long] = [(); 2].map(|()| {
             let mut writer = Writer::new(config, 0, Rng::with_seed(7));
@@ -123,7 +123,7 @@ fn replica(restart_policy: &str) -> Value {
 
 #[test]
 fn a_replica_is_what_the_rules_would_make_now() {
-    let mut config = Config::default();
+    let mut config = Settings::default();
     config.limits.pods = 9;
     let (mut twins, pod) = (Twins::new(&config), replica("Always"));
     let create_three = |twins: &mut Twins| (0..3).for_each(|_| drop(twins.create(&pod).unwrap()));
@@ -155,7 +155,7 @@ fn replicas_of_several_templates_follow_whatever_shapes_or_refuses_them() {
         ("namespaces", bare("v1", "Namespace", "shop")),
         ("nodes", bare("v1", "Node", "a")),
     ];
-    let (mut twins, mut rng, mut made) = (Twins::new(&Config::default()), Rng::with_seed(2), 0);
+    let (mut twins, mut rng, mut made) = (Twins::new(&Settings::default()), Rng::with_seed(2), 0);
     for _ in 0..600 {
         twins.now = twins.now + Duration::from_millis(rng.u64(..700));
         if rng.u8(..12) > 0 {
@@ -171,7 +171,7 @@ fn replicas_of_several_templates_follow_whatever_shapes_or_refuses_them() {
 
 #[test]
 fn no_replica_is_made_for_an_owner_that_has_gone() {
-    let mut twins = Twins::new(&Config::default());
+    let mut twins = Twins::new(&Settings::default());
     let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "template": template("Always")});
     twins.create(&with(bare("apps/v1", "ReplicaSet", "web"), json!({"spec": spec}))).unwrap();
     let uid = twins.short.cluster.objects.get("replicasets.apps", "default", "web").unwrap().meta.uid.to_string();
@@ -201,7 +201,7 @@ fn a_pods_life_is_the_same_when_only_parts_of_it_are_parsed() {
         json!({}),
         json!(null),
     ];
-    let (mut twins, mut rng, mut refusals) = (Twins::new(&Config::default()), Rng::with_seed(1), 0);
+    let (mut twins, mut rng, mut refusals) = (Twins::new(&Settings::default()), Rng::with_seed(1), 0);
     for _ in 0..60 {
         let mut pod = replica(rng.choice(["Always", "OnFailure", "Never"]).unwrap());
         pod.field("metadata").set("finalizers", rng.bool().then(|| json!(["example.com/hold"])));
@@ -221,7 +221,7 @@ fn a_pods_life_is_the_same_when_only_parts_of_it_are_parsed() {
 
 #[test]
 fn so_is_the_status_of_its_owners() {
-    let mut twins = Twins::new(&Config::default());
+    let mut twins = Twins::new(&Settings::default());
     let spec = json!({"selector": {"matchLabels": {"app": "web"}}, "template": template("Always")});
     for kind in ["ReplicaSet", "Deployment"] {
         twins.create(&json!({"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": "a"}, "spec": spec})).unwrap();
@@ -234,10 +234,10 @@ fn so_is_the_status_of_its_owners() {
 
 #[test]
 fn a_loaded_object_is_indexed_as_it_was() {
-    let mut twins = Twins::new(&Config::default());
+    let mut twins = Twins::new(&Settings::default());
     let name = twins.create(&replica("Never")).unwrap();
     twins.bind(&name).unwrap();
-    let mut loaded = Writer::new(&Config::default(), 0, Rng::new());
+    let mut loaded = Writer::new(&Settings::default(), 0, Rng::new());
     for (table, object) in twins.short.cluster.objects.all() {
         loaded.load(table, object.json.clone()).unwrap();
         let again = loaded.cluster.objects.at(table, &object.key).unwrap();
