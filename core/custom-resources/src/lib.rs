@@ -1,11 +1,9 @@
 //! CustomResourceDefinitions, and the rules that they give their custom resources. No I/O.
 
-mod cel;
 mod columns;
 mod definition;
 mod json_path;
 mod kind;
-mod pattern;
 mod schema;
 
 pub use columns::PrinterColumn;

@@ -1,5 +1,6 @@
 //! The rules of the CustomResourceDefinition kind itself.
 
+mod ca_bundle;
 mod status;
 mod structure;
 mod validate;
@@ -55,13 +56,6 @@ impl Rules for DefinitionRules {
 
     fn warnings(&self, definition: &Value, _: Option<&Value>) -> Vec<String> {
         let mut warnings = Vec::new();
-        if definition["spec"]["conversion"]["strategy"] == "Webhook" {
-            warnings.push(
-                "Muster calls no conversion webhook: it converts between versions by changing apiVersion alone, and \
-                 refuses a request in which that would lose a field"
-                    .into(),
-            );
-        }
         for schema in
             definition["spec"]["versions"].items().iter().filter_map(|version| Schema::of_version(version).ok())
         {

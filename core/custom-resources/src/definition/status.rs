@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use muster_model::{Json, Time, quote};
 use serde_json::{Value, json};
 
+use super::ca_bundle;
+
 /// The names that the other resources of a group have taken.
 #[derive(Default)]
 pub struct Names {
@@ -12,8 +14,15 @@ pub struct Names {
     pub kinds: BTreeSet<String>,
 }
 
+pub fn is_established(definition: &Value) -> bool {
+    let conditions = definition["status"]["conditions"].items();
+    conditions.iter().any(|condition| condition["type"] == "Established" && condition["status"] == "True")
+}
+
+/// The status that a definition should have. Once it is established it stays so.
 pub fn status_of(definition: &Value, taken: &Names, now: Time) -> Value {
-    let (wanted, mut status) = (&definition["spec"]["names"], definition["status"].clone());
+    let wanted = &definition["spec"]["names"];
+    let mut status = definition["status"].clone();
     let mut conflict = None;
     for (field, reason, taken) in [
         ("plural", "PluralConflict", &taken.resources),
@@ -29,8 +38,6 @@ pub fn status_of(definition: &Value, taken: &Names, now: Time) -> Value {
             None => status.field("acceptedNames").set(field, wanted[field].clone()),
         }
     }
-    let is_established =
-        (status["conditions"].items().iter()).any(|found| found["type"] == "Established" && found["status"] == "True");
     let mut set = |kind: &str, holds: bool, reason: &str, message: &str| {
         set_condition(&mut status, kind, holds, reason, message, now)
     };
@@ -38,9 +45,13 @@ pub fn status_of(definition: &Value, taken: &Names, now: Time) -> Value {
         Some((reason, message)) => set("NamesAccepted", false, reason, message),
         None => set("NamesAccepted", true, "NoConflicts", "no conflicts found"),
     }
-    match is_established || conflict.is_none() {
-        true => set("Established", true, "InitialNamesAccepted", "the initial names have been accepted"),
-        false => set("Established", false, "NotAccepted", "not all names are accepted"),
+    let is_new = !is_established(definition);
+    if is_new && conflict.is_some() {
+        set("Established", false, "NotAccepted", "not all names are accepted");
+    } else if is_new && ca_bundle::fault(definition).is_some() {
+        set("Established", false, "InvalidCABundle", "The conversion webhook CABundle is invalid");
+    } else {
+        set("Established", true, "InitialNamesAccepted", "the initial names have been accepted");
     }
     if definition["metadata"]["deletionTimestamp"].is_set() {
         set("Terminating", true, "InstanceDeletionInProgress", "CustomResource deletion is in progress");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use muster_cel::{Program, Wanted};
 use muster_model::{
     Json,
     field::{Errors, Path},
@@ -11,7 +12,6 @@ use serde_json::Value;
 
 use crate::{
     Schema,
-    cel::{Program, Wanted},
     json_path::JsonPath,
     schema::{Inner, Rule, is_known_format},
 };

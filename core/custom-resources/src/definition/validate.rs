@@ -6,6 +6,7 @@ use muster_kinds::{check::Field, syntax::dns_1035_label};
 use muster_model::{Json, field::Verbatim, names, quote};
 use serde_json::Value;
 
+use super::{ca_bundle, status::is_established};
 use crate::schema::kind_syntax;
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
@@ -32,6 +33,7 @@ pub fn definition(definition: Field, old: Option<&Value>) {
     conversion(spec.at("conversion"));
     if let Some(old) = old {
         spec.immutable_fields(&["scope", "names.kind", "group", "names.plural"], &old["spec"]);
+        keeps_usable_bundle(definition, old);
     }
     stored_versions(definition);
 
@@ -126,6 +128,17 @@ fn conversion(conversion: Field) {
     }
     client.need_because("required when strategy is set to Webhook");
     conversion.at("webhook.conversionReviewVersions").renamed("spec.conversion.conversionReviewVersions").need();
+}
+
+/// A definition that is being served may not lose its way to convert.
+fn keeps_usable_bundle(definition: Field, old: &Value) {
+    if is_established(old)
+        && ca_bundle::fault(old).is_none()
+        && let Some(why) = ca_bundle::fault(definition.value)
+    {
+        let bundle = definition.at("spec.conversion.webhook.clientConfig.caBundle");
+        bundle.renamed("spec.conversion.webhookClientConfig.caBundle").invalid(why);
+    }
 }
 
 pub fn stored_versions(definition: Field) {

@@ -13,11 +13,11 @@ fn check_for(format: &str) -> Option<fn(&str) -> bool> {
         "byte" => |text| BASE64_STANDARD.decode(text).is_ok(),
         "ipv4" => |text| text.parse::<Ipv4Addr>().is_ok(),
         "ipv6" => |text| text.parse::<Ipv6Addr>().is_ok(),
-        "cidr" => |text| crate::cel::parse_cidr(text).is_some(),
+        "cidr" => |text| muster_cel::parse_cidr(text).is_some(),
         "mac" => is_mac,
         "hostname" => |text| text.len() <= 255 && text.split('.').all(is_host_label),
         "email" => |text| text.rsplit_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty()),
-        "uri" => |text| crate::cel::split_url(text).is_some(),
+        "uri" => |text| muster_cel::split_url(text).is_some(),
         "uuid" => |text| uuid_version(text).is_some(),
         "uuid3" => |text| uuid_version(text) == Some('3'),
         "uuid4" => |text| uuid_version(text) == Some('4'),
@@ -70,5 +70,5 @@ fn is_duration(text: &str) -> bool {
         ["d", "w", "hr", "wk"].contains(&unit)
             || UNITS.iter().any(|known| unit == *known || (known.len() > 2 && unit.starts_with(known)))
     };
-    crate::cel::parse_duration(text).is_some() || (unit.len() < text.len() && is_named(&unit.trim().to_lowercase()))
+    muster_cel::parse_duration(text).is_some() || (unit.len() < text.len() && is_named(&unit.trim().to_lowercase()))
 }

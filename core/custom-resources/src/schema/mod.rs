@@ -1,6 +1,8 @@
 //! A structural schema.
 
 mod embedded;
+#[cfg(test)]
+mod expression_tests;
 mod formats;
 mod ownership;
 mod prune;
@@ -11,13 +13,12 @@ use std::{collections::BTreeMap, sync::LazyLock};
 
 pub use embedded::kind_syntax;
 pub use formats::is_known as is_known_format;
+use muster_cel::Pattern;
 use muster_model::Json;
 pub use prune::Nulls;
 pub use rules::Rule;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::{Value, json};
-
-use crate::pattern::Pattern;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

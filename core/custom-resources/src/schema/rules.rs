@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use muster_cel::{Fault, Inputs, MAX_EXPRESSION_COST, MAX_PATTERN_BYTES, Patterns, Program, Rejection, Shape};
 use muster_model::{
     Json,
     field::{Errors, Path},
@@ -10,15 +11,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Schema, validate::NOWHERE};
-use crate::{
-    cel::{Fault, Inputs, MAX_PATTERN_BYTES, Patterns, Program, Rejection},
-    json_path::JsonPath,
-};
+use crate::json_path::JsonPath;
 
-/// Kubernetes' limits on the cost of one expression, and of all that run for one object.
-const CALL_COST: u64 = 1_000_000;
-const OBJECT_COST: u64 = 10_000_000;
-/// After these, a rule might meet a value that its schema does not allow.
+/// Kubernetes' limit on the cost of all the rules that run for one object.
+const MAX_OBJECT_COST: u64 = 10_000_000;
+/// After one of these errors no rule runs, because it might meet a value that its schema does not allow.
 const BLOCKING: [&str; 5] =
     ["FieldValueNotSupported", "FieldValueRequired", "FieldValueTooLong", "FieldValueTooMany", "FieldValueTypeInvalid"];
 
@@ -55,12 +52,13 @@ impl Rule {
         ))
     }
 
-    fn report_failure(&self, kind: &str, at: Path, told: Option<String>, errors: &mut Errors) {
+    fn report_failure(&self, kind: &str, at: Path, computed_message: Option<&str>, errors: &mut Errors) {
         let fixed = || match self.message.trim() {
             "" => format!("failed rule: {}", self.rule.trim()),
             message => message.to_owned(),
         };
-        let message = told.filter(|told| !told.is_empty() && !told.contains('\n')).unwrap_or_else(fixed);
+        let message =
+            computed_message.filter(|text| !text.is_empty() && !text.contains('\n')).map_or_else(fixed, str::to_owned);
         let inner = JsonPath::parse(&self.field_path).unwrap_or_default();
         let step = |path: String, name: &str| match (path.is_empty(), self.field_path.contains(&format!("['{name}']")))
         {
@@ -76,6 +74,32 @@ impl Rule {
             Some("FieldValueDuplicate") => errors.duplicate(at, kind),
             _ => errors.invalid(at, kind, &message),
         }
+    }
+}
+
+impl Shape for Schema {
+    fn kind(&self) -> &str {
+        if self.is_int_or_string { "" } else { &self.kind }
+    }
+
+    fn format(&self) -> &str {
+        &self.format
+    }
+
+    fn items(&self) -> Option<&dyn Shape> {
+        Some(self.item()?)
+    }
+
+    fn values(&self) -> Option<&dyn Shape> {
+        Some(self.entry()?)
+    }
+
+    fn field(&self, name: &str) -> Option<&dyn Shape> {
+        Some(self.visible_field(name)?)
+    }
+
+    fn is_unordered(&self) -> bool {
+        self.is_list_of("set") || self.is_list_of("map")
     }
 }
 
@@ -96,7 +120,7 @@ impl Schema {
                        correct the existing errors to complete validation";
             return errors.invalid(NOWHERE, &Value::Null, why);
         }
-        let mut budget = Budget { cost: OBJECT_COST, patterns: Patterns::default() };
+        let mut budget = Budget { cost: MAX_OBJECT_COST, patterns: Patterns::default() };
         // Running out is reported where it happens.
         let _ = self.run_within(object, old, false, Path::ROOT, &mut budget, errors);
     }
@@ -153,18 +177,20 @@ impl Schema {
         budget: &mut Budget,
         errors: &mut Errors,
     ) -> Result<(), OutOfBudget> {
-        let allowed = CALL_COST.min(budget.cost);
+        let allowed = MAX_EXPRESSION_COST.min(budget.cost);
         let mut left = allowed;
         let verdict = program.holds(inputs, &mut left, &mut budget.patterns);
-        let told = || rule.message_program().ok()?.text(inputs, &mut left, &mut budget.patterns).ok();
-        let told = (verdict == Ok(false)).then(told).flatten().map(|text| text.trim().to_owned());
+        let computed_message = match rule.message_program() {
+            Ok(program) if verdict == Ok(false) => program.text(inputs, &mut left, &mut budget.patterns).ok(),
+            _ => None,
+        };
         budget.cost -= allowed - left;
 
         let shown = if rule.message.trim().is_empty() { rule.rule.trim() } else { rule.message.trim() };
         let why = match &verdict {
             Ok(true) => return Ok(()),
             Ok(false) => {
-                rule.report_failure(&self.kind, at, told, errors);
+                rule.report_failure(&self.kind, at, computed_message.as_deref().map(str::trim), errors);
                 return Ok(());
             }
             Err(Fault::Error(error)) if error.starts_with("no such overload") => {
@@ -178,7 +204,7 @@ impl Schema {
                  after rule: {shown}",
                 MAX_PATTERN_BYTES >> 20
             ),
-            Err(Fault::TooCostly) if allowed < CALL_COST => {
+            Err(Fault::TooCostly) if allowed < MAX_EXPRESSION_COST => {
                 "validation failed due to running out of cost budget, no further validation rules will be run"
                     .to_owned()
             }

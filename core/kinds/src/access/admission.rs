@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use muster_model::{Json, Time, names};
+use muster_cel::MatchCondition;
+use muster_model::{Json, Time, names, quote};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -20,8 +21,8 @@ const MATCH_POLICIES: &[&str] = &["Equivalent", "Exact"];
 pub static VALIDATING_WEBHOOKS: Kind = Kind {
     strict_finalizers: false,
     defaults: default_webhooks,
-    validate: |configuration, _| validate_webhooks(configuration.at("webhooks")),
-    warnings: |_, old| unenforced(old, "Muster stores this configuration but never calls its webhooks"),
+    validate: |configuration, old| validate_webhooks(configuration.at("webhooks"), old),
+    warnings: |configuration, _| warn_of_unknown_functions(configuration),
     generation: &["webhooks"],
     allows_unconditional_update: false,
     columns: &[NAME, Column::integer("Webhooks", "How many webhooks it has."), AGE],
@@ -94,7 +95,40 @@ fn default_matching(matching: &mut Value) {
     }
 }
 
-fn validate_webhooks(webhooks: Field) {
+/// The expressions of all of a configuration's match conditions.
+fn expressions(configuration: &Value) -> impl Iterator<Item = &str> {
+    let conditions = configuration["webhooks"].items().iter().flat_map(|webhook| webhook["matchConditions"].items());
+    conditions.map(|condition| condition["expression"].str())
+}
+
+fn warn_of_unknown_functions(configuration: &Value) -> Vec<String> {
+    let warning = |expression: &str| {
+        let condition = MatchCondition::compile(expression);
+        let function = condition.unknown_function()?;
+        Some(format!(
+            "Muster cannot evaluate the match condition {}: it lacks the function {function}",
+            quote(expression)
+        ))
+    };
+    expressions(configuration).filter_map(warning).collect()
+}
+
+/// An expression that is `stored` already is spared, so that its configuration can still be updated.
+fn compile_conditions(conditions: Field, stored: &BTreeSet<&str>) {
+    for condition in conditions.each() {
+        let expression = condition.at("expression");
+        let source = expression.str().trim();
+        if source.is_empty() || stored.contains(expression.str()) {
+            continue;
+        }
+        if let Some(why) = MatchCondition::compile(source).compile_error() {
+            expression.invalid_as(source, why);
+        }
+    }
+}
+
+fn validate_webhooks(webhooks: Field, old: Option<&Value>) {
+    let stored_expressions = old.into_iter().flat_map(expressions).collect();
     let mut seen = BTreeSet::new();
     for webhook in webhooks.each() {
         syntax::domain(webhook.at("name"), 3);
@@ -113,6 +147,7 @@ fn validate_webhooks(webhooks: Field) {
         webhook.at("reinvocationPolicy").allow_one_of(&["IfNeeded", "Never"]);
         validate_client(webhook.at("clientConfig"));
         validate_conditions(webhook.at("matchConditions"));
+        compile_conditions(webhook.at("matchConditions"), &stored_expressions);
         validate_review_versions(webhook.at("admissionReviewVersions"));
         if !webhook.at("name").is_empty() {
             webhook.at("name").unique(&mut seen);
@@ -216,7 +251,9 @@ fn validate_conditions(conditions: Field) {
     conditions.max_items(64);
     let mut seen = BTreeSet::new();
     for condition in conditions.each() {
-        condition.at("expression").need();
+        if condition["expression"].str().trim().is_empty() {
+            condition.at("expression").required("");
+        }
         condition.at("name").need_syntax(names::qualified_name);
         condition.at("name").unique(&mut seen);
     }

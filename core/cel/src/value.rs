@@ -1,4 +1,7 @@
-//! Values. Those of an object are read in place, as its schema types them.
+//! The values that expressions work on.
+//!
+//! A `Stored` value is read in place from the JSON of an object, as its schema types it. A `Made` one is computed by the
+//! expression. Both are cheap to clone.
 
 use std::{fmt, net::IpAddr, ops::Deref, rc::Rc};
 
@@ -7,8 +10,12 @@ use jiff::{SignedDuration, Timestamp};
 use muster_model::{Json, Quantity};
 use serde_json::Value;
 
-use super::{Fault, library, syntax::unescape};
-use crate::Schema;
+use crate::{
+    Fault, Shape,
+    library::{self, Authorization},
+    shape::UNDECLARED,
+    syntax::unescape,
+};
 
 #[derive(Clone)]
 pub enum Val<'a> {
@@ -29,6 +36,7 @@ pub enum Val<'a> {
     Url(Text<'a>),
     Ip(IpAddr),
     Cidr(IpAddr, u8),
+    Authorization(Authorization),
 }
 
 #[derive(Clone)]
@@ -39,13 +47,13 @@ pub enum Text<'a> {
 
 #[derive(Clone)]
 pub enum List<'a> {
-    Stored(&'a [Value], &'a Schema),
+    Stored(&'a [Value], &'a dyn Shape),
     Made(Rc<[Val<'a>]>),
 }
 
 #[derive(Clone)]
 pub enum Map<'a> {
-    Stored(&'a Value, &'a Schema),
+    Stored(&'a Value, &'a dyn Shape),
     Made(Rc<[(Val<'a>, Val<'a>)]>),
 }
 
@@ -61,15 +69,15 @@ impl Deref for Text<'_> {
 }
 
 impl<'a> Val<'a> {
-    pub fn stored(value: &'a Value, schema: &'a Schema) -> Self {
+    pub fn stored(value: &'a Value, schema: &'a dyn Shape) -> Self {
         match value {
             Value::Null => Self::Null,
             Value::Bool(flag) => Self::Bool(*flag),
-            Value::Number(number) => match number.as_i64().filter(|_| schema.kind != "number") {
+            Value::Number(number) => match number.as_i64().filter(|_| schema.kind() != "number") {
                 Some(whole) => Self::Int(whole),
                 None => Self::Double(number.as_f64().unwrap_or_default()),
             },
-            Value::String(text) => Self::formatted(text, &schema.format).unwrap_or(Self::Text(Text::Stored(text))),
+            Value::String(text) => Self::formatted(text, schema.format()).unwrap_or(Self::Text(Text::Stored(text))),
             Value::Array(items) => Self::List(List::Stored(items, schema)),
             Value::Object(_) => Self::Map(Map::Stored(value, schema)),
         }
@@ -120,6 +128,7 @@ impl<'a> Val<'a> {
             Self::Url(_) => "kubernetes.URL",
             Self::Ip(_) => "net.IP",
             Self::Cidr(..) => "net.CIDR",
+            Self::Authorization(_) => "kubernetes.authorization.Authorizer",
         }
     }
 
@@ -152,7 +161,7 @@ impl fmt::Display for Val<'_> {
             Self::Quantity(quantity) => quantity.fmt(f),
             Self::Ip(address) => address.fmt(f),
             Self::Cidr(address, bits) => write!(f, "{address}/{bits}"),
-            Self::List(_) | Self::Map(_) | Self::Optional(_) => f.write_str(self.type_name()),
+            Self::List(_) | Self::Map(_) | Self::Optional(_) | Self::Authorization(_) => f.write_str(self.type_name()),
         }
     }
 }
@@ -167,9 +176,7 @@ impl<'a> List<'a> {
 
     pub fn get(&self, index: usize) -> Option<Val<'a>> {
         match self {
-            Self::Stored(items, schema) => {
-                Some(Val::stored(items.get(index)?, schema.item().unwrap_or(Schema::anything())))
-            }
+            Self::Stored(items, schema) => Some(Val::stored(items.get(index)?, schema.items().unwrap_or(UNDECLARED))),
             Self::Made(items) => items.get(index).cloned(),
         }
     }
@@ -180,7 +187,7 @@ impl<'a> List<'a> {
 
     /// Whether its order means nothing.
     pub fn is_unordered(&self) -> bool {
-        matches!(self, Self::Stored(_, schema) if schema.is_list_of("set") || schema.is_list_of("map"))
+        matches!(self, Self::Stored(_, schema) if schema.is_unordered())
     }
 }
 
@@ -196,7 +203,7 @@ impl<'a> Map<'a> {
         match self {
             Self::Stored(value, schema) => {
                 let entry = |(name, field): (&'a String, &'a Value)| {
-                    (Val::Text(Text::Stored(name)), Self::typed(schema, name, field))
+                    (Val::Text(Text::Stored(name)), Self::typed(*schema, name, field))
                 };
                 value.entries().map(entry).collect()
             }
@@ -205,13 +212,13 @@ impl<'a> Map<'a> {
     }
 
     /// The field of a stored object that a name in a rule stands for.
-    pub fn stored_field(value: &'a Value, schema: &'a Schema, name: &str) -> Option<Val<'a>> {
-        let is_struct = schema.entry().is_none();
+    pub fn stored_field(value: &'a Value, schema: &'a dyn Shape, name: &str) -> Option<Val<'a>> {
+        let is_struct = schema.values().is_none();
         let name = if is_struct && value.get(name).is_none() { unescape(name) } else { name.into() };
         value.get(&*name).filter(|field| field.is_set() || !is_struct).map(|field| Self::typed(schema, &name, field))
     }
 
-    fn typed(schema: &'a Schema, name: &str, field: &'a Value) -> Val<'a> {
-        Val::stored(field, schema.visible_field(name).unwrap_or(Schema::anything()))
+    fn typed(schema: &'a dyn Shape, name: &str, field: &'a Value) -> Val<'a> {
+        Val::stored(field, schema.field(name).unwrap_or(UNDECLARED))
     }
 }

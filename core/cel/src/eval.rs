@@ -1,6 +1,8 @@
+//! Runs a parsed expression by walking its tree. Every node that is visited is charged to the budget.
+
 use super::{
-    Fault, Inputs, Patterns,
-    library::{self, Library},
+    Fault, Patterns,
+    library::{self, Authorization, Library},
     operators::Meter,
     syntax::{Access, Expr, Literal, Loop, LoopKind, Node},
     value::{Map, Text, Val},
@@ -8,10 +10,8 @@ use super::{
 
 type Outcome<'a> = Result<Val<'a>, Fault>;
 
-pub fn run<'a>(root: &'a Expr, inputs: &Inputs<'a>, budget: &mut u64, patterns: &mut Patterns) -> Outcome<'a> {
-    let old = inputs.old.map(|old| Val::stored(old, inputs.schema));
-    let old = if inputs.is_old_optional { Val::optional(old) } else { old.unwrap_or(Val::Null) };
-    let variables = vec![Val::stored(inputs.value, inputs.schema), old];
+/// Takes the cost out of `budget`. `variables` are in the order in which the parser was given their names.
+pub fn run<'a>(root: &'a Expr, variables: Vec<Val<'a>>, budget: &mut u64, patterns: &mut Patterns) -> Outcome<'a> {
     Machine { variables, meter: Meter(budget), library: Library { patterns } }.eval(root)
 }
 
@@ -78,10 +78,15 @@ impl<'a> Machine<'a, '_> {
                     None => Ok(if mode == Access::Test { Val::Bool(false) } else { Val::Optional(None) }),
                 };
             }
+            (Val::Authorization(Authorization::Authorizer), Val::Text(field)) if &**field == "requestResource" => {
+                Some(Val::Authorization(Authorization::ResourceCheck))
+            }
             (Val::Map(map), _) => self.meter.look_up(map, key)?,
             (Val::List(list), Val::Int(index)) => usize::try_from(*index).ok().and_then(|index| list.get(index)),
             (Val::List(list), Val::Uint(index)) => usize::try_from(*index).ok().and_then(|index| list.get(index)),
-            _ => return Err(Fault::no_overload()),
+            (Val::List(_), _) => return Err(Fault::no_overload()),
+            // Null and scalars have no fields, so on a create `has(oldObject.spec)` is false and no error.
+            _ => None,
         };
         match (mode, found, of) {
             (Access::Test, found, _) => Ok(Val::Bool(found.is_some())),

@@ -1,11 +1,15 @@
-//! The faults in an expression that its schema shows before it runs.
+//! Type checking: the faults in an expression that show before it runs.
+//!
+//! It infers less than Kubernetes does. Where it cannot tell a type it passes the expression, so it never refuses one
+//! that Kubernetes takes.
 
 use super::{
     Rejection,
     syntax::{Access, Expr, Literal, Loop, LoopKind, Node, unescape},
 };
-use crate::Schema;
+use crate::Shape;
 
+/// The type of result that an expression must have.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Wanted {
     Truth,
@@ -14,31 +18,39 @@ pub enum Wanted {
 
 #[derive(Clone, Copy)]
 enum Type<'a> {
+    /// Muster cannot tell.
     Unknown,
+    /// Kubernetes declares that only the value will tell.
+    Dynamic,
     Scalar(&'static str),
     /// A list, a map or an object.
-    Stored(&'a Schema),
+    Stored(&'a dyn Shape),
 }
 
 const BOOL: Type = Type::Scalar("bool");
 
-pub fn check(root: &Expr, schema: &Schema, is_old_optional: bool, wanted: Wanted) -> Result<(), Rejection> {
-    let own = Type::of(schema);
-    let found = Checker { variables: vec![own, if is_old_optional { Type::Unknown } else { own }] }.infer(root)?;
-    let why = match (wanted, found) {
-        (_, Type::Unknown) | (Wanted::Truth, Type::Scalar("bool")) | (Wanted::Text, Type::Scalar("string")) => {
-            return Ok(());
-        }
-        (Wanted::Truth, _) => "cel expression must evaluate to a bool",
-        (Wanted::Text, _) => "messageExpression must evaluate to a string",
-    };
-    Err(Rejection { at: None, why: why.into() })
+/// Checks an expression whose variables have these shapes. Gives its type's name, or `None` if that cannot be told.
+pub fn type_name(root: &Expr, variables: &[&dyn Shape]) -> Result<Option<String>, Rejection> {
+    let variables = variables.iter().map(|shape| Type::of(*shape)).collect();
+    Ok(Checker { variables }.infer(root)?.name())
 }
 
 impl<'a> Type<'a> {
-    fn of(schema: &'a Schema) -> Self {
-        match (schema.kind.as_str(), schema.format.as_str()) {
-            _ if schema.is_int_or_string => Self::Unknown,
+    fn name(self) -> Option<String> {
+        let element = || self.element().name().unwrap_or_else(|| "dyn".into());
+        Some(match self {
+            Self::Unknown => return None,
+            Self::Dynamic => "dyn".into(),
+            Self::Scalar(name) => name.into(),
+            Self::Stored(schema) if schema.kind() == "array" => format!("list({})", element()),
+            Self::Stored(schema) if schema.values().is_some() => format!("map(string, {})", element()),
+            Self::Stored(_) => "object".into(),
+        })
+    }
+
+    fn of(schema: &'a dyn Shape) -> Self {
+        match (schema.kind(), schema.format()) {
+            ("dyn", _) => Self::Dynamic,
             ("string", "duration" | "date" | "date-time" | "byte") => Self::Unknown,
             ("string", _) => Self::Scalar("string"),
             ("integer", _) => Self::Scalar("int"),
@@ -51,8 +63,11 @@ impl<'a> Type<'a> {
 
     /// The type of a list's items or of a map's values.
     fn element(self) -> Self {
-        let Self::Stored(schema) = self else { return Self::Unknown };
-        schema.item().or(schema.entry()).map_or(Self::Unknown, Self::of)
+        match self {
+            Self::Stored(schema) => schema.items().or(schema.values()).map_or(Self::Unknown, Self::of),
+            Self::Dynamic => Self::Dynamic,
+            Self::Unknown | Self::Scalar(_) => Self::Unknown,
+        }
     }
 }
 
@@ -86,8 +101,9 @@ impl<'a> Checker<'a> {
     }
 
     fn infer_loop(&mut self, each: &Loop) -> Result<Type<'a>, Rejection> {
-        let (over, outer) = (self.infer(&each.over)?, self.variables.len());
-        let is_list = matches!(over, Type::Stored(schema) if schema.kind == "array");
+        let over = self.infer(&each.over)?;
+        let outer = self.variables.len();
+        let is_list = matches!(over, Type::Stored(schema) if schema.kind() == "array");
         self.variables.extend(each.binds_pair.then_some(Type::Unknown));
         self.variables.push(if is_list || each.binds_pair { over.element() } else { Type::Unknown });
         each.filter.iter().chain([&each.body]).try_for_each(|part| self.infer(part).map(drop))?;
@@ -102,10 +118,10 @@ impl<'a> Checker<'a> {
 
 fn select<'a>(of: Type<'a>, field: &str) -> Result<Type<'a>, String> {
     match of {
-        Type::Unknown => Ok(Type::Unknown),
+        Type::Unknown | Type::Dynamic => Ok(of),
         Type::Scalar(name) => Err(format!("type '{name}' does not support field selection")),
         Type::Stored(schema) => {
-            let found = schema.visible_field(field).or_else(|| schema.visible_field(&unescape(field)));
+            let found = schema.field(field).or_else(|| schema.field(&unescape(field)));
             found.map(Type::of).ok_or_else(|| format!("undefined field '{field}'"))
         }
     }

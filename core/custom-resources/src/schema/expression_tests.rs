@@ -1,7 +1,10 @@
+//! CEL expressions, run on values that a schema types.
+
+use muster_cel::{Fault, Inputs, Patterns, Program, Wanted};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::*;
+use super::Schema;
 
 fn schema() -> Schema {
     let text = json!({"type": "string"});

@@ -1,8 +1,8 @@
-//! The regular expressions that the rules of one object use.
+//! The compiled regular expressions that expressions use.
 //!
-//! Compiling a pattern can cost thousands of times what a search does, and it happens on the store's one writer. So a
-//! pattern is compiled once and kept, and an object may bring in only so much. An object is charged for each pattern
-//! whether or not it was kept, so that its verdict never depends on earlier requests.
+//! Compiling a pattern can cost thousands of times what a search does. So a pattern is compiled once and kept, and one
+//! object may bring in only so much. An object is charged for each pattern whether or not it was kept, so that its
+//! verdict never depends on earlier requests.
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -1,3 +1,5 @@
+//! Splits an expression's source into tokens.
+
 use super::{Rejection, syntax::Literal};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::{Called, Fault, Meter, Val, position};
-use crate::cel::operators::{arithmetic, order};
+use crate::operators::{arithmetic, order};
 
 pub const NAMES: &str = "isSorted sum min max indexOf lastIndexOf first last slice flatten distinct reverse sort \
     lists.range sets.contains sets.equivalent sets.intersects";

@@ -1,5 +1,6 @@
 //! The standard functions, and Kubernetes' own.
 
+mod authorizer;
 mod conversions;
 mod lists;
 mod network;
@@ -7,6 +8,7 @@ mod quantities;
 mod strings;
 mod time;
 
+pub use authorizer::Authorization;
 pub use lists::sorted;
 pub use network::{parse_cidr, split_url};
 pub use time::parse_duration;
@@ -14,14 +16,34 @@ pub use time::parse_duration;
 use super::{Fault, Patterns, operators::Meter, value::Val};
 use crate::pattern::Alphabet;
 
-/// `None` if the function is another module's, or takes no such arguments.
+/// The result of offering a call to one module. It is `None` if the module has no such function for these arguments.
 type Called<'a> = Result<Option<Val<'a>>, Fault>;
 
 const NAMES: [&str; 6] =
     [conversions::NAMES, lists::NAMES, network::NAMES, quantities::NAMES, strings::NAMES, time::NAMES];
 
+/// The functions that Kubernetes has and Muster lacks.
+const MISSING: &str = "semver isSemver major minor patch validate getQuery unwrap optional.unwrap unwrapOpt \
+    isLinkLocalMulticast isLinkLocalUnicast isGlobalUnicast format.named format.dns1123Label format.dns1123Subdomain \
+    format.dns1035Label format.qualifiedName format.dns1123LabelPrefix format.dns1123SubdomainPrefix \
+    format.dns1035LabelPrefix format.labelValue format.uri format.uuid format.byte format.date format.datetime";
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}
+
+/// Whether a validation rule can call the function.
 pub fn has_function(name: &str) -> bool {
-    NAMES.iter().flat_map(|names| names.split_whitespace()).any(|known| known == name)
+    NAMES.iter().any(|names| is_among(names, name))
+}
+
+pub fn is_missing(name: &str) -> bool {
+    is_among(MISSING, name)
+}
+
+/// Whether Kubernetes lets an admission expression call the function.
+pub fn is_declared_for_admission(name: &str) -> bool {
+    has_function(name) || is_among(authorizer::NAMES, name) || is_missing(name)
 }
 
 pub struct Library<'p> {
@@ -33,14 +55,24 @@ impl Library<'_> {
         if name != "size" {
             meter.charge(arguments.iter().map(Val::weight).sum())?;
         }
-        let found = [conversions::call, network::call, quantities::call, time::call]
-            .iter()
-            .find_map(|call| call(name, arguments).transpose());
-        let found = found.or_else(|| strings::call(name, arguments, meter).transpose());
-        let found = found.or_else(|| self.search(name, arguments, meter).transpose());
-        found.or_else(|| lists::call(name, arguments, meter).transpose()).unwrap_or_else(|| Err(Fault::no_overload()))
+        for call in [conversions::call, network::call, quantities::call, time::call] {
+            if let Some(result) = call(name, arguments)? {
+                return Ok(result);
+            }
+        }
+        for metered_call in [strings::call, lists::call, authorizer::call] {
+            if let Some(result) = metered_call(name, arguments, meter)? {
+                return Ok(result);
+            }
+        }
+        match self.search(name, arguments, meter)? {
+            Some(result) => Ok(result),
+            None if is_missing(name) => Err(Fault::new(format!("Muster lacks the function {name}"))),
+            None => Err(Fault::no_overload()),
+        }
     }
 
+    /// The functions that take a regular expression.
     fn search<'a>(&mut self, name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> Called<'a> {
         /// Kubernetes charges by a pattern's length, and refuses nested repetitions that give many more steps than this.
         const FREE_STEPS: u64 = 2000;

@@ -1,14 +1,15 @@
+//! Builds an expression's tree by recursive descent. It resolves variables and expands macros as it goes.
+
 use super::{
-    Program, Rejection,
+    Rejection,
     lexer::{Token, tokens},
-    library,
     syntax::{Access, Expr, Literal, Loop, LoopKind, Node},
 };
 
 /// Bounds the recursion of parsing, checking and evaluation.
 const MAX_HEIGHT: usize = 100;
 const MAX_SOURCE_BYTES: usize = 100_000;
-/// Loosest first.
+/// The binary operators by precedence, those that bind most loosely first.
 const BINARY: [&[&str]; 3] = [&["==", "!=", "<", "<=", ">", ">=", "in"], &["+", "-"], &["*", "/", "%"]];
 const TYPES: [&str; 10] = ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
 /// Prefixes of functions' names, as in `sets.contains`.
@@ -16,30 +17,27 @@ const NAMESPACES: [&str; 8] = ["sets", "optional", "strings", "lists", "ip", "fo
 
 type Parsed = Result<Expr, Rejection>;
 
-pub fn parse(source: &str) -> Result<Program, Rejection> {
+/// `variables` are the names that the expression may use.
+pub fn parse<'a>(source: &'a str, variables: &[&'a str]) -> Parsed {
     if source.len() > MAX_SOURCE_BYTES {
-        return Err(Rejection { at: None, why: format!("an expression may have at most {MAX_SOURCE_BYTES} bytes") });
+        return Err(Rejection::whole(format!("an expression may have at most {MAX_SOURCE_BYTES} bytes")));
     }
     let mut tokens = tokens(source)?;
     tokens.reverse();
-    let mut parser =
-        Parser { tokens, scope: vec!["self", "oldSelf"], depth: 0, reads_old_self: false, unknown_function: None };
+    let mut parser = Parser { tokens, scope: variables.to_vec(), depth: 0 };
     let root = parser.expression()?;
     match parser.peek(0) {
-        Token::End => {
-            Ok(Program { root, reads_old_self: parser.reads_old_self, unknown_function: parser.unknown_function })
-        }
+        Token::End => Ok(root),
         _ => Err(parser.unexpected("the end")),
     }
 }
 
 struct Parser<'a> {
-    /// The next one last.
+    /// The tokens that are left, with their byte offsets. They are reversed, so that the next one can be popped.
     tokens: Vec<(usize, Token<'a>)>,
+    /// The names of the variables in scope, the innermost last.
     scope: Vec<&'a str>,
     depth: usize,
-    reads_old_self: bool,
-    unknown_function: Option<String>,
 }
 
 fn too_deep(at: usize) -> Rejection {
@@ -90,7 +88,8 @@ impl<'a> Parser<'a> {
 
     fn expression(&mut self) -> Parsed {
         self.nested(|parser| {
-            let (condition, at) = (parser.logic(true)?, parser.at());
+            let condition = parser.logic(true)?;
+            let at = parser.at();
             if !parser.eat("?") {
                 return Ok(condition);
             }
@@ -103,7 +102,8 @@ impl<'a> Parser<'a> {
     /// A run of `||` if `deciding` is true, and of `&&` if it is false.
     fn logic(&mut self, deciding: bool) -> Parsed {
         let operand = |parser: &mut Self| if deciding { parser.logic(false) } else { parser.binary(0) };
-        let (mut operands, at) = (vec![operand(self)?], self.at());
+        let mut operands = vec![operand(self)?];
+        let at = self.at();
         while self.eat(if deciding { "||" } else { "&&" }) {
             operands.push(operand(self)?);
         }
@@ -139,9 +139,12 @@ impl<'a> Parser<'a> {
                 self.expect("]")?;
                 build(at, Node::Index { of: Box::new(of), key, mode })?
             } else {
-                match (self.name()?, mode == Access::Plain && self.eat("(")) {
-                    (method, true) => self.method(at, method, of)?,
-                    (field, false) => build(at, Node::Select { of: Box::new(of), field: field.into(), mode })?,
+                let name = self.name()?;
+                let parenthesis = self.at();
+                if mode == Access::Plain && self.eat("(") {
+                    self.method(parenthesis, name, of)?
+                } else {
+                    build(at, Node::Select { of: Box::new(of), field: name.into(), mode })?
                 }
             };
         }
@@ -158,7 +161,8 @@ impl<'a> Parser<'a> {
             _ if self.eat("(") => return self.expression().and_then(|inner| self.expect(")").map(|()| inner)),
             _ if self.eat("[") => Node::List(self.sequence("]", |parser| Ok(vec![parser.element(None)?]))?),
             _ if self.eat("{") => Node::Map(self.sequence("}", |parser| {
-                let (is_optional, key) = (parser.eat("?"), parser.expression()?);
+                let is_optional = parser.eat("?");
+                let key = parser.expression()?;
                 parser.expect(":")?;
                 Ok(vec![key, parser.element(Some(is_optional))?])
             })?),
@@ -168,7 +172,9 @@ impl<'a> Parser<'a> {
     }
 
     fn element(&mut self, is_optional: Option<bool>) -> Parsed {
-        let (at, is_optional, element) = (self.at(), is_optional.unwrap_or_else(|| self.eat("?")), self.expression()?);
+        let at = self.at();
+        let is_optional = is_optional.unwrap_or_else(|| self.eat("?"));
+        let element = self.expression()?;
         if is_optional { build(at, Node::IfPresent(Box::new(element))) } else { Ok(element) }
     }
 
@@ -193,11 +199,11 @@ impl<'a> Parser<'a> {
 
     fn named(&mut self, at: usize) -> Parsed {
         let name = self.name()?;
+        let parenthesis = self.at();
         if self.eat("(") {
-            return if name == "has" { self.presence(at) } else { self.call(at, name.into(), None) };
+            return if name == "has" { self.presence(at) } else { self.call(parenthesis, name.into(), None) };
         }
         if let Some(place) = self.scope.iter().rposition(|variable| *variable == name) {
-            self.reads_old_self |= place == 1;
             return build(at, Node::Variable(place));
         }
         if NAMESPACES.contains(&name) && self.eat(".") {
@@ -206,7 +212,7 @@ impl<'a> Parser<'a> {
         }
         match TYPES.into_iter().find(|known| *known == name) {
             Some(kind) => build(at, Node::Literal(Literal::Type(kind))),
-            None => Err(Rejection::at(at, format!("undeclared reference to '{name}' (in container '')"))),
+            None => Err(Rejection::undeclared(at, name)),
         }
     }
 
@@ -218,9 +224,6 @@ impl<'a> Parser<'a> {
     }
 
     fn call(&mut self, at: usize, function: String, receiver: Option<Expr>) -> Parsed {
-        if !library::has_function(&function) {
-            self.unknown_function.get_or_insert_with(|| function.clone());
-        }
         build(at, Node::Call { function, arguments: receiver.into_iter().chain(self.arguments()?).collect() })
     }
 

@@ -2,9 +2,10 @@
 
 #[derive(Debug)]
 pub struct Expr {
-    /// A byte of the source.
+    /// The byte offset in the source that an error about this node points at.
     pub at: usize,
     pub node: Node,
+    /// How many levels the tree has from here down.
     pub height: usize,
 }
 
@@ -23,7 +24,7 @@ pub enum Literal {
 #[derive(Debug)]
 pub enum Node {
     Literal(Literal),
-    /// A place among the variables in scope, of which `self` and `oldSelf` are the first.
+    /// A place among the variables in scope, which are the declared ones and then those of enclosing loops.
     Variable(usize),
     List(Vec<Expr>),
     /// Keys and values in turn.
@@ -86,6 +87,23 @@ pub enum LoopKind {
     SortBy,
     OptMap,
     OptFlatMap,
+}
+
+impl Expr {
+    pub fn reads_variable(&self, place: usize) -> bool {
+        matches!(self.node, Node::Variable(read) if read == place)
+            || self.node.children().iter().any(|child| child.reads_variable(place))
+    }
+
+    /// The offset and name of the innermost call of a function whose name is `wanted`. Operators do not count.
+    pub fn find_call(&self, wanted: &dyn Fn(&str) -> bool) -> Option<(usize, &str)> {
+        if let Some(inner) = self.node.children().into_iter().find_map(|child| child.find_call(wanted)) {
+            return Some(inner);
+        }
+        let Node::Call { function, .. } = &self.node else { return None };
+        let is_operator = function == "in" || function.starts_with(|first: char| "=!<>+-*/%".contains(first));
+        (!is_operator && wanted(function)).then_some((self.at, function.as_str()))
+    }
 }
 
 impl Node {

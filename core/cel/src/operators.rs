@@ -69,7 +69,7 @@ impl Meter<'_> {
 
     pub fn look_up<'a>(&mut self, map: &Map<'a>, key: &Val<'a>) -> Result<Option<Val<'a>>, Fault> {
         Ok(match (map, key) {
-            (Map::Stored(value, schema), Val::Text(name)) => Map::stored_field(value, schema, name),
+            (Map::Stored(value, schema), Val::Text(name)) => Map::stored_field(value, *schema, name),
             (Map::Stored(..), _) => None,
             (Map::Made(entries), _) => {
                 self.position(entries.iter().map(|(key, _)| key.clone()), key)?.map(|found| entries[found].1.clone())
