@@ -44,16 +44,17 @@ struct Asked<C> {
 
 impl<C: Controller> Advise for Asked<C> {
     fn load(&mut self, fetch: Fetch, clock: Clock) {
-        let (mut loaded, mut queue) = (Vec::new(), Queue::default());
+        let mut loaded = Vec::new();
+        let mut queue = Queue::default();
+        // What one source holds can switch another on, so the controller is asked again after each.
         loop {
-            let mut sources = self.controller.sources().into_iter().enumerate();
-            let next =
-                sources.find_map(|(place, source)| Some((place, source.0.filter(|_| !loaded.contains(&place))?)));
-            let Some((source, wanted)) = next else { return };
-            loaded.push(source);
-            for (uid, json) in fetch(&wanted) {
-                self.controller.observe(&Change::new(source, uid, Some(json)), clock, &mut queue);
+            let mut unloaded = self.controller.sources().into_iter().filter(|(input, _)| !loaded.contains(input));
+            let next = unloaded.find_map(|(input, source)| Some((input, source.request()?)));
+            let Some((input, request)) = next else { return };
+            for (uid, json) in fetch(&request) {
+                self.controller.observe(&input, &Change::new(uid, Some(json)), clock, &mut queue);
             }
+            loaded.push(input);
         }
     }
 

@@ -27,8 +27,6 @@ macro_rules! view {
 /// The newest state of one object.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
-    /// The position of its source in [`Controller::sources`](crate::Controller::sources).
-    pub source: usize,
     pub uid: Uid,
     /// `None` when the object has left the source.
     pub json: Option<Bytes>,
@@ -40,8 +38,8 @@ pub struct Change {
 pub type Reading<V> = serde_json::Result<Option<V>>;
 
 impl Change {
-    pub fn new(source: usize, uid: Uid, json: Option<Bytes>) -> Self {
-        Self { source, uid, json, failure: OnceCell::new() }
+    pub fn new(uid: Uid, json: Option<Bytes>) -> Self {
+        Self { uid, json, failure: OnceCell::new() }
     }
 
     /// Reads the object. The driver learns of an error by itself, and treats the object as [`Unreadable`](crate::Unreadable).

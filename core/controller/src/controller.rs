@@ -20,18 +20,21 @@ pub trait Controller: Send + 'static {
     /// What is planned as one, usually an owner's UID.
     type Key: Clone + Ord + Hash + Debug + Send;
 
+    /// Names each of its sources, usually as an enum that `observe` matches in full.
+    type Input: Clone + Ord + Send;
+
     /// The component that its events name, such as `replicaset-controller`.
     const NAME: &'static str;
 
     /// A write that was forbidden is tried again as soon as one of these resources changes in its namespace.
     const RETRIES_ON: &'static [&'static str] = &[];
 
-    /// What to follow. It is asked again after changes, and a new answer costs a relist of all the sources.
-    /// A position must keep its resource, though a list may grow and a source may be switched off.
-    fn sources(&self) -> Vec<Source>;
+    /// What to follow, each source under its name. The driver asks again after changes, and a new answer costs a relist
+    /// of all the sources. A name must keep its resource. A source that is left out counts as empty.
+    fn sources(&self) -> Vec<(Self::Input, Source)>;
 
     /// Puts a change in its cache, and queues the keys that it concerns.
-    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Self::Key>);
+    fn observe(&mut self, input: &Self::Input, change: &Change, clock: Clock, queue: &mut Queue<Self::Key>);
 
     /// The caches are current: for the first time, or again after the store was out of reach.
     fn connected(&mut self, _clock: Clock, _queue: &mut Queue<Self::Key>) {}
@@ -44,7 +47,7 @@ pub trait Controller: Send + 'static {
 
     /// Whether the key's plan could do harm if it took this object for deleted, or for unchanged.
     /// If so, the key is not planned until the object can be read or has left.
-    fn depends_on(&self, _key: &Self::Key, _object: &Unreadable) -> bool {
+    fn depends_on(&self, _key: &Self::Key, _input: &Self::Input, _object: &Unreadable) -> bool {
         true
     }
 

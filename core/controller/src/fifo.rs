@@ -5,27 +5,27 @@ use std::collections::hash_map::Entry;
 use muster_model::Uid;
 use rustc_hash::FxHashMap;
 
-use crate::Change;
+use crate::{Change, slots::Slot};
 
 #[derive(Default)]
 pub(crate) struct DeltaFifo {
-    changes: Vec<Change>,
-    positions: FxHashMap<(usize, Uid), usize>,
+    changes: Vec<(Slot, Change)>,
+    positions: FxHashMap<(Slot, Uid), usize>,
 }
 
 impl DeltaFifo {
-    pub fn push(&mut self, change: Change) {
-        match self.positions.entry((change.source, change.uid.clone())) {
-            Entry::Occupied(position) => self.changes[*position.get()] = change,
+    pub fn push(&mut self, source: Slot, change: Change) {
+        match self.positions.entry((source, change.uid.clone())) {
+            Entry::Occupied(position) => self.changes[*position.get()] = (source, change),
             Entry::Vacant(position) => {
                 position.insert(self.changes.len());
-                self.changes.push(change);
+                self.changes.push((source, change));
             }
         }
     }
 
     /// In the order in which each object first changed.
-    pub fn take(&mut self) -> Vec<Change> {
+    pub fn take(&mut self) -> Vec<(Slot, Change)> {
         std::mem::take(self).changes
     }
 }

@@ -141,7 +141,7 @@ mod tests {
     fn change(name: &str, labels: Value, selector: Value) -> Change {
         let metadata = json!({"name": name, "namespace": "shop", "uid": name, "labels": labels});
         let json = json!({"metadata": metadata, "selector": selector}).to_string();
-        Change::new(0, name.into(), Some(json.into()))
+        Change::new(name.into(), Some(json.into()))
     }
 
     fn names<'a>(things: impl Iterator<Item = &'a Thing>) -> Vec<&'a str> {
@@ -154,7 +154,7 @@ mod tests {
         for (name, app) in [("a", "web"), ("b", "web"), ("c", "web"), ("b", "db")] {
             index.update(&cache.apply(&change(name, json!({"app": app}), Value::Null)));
         }
-        index.update(&cache.apply(&Change::new(0, "c".into(), None)));
+        index.update(&cache.apply(&Change::new("c".into(), None)));
         assert_eq!(names(index.select(&"shop".into(), &"app=web".parse().unwrap())), ["a"]);
         assert_eq!(names(index.select(&"shop".into(), &"app notin (web)".parse().unwrap())), ["b"]);
         assert_eq!(index.select(&"other".into(), &"app=web".parse().unwrap()).count(), 0);

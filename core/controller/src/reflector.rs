@@ -4,15 +4,16 @@ use muster_model::{Revision, Uid};
 use muster_proto::{Delta, FollowRequest, FollowResponse};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Change, Source, fifo::DeltaFifo};
+use crate::{Change, Source, fifo::DeltaFifo, slots::Slot};
 
-type Held = FxHashMap<(usize, Uid), Revision>;
+type Held = FxHashMap<(Slot, Uid), Revision>;
 
 #[derive(Default)]
 pub(crate) struct Reflector {
+    /// Indexed by slot.
     sources: Vec<Source>,
-    /// For each source of the request, its position in `sources`.
-    followed: Vec<usize>,
+    /// For each source of the request, its slot.
+    followed: Vec<Slot>,
     state: State,
     /// The revision of each object that has gone into the FIFO.
     held: Held,
@@ -22,12 +23,13 @@ pub(crate) struct Reflector {
 enum State {
     /// The snapshot so far.
     Listing {
-        /// What it has named, less what went straight on.
+        /// The objects that it has listed, except those that went straight into the FIFO.
         seen: Held,
-        /// These wait until it is whole, because what has gone must leave first.
-        changed: Vec<Change>,
-        /// The sources that had objects when it began. Any other's go straight on, so that their text is not all held at once.
-        diffed: FxHashSet<usize>,
+        /// Changes that wait until the snapshot is whole, because deletions must be delivered before them.
+        changed: Vec<(Slot, Change)>,
+        /// The sources that had objects when it began. Objects of the other sources go straight into the FIFO, so that
+        /// their text is not all held at once.
+        diffed: FxHashSet<Slot>,
     },
     Following(Revision),
 }
@@ -44,7 +46,7 @@ impl Reflector {
         if sources == self.sources {
             return false;
         }
-        self.followed = (0..sources.len()).filter(|&position| sources[position].0.is_some()).collect();
+        self.followed = (0..sources.len()).filter(|&slot| sources[slot].is_on()).collect();
         self.sources = sources;
         self.relist();
         true
@@ -61,7 +63,7 @@ impl Reflector {
             self.relist();
         }
         FollowRequest {
-            sources: self.sources.iter().filter_map(|source| source.0.clone()).collect(),
+            sources: self.sources.iter().filter_map(Source::request).collect(),
             after_revision: self.revision().unwrap_or(0),
             follower: follower.to_owned(),
         }
@@ -87,28 +89,28 @@ impl Reflector {
             let gone = self.held.extract_if(|key, _| diffed.contains(&key.0) && !seen.contains_key(key));
             let mut gone: Vec<_> = gone.map(|(key, _)| key).collect();
             gone.sort_unstable();
-            let removals = gone.into_iter().map(|(source, uid)| Change::new(source, uid, None));
-            removals.chain(changed).for_each(|change| self.fifo.push(change));
+            let removals = gone.into_iter().map(|(source, uid)| (source, Change::new(uid, None)));
+            removals.chain(changed).for_each(|(source, change)| self.fifo.push(source, change));
             self.held.extend(seen);
         }
     }
 
-    pub fn take_changes(&mut self) -> Vec<Change> {
+    pub fn take_changes(&mut self) -> Vec<(Slot, Change)> {
         self.fifo.take()
     }
 
     fn note(&mut self, delta: Delta, has_more: bool) {
         let Some(&source) = self.followed.get(delta.source as usize) else { return };
-        let change = Change::new(source, delta.uid.into(), Some(delta.json).filter(|json| !json.is_empty()));
+        let change = Change::new(delta.uid.into(), Some(delta.json).filter(|json| !json.is_empty()));
         let key = (source, change.uid.clone());
         match &mut self.state {
             State::Listing { diffed, .. } if has_more && !diffed.contains(&source) => {
                 self.held.insert(key, delta.revision);
-                self.fifo.push(change);
+                self.fifo.push(source, change);
             }
             State::Listing { seen, changed, .. } => {
                 if self.held.get(&key) != Some(&delta.revision) {
-                    changed.push(change);
+                    changed.push((source, change));
                 }
                 seen.insert(key, delta.revision);
             }
@@ -117,7 +119,7 @@ impl Reflector {
                     Some(_) => self.held.insert(key, delta.revision),
                     None => self.held.remove(&key),
                 };
-                self.fifo.push(change);
+                self.fifo.push(source, change);
             }
         }
     }
@@ -138,7 +140,7 @@ mod tests {
     }
 
     fn taken(reflector: &mut Reflector) -> Vec<String> {
-        let show = |change: Change| match change.json {
+        let show = |(_, change): (Slot, Change)| match change.json {
             Some(json) => String::from_utf8(json.into()).unwrap(),
             None => format!("{} left", change.uid),
         };

@@ -1,6 +1,11 @@
 //! What a controller reads.
 
+use std::any::TypeId;
+
 use muster_model::{Meta, Name, OwnerRef};
+use serde::de::DeserializeOwned;
+
+use crate::{Cache, paths::paths_of};
 
 /// A kind of object, with the resource that serves it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,15 +52,37 @@ impl Kind {
 
 /// A set of objects to follow. A resource that is not served counts as empty until it is.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Source(pub(crate) Option<muster_proto::Source>);
+pub struct Source {
+    /// `None` while the source is switched off.
+    request: Option<muster_proto::Source>,
+    /// `None` if the objects are wanted whole.
+    view: Option<ViewType>,
+}
+
+/// The type that a source's objects are read as. Sources are compared after every round, so the paths are worked out
+/// only when a stream is opened.
+#[derive(Clone, Copy, Debug)]
+struct ViewType {
+    id: TypeId,
+    paths: fn() -> Vec<String>,
+}
+
+impl PartialEq for ViewType {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
 
 impl Source {
+    pub(crate) const OFF: Self = Self { request: None, view: None };
+
     pub fn of(kind: &Kind) -> Self {
         Self::resource(&kind.resource)
     }
 
     pub fn resource(resource: &str) -> Self {
-        Self(Some(muster_proto::Source { resource: resource.to_owned(), ..Default::default() }))
+        let request = muster_proto::Source { resource: resource.to_owned(), ..Default::default() };
+        Self { request: Some(request), view: None }
     }
 
     /// The `apiVersion`, `kind` and `metadata` of every object, whenever its ownership or deletion state changes.
@@ -78,10 +105,16 @@ impl Source {
         self.with(|source| source.field_selector = selector.to_owned())
     }
 
-    /// Objects come with only these dotted paths, which spares sending and reading the rest.
+    /// Objects come with only the fields that this cache's view reads, which spares sending and parsing the rest.
     #[must_use]
-    pub fn reading(self, paths: &[&str]) -> Self {
-        self.with(|source| source.paths = paths.iter().map(|&path| path.to_owned()).collect())
+    pub fn trimmed_for<V: DeserializeOwned + 'static>(self, _cache: &Cache<V>) -> Self {
+        self.trimmed_to::<V>()
+    }
+
+    /// The same, for a view that is decoded and not kept.
+    #[must_use]
+    pub fn trimmed_to<V: DeserializeOwned + 'static>(self) -> Self {
+        Self { view: Some(ViewType { id: TypeId::of::<V>(), paths: paths_of::<V> }), ..self }
     }
 
     /// Only objects that have a field at this dotted path.
@@ -99,11 +132,26 @@ impl Source {
     /// Empty unless it is needed, so that a controller with nothing to do costs nothing for each Pod.
     #[must_use]
     pub fn only_if(self, is_needed: bool) -> Self {
-        Self(self.0.filter(|_| is_needed))
+        if is_needed { self } else { Self::OFF }
+    }
+
+    pub(crate) fn is_on(&self) -> bool {
+        self.request.is_some()
+    }
+
+    /// What to ask the store for, unless the source is switched off.
+    pub fn request(&self) -> Option<muster_proto::Source> {
+        let mut request = self.request.clone()?;
+        if let Some(view) = self.view {
+            request.paths = (view.paths)();
+        }
+        Some(request)
     }
 
     fn with(mut self, change: impl FnOnce(&mut muster_proto::Source)) -> Self {
-        self.0.as_mut().map(change);
+        if let Some(request) = &mut self.request {
+            change(request);
+        }
         self
     }
 }

@@ -15,8 +15,6 @@ use crate::{Change, Event, Kind, Queue, parse_field};
 
 #[derive(Clone, Debug)]
 pub struct Unreadable {
-    /// The position of its source in [`Controller::sources`](crate::Controller::sources).
-    pub source: usize,
     /// This has only the UID if the source does not send metadata.
     pub metadata: Meta,
     pub error: String,
@@ -30,19 +28,20 @@ impl Unreadable {
 }
 
 /// What one controller cannot read at present, and the keys that wait for it.
-pub(crate) struct Unreadables<K> {
+pub(crate) struct Unreadables<K, I> {
     controller: &'static str,
-    objects: BTreeMap<(usize, Uid), Unreadable>,
+    objects: BTreeMap<(I, Uid), Unreadable>,
     waiting: BTreeSet<K>,
 }
 
-impl<K: Clone + Ord + Hash> Unreadables<K> {
+impl<K: Clone + Ord + Hash, I: Clone + Ord> Unreadables<K, I> {
     pub fn new(controller: &'static str) -> Self {
         Self { controller, objects: BTreeMap::new(), waiting: BTreeSet::new() }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Unreadable> {
-        self.objects.values()
+    /// Each object, with the name of its source.
+    pub fn iter(&self) -> impl Iterator<Item = (&I, &Unreadable)> {
+        self.objects.iter().map(|((input, _), object)| (input, object))
     }
 
     /// Keeps a key until one of the objects changes or leaves.
@@ -51,8 +50,8 @@ impl<K: Clone + Ord + Hash> Unreadables<K> {
     }
 
     /// Takes a change that the controller has observed. Returns a warning if the object has just become unreadable.
-    pub fn note(&mut self, change: &Change, queue: &mut Queue<K>) -> Option<Event> {
-        let place = (change.source, change.uid.clone());
+    pub fn note(&mut self, input: &I, change: &Change, queue: &mut Queue<K>) -> Option<Event> {
+        let place = (input.clone(), change.uid.clone());
         let was_unreadable = self.objects.remove(&place).is_some();
         if was_unreadable {
             queue.extend(std::mem::take(&mut self.waiting));
@@ -61,8 +60,7 @@ impl<K: Clone + Ord + Hash> Unreadables<K> {
         let text = str::from_utf8(change.json.as_ref()?).unwrap_or_default();
         let [api_version, kind, metadata] = fields(text, ["apiVersion", "kind", "metadata"]);
         let metadata = Meta { uid: change.uid.clone(), ..parse_field(metadata).unwrap_or_default() };
-        self.objects
-            .insert(place, Unreadable { source: change.source, metadata: metadata.clone(), error: error.clone() });
+        self.objects.insert(place, Unreadable { metadata: metadata.clone(), error: error.clone() });
         if was_unreadable {
             return None;
         }

@@ -13,7 +13,7 @@ fn rules(specs: &[(&str, Value)]) -> Rules {
     let mut rules = Rules::default();
     for (name, spec) in specs {
         let json = json!({"metadata": {"name": name, "uid": name}, "spec": spec}).to_string();
-        assert!(rules.observe(&Change::new(0, (*name).into(), Some(json.into()))));
+        assert!(rules.observe(&Change::new((*name).into(), Some(json.into()))));
     }
     rules
 }

@@ -178,7 +178,7 @@ mod tests {
             "metadata": {"name": name, "uid": name, "annotations": annotations, "ownerReferences": owners},
             "spec": {}, "status": {"phase": "Running", "conditions": [ready]},
         });
-        Change::new(0, name.into(), Some(object.to_string().into()))
+        Change::new(name.into(), Some(object.to_string().into()))
     }
 
     #[test]

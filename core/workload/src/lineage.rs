@@ -19,9 +19,6 @@ pub struct Lineage<O> {
 }
 
 impl<O: Versioned> Lineage<O> {
-    /// How many sources are its own. A controller's others come after them.
-    pub const SOURCES: usize = 3;
-
     pub fn new(place_of: fn(&Pod) -> &Name) -> Self {
         Self {
             pods: Family::default(),
@@ -32,38 +29,43 @@ impl<O: Versioned> Lineage<O> {
         }
     }
 
-    /// Its own sources and then `other`. Only owners are followed while there are none.
-    pub fn sources(&self, other: Source) -> Vec<Source> {
-        // Revisions of every kind of owner share one space of names.
-        let rest = [Source::of(&Kind::POD).claimable_by(&O::KIND), Source::of(&Revision::KIND), other];
-        let rest = rest.map(|source| source.only_if(!self.pods.owners.is_empty()));
-        [Source::of(&O::KIND)].into_iter().chain(rest).collect()
+    /// While there are no owners, nothing but the owners needs to be followed.
+    pub fn has_owners(&self) -> bool {
+        !self.pods.owners.is_empty()
     }
 
-    /// Returns the update if it was an owner's.
-    pub fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) -> Option<Update<O>> {
-        match change.source {
-            0 => {
-                self.revisions.observe_owner(change, queue);
-                let update = self.pods.observe_owner(change, queue);
-                self.churn.note_owner(&update);
-                if update.changes(O::template) {
-                    self.streaks.remove(&change.uid);
-                }
-                return Some(update);
-            }
-            1 => {
-                let update = self.pods.observe_dependent(change, queue);
-                self.churn.note_dependent(&update);
-                self.note_streak(&update, clock);
-                queue.extend(update.old.filter(|_| update.new.is_none()).and_then(|pod| self.heir(&pod.metadata)));
-            }
-            _ => {
-                let Update { old, new } = self.revisions.observe_dependent(change, queue);
-                queue.extend(old.filter(|_| new.is_none()).and_then(|revision| self.heir(&revision.metadata)));
-            }
+    pub fn pod_source(&self) -> Source {
+        Source::of(&Kind::POD).claimable_by(&O::KIND).only_if(self.has_owners())
+    }
+
+    /// It has the revisions of every kind of owner, because they all share one space of names.
+    pub fn revision_source(&self) -> Source {
+        Source::of(&Revision::KIND).only_if(self.has_owners())
+    }
+
+    pub fn observe_owner(&mut self, change: &Change, queue: &mut Queue<Uid>) -> Update<O> {
+        self.revisions.observe_owner(change, queue);
+        let update = self.pods.observe_owner(change, queue);
+        self.churn.note_owner(&update);
+        if update.changes(O::template) {
+            self.streaks.remove(&change.uid);
         }
-        None
+        update
+    }
+
+    pub fn observe_pod(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        let update = self.pods.observe_dependent(change, queue);
+        self.churn.note_dependent(&update);
+        self.note_streak(&update, clock);
+        if let Update { old: Some(gone), new: None } = update {
+            queue.extend(self.heir(&gone.metadata));
+        }
+    }
+
+    pub fn observe_revision(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        if let Update { old: Some(gone), new: None } = self.revisions.observe_dependent(change, queue) {
+            queue.extend(self.heir(&gone.metadata));
+        }
     }
 
     pub fn history<'a>(&'a self, owner: &'a O) -> Result<History<'a>, muster_controller::Plan> {

@@ -50,22 +50,6 @@ pub enum Phase {
 }
 
 impl Pod {
-    /// All that it is read from, for [`Source::reading`](muster_controller::Source::reading).
-    pub const PATHS: &[&str] = &[
-        "metadata",
-        "spec.nodeName",
-        "spec.affinity.nodeAffinity",
-        "spec.tolerations.tolerationSeconds",
-        "status.phase",
-        "status.reason",
-        "status.message",
-        "status.conditions.type",
-        "status.conditions.status",
-        "status.conditions.reason",
-        "status.conditions.lastTransitionTime",
-        "status.containerStatuses.restartCount",
-    ];
-
     pub fn is_finished(&self) -> bool {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }
@@ -217,5 +201,34 @@ impl From<Stored> for Pod {
             disruption: status.conditions.iter().find_map(Condition::disruption),
             metadata,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_controller::{Kind, Source};
+
+    use super::Pod;
+
+    /// Most of what the store sends to controllers is Pods, so a view that stopped naming its fields would be costly.
+    #[test]
+    fn a_source_of_these_views_asks_for_little_of_each_pod() {
+        let mut paths = Source::of(&Kind::POD).trimmed_to::<Pod>().request().unwrap().paths;
+        paths.sort();
+        let expected = [
+            "metadata",
+            "spec.affinity.nodeAffinity",
+            "spec.nodeName",
+            "spec.tolerations.tolerationSeconds",
+            "status.conditions.lastTransitionTime",
+            "status.conditions.reason",
+            "status.conditions.status",
+            "status.conditions.type",
+            "status.containerStatuses.restartCount",
+            "status.message",
+            "status.phase",
+            "status.reason",
+        ];
+        assert_eq!(paths, expected);
     }
 }

@@ -19,13 +19,6 @@ use crate::{
     view::{AUTOSCALER, Autoscaler},
 };
 
-pub const SCALERS: usize = 0;
-const DEFINITIONS: usize = 1;
-const RULES: usize = 2;
-pub const PODS: usize = 3;
-/// The first of the kinds that can be scaled.
-pub const TARGETS: usize = 4;
-
 pub struct Autoscalers {
     scalers: Cache<Autoscaler>,
     by_kind: Index<KindKey, Autoscaler>,
@@ -107,14 +100,14 @@ impl Autoscalers {
         }
     }
 
-    fn note_target(&mut self, position: usize, change: &Change, queue: &mut Queue<Uid>) {
-        if position < BUILT_IN.len() {
+    fn note_target(&mut self, kind: &Kind, change: &Change, queue: &mut Queue<Uid>) {
+        if BUILT_IN.contains(kind) {
             let loaded = self.meter.observe_owner(change).only(|owner| owner.load().is_some());
             if let Some(owner) = loaded.latest().filter(|_| loaded.changes(LoadOwner::load)) {
                 queue.extend(uids(self.scalers.in_namespace(&owner.metadata.namespace)));
             }
         }
-        let Some((kind, update)) = self.targets.observe(position, change) else { return };
+        let Some((kind, update)) = self.targets.observe(kind, change) else { return };
         let Some(Meta { namespace, name, .. }) = update.latest().map(|target| &target.metadata) else { return };
         for uid in uids(self.by_target.get(&(kind, namespace.clone(), name.clone()))) {
             self.retarget(uid, queue);
@@ -122,49 +115,63 @@ impl Autoscalers {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Autoscalers,
+    /// CustomResourceDefinitions, which can give a kind a scale subresource.
+    Definitions,
+    Rules,
+    Pods,
+    /// The objects of one kind that can be scaled.
+    Targets(Kind),
+}
+
 impl Controller for Autoscalers {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "horizontal-pod-autoscaler";
 
-    fn sources(&self) -> Vec<Source> {
-        let fixed = [
-            Source::resource("customresourcedefinitions.apiextensions.k8s.io"),
-            Rules::source(),
-            Source::of(&Kind::POD),
-        ];
-        let read = fixed.into_iter().chain(self.targets.sources(|kind| self.by_kind.count(kind) > 0));
-        [Source::of(&AUTOSCALER)]
-            .into_iter()
-            .chain(read.map(|source| source.only_if(!self.scalers.is_empty())))
-            .collect()
+    fn sources(&self) -> Vec<(Input, Source)> {
+        let mut sources = vec![(Input::Autoscalers, Source::of(&AUTOSCALER))];
+        if !self.scalers.is_empty() {
+            sources.push((Input::Definitions, Source::resource("customresourcedefinitions.apiextensions.k8s.io")));
+            sources.push((Input::Rules, Rules::source()));
+            sources.push((Input::Pods, Source::of(&Kind::POD)));
+            let kinds = self.targets.kinds_to_follow(|kind| self.by_kind.count(kind) > 0);
+            sources.extend(kinds.map(|kind| (Input::Targets(kind.clone()), Source::of(kind))));
+        }
+        sources
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
-        match change.source {
-            SCALERS => self.note_scaler(change, queue),
-            DEFINITIONS => {
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Autoscalers => self.note_scaler(change, queue),
+            Input::Definitions => {
                 self.targets.note_definition(&self.definitions.apply(change));
                 uids(self.scalers.iter()).into_iter().for_each(|uid| self.retarget(uid, queue));
             }
-            RULES => {
+            Input::Rules => {
                 if self.meter.rules.observe(change) {
                     queue.extend(uids(self.scalers.iter()));
                 }
             }
-            PODS => {
+            Input::Pods => {
                 for pod in self.meter.observe_pod(change).both() {
                     queue.extend(self.claimants(pod).map(|scaler| scaler.uid.clone()));
                 }
             }
-            source => self.note_target(source - TARGETS, change, queue),
+            Input::Targets(kind) => self.note_target(kind, change, queue),
         }
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
-        match object.source {
-            SCALERS => object.metadata.uid == *uid,
-            DEFINITIONS | RULES => false,
-            _ => self.scalers.get(uid).is_some_and(|scaler| scaler.metadata.namespace == object.metadata.namespace),
+    fn depends_on(&self, uid: &Uid, input: &Input, object: &Unreadable) -> bool {
+        match input {
+            Input::Autoscalers => object.metadata.uid == *uid,
+            Input::Definitions | Input::Rules => false,
+            Input::Pods | Input::Targets(_) => {
+                self.scalers.get(uid).is_some_and(|scaler| scaler.metadata.namespace == object.metadata.namespace)
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! The objects that can be scaled, of built-in and of custom kinds.
 
-use muster_controller::{Cache, Change, Kind, Source, Update};
+use muster_controller::{Cache, Change, Kind, Update};
 use muster_kinds::ScalePaths;
 use muster_model::{Json, Meta, Name, selector::Selector};
 use serde::Deserialize;
@@ -40,7 +40,7 @@ struct Scalable {
     objects: Cache<Target>,
 }
 
-/// Kinds keep their positions, which are those of their sources.
+/// Every kind that has or once had a scale subresource, with its objects.
 pub struct Targets(Vec<Scalable>);
 
 pub const BUILT_IN: [Kind; 4] = [
@@ -110,15 +110,16 @@ impl Definition {
 
 impl Targets {
     /// The built-in kinds are always followed, because their objects may carry a load.
-    pub fn sources(&self, is_targeted: impl Fn(&KindKey) -> bool) -> impl Iterator<Item = Source> {
-        self.0.iter().enumerate().map(move |(position, scalable)| {
-            let is_needed = position < BUILT_IN.len() || (scalable.paths.is_some() && is_targeted(&scalable.key()));
-            Source::of(&scalable.kind).only_if(is_needed)
-        })
+    pub fn kinds_to_follow(&self, is_targeted: impl Fn(&KindKey) -> bool) -> impl Iterator<Item = &Kind> {
+        let is_needed = move |scalable: &&Scalable| {
+            BUILT_IN.contains(&scalable.kind) || (scalable.paths.is_some() && is_targeted(&scalable.key()))
+        };
+        self.0.iter().filter(is_needed).map(|scalable| &scalable.kind)
     }
 
-    pub fn observe(&mut self, position: usize, change: &Change) -> Option<(KindKey, Update<Target>)> {
-        self.0.get_mut(position).map(|scalable| (scalable.key(), scalable.objects.apply(change)))
+    pub fn observe(&mut self, kind: &Kind, change: &Change) -> Option<(KindKey, Update<Target>)> {
+        let scalable = self.0.iter_mut().find(|scalable| scalable.kind == *kind)?;
+        Some((scalable.key(), scalable.objects.apply(change)))
     }
 
     pub fn note_definition(&mut self, Update { old, new }: &Update<Definition>) {

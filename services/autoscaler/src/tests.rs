@@ -1,10 +1,10 @@
 //! The controller on a virtual clock. The target is a Deployment whose Pods each request one CPU.
 
-use muster_controller::{Change, Clock, Controller, Plan, Queue};
+use muster_controller::{Change, Clock, Controller, Kind, Plan, Queue};
 use muster_model::{Json, Time, patch::merge};
 use serde_json::{Value, json};
 
-use crate::controller::{Autoscalers, PODS, SCALERS, TARGETS};
+use crate::controller::{Autoscalers, Input};
 
 /// A Pod's usage in percent of its request, or one of these.
 const UNREADY: i64 = -1;
@@ -30,22 +30,30 @@ impl Bench {
         let mut scaler = json!({"spec": usual});
         merge(&mut scaler, json!({"spec": spec})).unwrap();
         let mut bench = Self { scaler: scaler.clone(), ..Self::default() };
-        bench.put(SCALERS, "scaler", scaler);
+        bench.put(Input::Autoscalers, "scaler", scaler);
         bench
     }
 
     /// `null` removes the object.
-    fn put(&mut self, source: usize, name: &str, mut object: Value) {
+    fn put(&mut self, input: Input, name: &str, mut object: Value) {
         let is_present = object.is_set();
         merge(&mut object, json!({"metadata": {"name": name, "uid": name, "namespace": "shop"}})).unwrap();
-        let change = Change::new(source, name.into(), is_present.then(|| object.to_string().into()));
-        self.controller.observe(&change, Clock::at(Time::default()), &mut Queue::default());
+        let change = Change::new(name.into(), is_present.then(|| object.to_string().into()));
+        self.controller.observe(&input, &change, Clock::at(Time::default()), &mut Queue::default());
     }
 
     fn set(&mut self, replicas: i64, usages: &[i64]) {
-        self.put(TARGETS, "web", json!({"spec": {"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}}}));
+        self.put(
+            Input::Targets(Kind::DEPLOYMENT),
+            "web",
+            json!({"spec": {"replicas": replicas, "selector": {"matchLabels": {"app": "web"}}}}),
+        );
         for number in 0..std::mem::replace(&mut self.pods, usages.len()).max(usages.len()) {
-            self.put(PODS, &format!("pod-{number}"), usages.get(number).map_or(Value::Null, |usage| pod(*usage)));
+            self.put(
+                Input::Pods,
+                &format!("pod-{number}"),
+                usages.get(number).map_or(Value::Null, |usage| pod(*usage)),
+            );
         }
     }
 
@@ -53,7 +61,7 @@ impl Bench {
         let plan = self.controller.plan(&"scaler".into(), Clock::at(Time::from_seconds(second)));
         if let Some(write) = plan.writes.iter().find(|write| write.subresource == "status") {
             self.scaler["status"] = write.body()[0]["value"].take();
-            self.put(SCALERS, "scaler", self.scaler.clone());
+            self.put(Input::Autoscalers, "scaler", self.scaler.clone());
         }
         plan
     }
@@ -201,7 +209,7 @@ fn a_settled_autoscaler_sets_no_timer_and_writes_nothing_after_a_restart() {
         }
         assert_eq!(bench.plan(600), Plan::default());
         let mut restarted = Bench::new(spec);
-        restarted.put(SCALERS, "scaler", bench.scaler);
+        restarted.put(Input::Autoscalers, "scaler", bench.scaler);
         restarted.set(2, &[usage; 2]);
         assert_eq!(restarted.plan(900), Plan::default());
     }
@@ -210,7 +218,7 @@ fn a_settled_autoscaler_sets_no_timer_and_writes_nothing_after_a_restart() {
 #[test]
 fn two_autoscalers_on_the_same_pods_both_hold_still() {
     let mut bench = Bench::new(json!({}));
-    bench.put(SCALERS, "rival", bench.scaler.clone());
+    bench.put(Input::Autoscalers, "rival", bench.scaler.clone());
     assert_eq!((bench.size(0, 1, &[900]), bench.condition("ScalingActive")["reason"].str()), (1, "AmbiguousSelector"));
 }
 

@@ -8,8 +8,6 @@ use crate::{
     view::{CronJob, Job},
 };
 
-const CRON_JOBS: usize = 0;
-
 #[derive(Default)]
 pub struct CronJobs {
     cron_jobs: Cache<CronJob>,
@@ -18,30 +16,42 @@ pub struct CronJobs {
     by_controller: Index<(Name, Uid), Job>,
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    CronJobs,
+    Jobs,
+}
+
 impl Controller for CronJobs {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "cronjob-controller";
     const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
 
-    fn sources(&self) -> Vec<Source> {
+    fn sources(&self) -> Vec<(Input, Source)> {
         let jobs = Source::of(&Job::KIND).claimable_by(&CronJob::KIND).only_if(!self.cron_jobs.is_empty());
-        vec![Source::of(&CronJob::KIND), jobs]
+        vec![(Input::CronJobs, Source::of(&CronJob::KIND)), (Input::Jobs, jobs)]
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
-        if change.source == CRON_JOBS {
-            self.cron_jobs.apply(change);
-            return queue.add(change.uid.clone());
-        }
-        let owner = |job: &Job| Some(job.metadata.controller()?.uid.clone());
-        let update = self.jobs.apply(change);
-        self.by_controller.update(&update, |job| Some((job.metadata.namespace.clone(), owner(job)?)));
-        if update.changes(|job| (owner(job), job.ending())) {
-            queue.extend(update.both().filter_map(owner));
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::CronJobs => {
+                self.cron_jobs.apply(change);
+                queue.add(change.uid.clone());
+            }
+            Input::Jobs => {
+                let owner = |job: &Job| Some(job.metadata.controller()?.uid.clone());
+                let update = self.jobs.apply(change);
+                self.by_controller.update(&update, |job| Some((job.metadata.namespace.clone(), owner(job)?)));
+                if update.changes(|job| (owner(job), job.ending())) {
+                    queue.extend(update.both().filter_map(owner));
+                }
+            }
         }
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+    fn depends_on(&self, uid: &Uid, _: &Input, object: &Unreadable) -> bool {
         object.is_or_belongs_to(uid)
     }
 

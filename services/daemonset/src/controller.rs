@@ -6,15 +6,13 @@ use muster_controller::{
     Cache, Change, Clock, Controller, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable,
 };
 use muster_model::Uid;
-use muster_workload::{Lineage, Versioned, hold_creations, refuse_unselected_pods};
+use muster_workload::{Lineage, Owner, Versioned, hold_creations, refuse_unselected_pods};
 
 use crate::{
     plan::{node_of, plan},
     template::Reach,
     view::{DaemonSet, Node},
 };
-
-const NODES: usize = Lineage::<DaemonSet>::SOURCES;
 
 pub struct DaemonSets {
     lineage: Lineage<DaemonSet>,
@@ -28,27 +26,52 @@ impl Default for DaemonSets {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    DaemonSets,
+    Pods,
+    Revisions,
+    Nodes,
+}
+
 impl Controller for DaemonSets {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "daemonset-controller";
     const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
 
-    fn sources(&self) -> Vec<Source> {
-        self.lineage.sources(Source::of(&Kind::NODE).reading(&["metadata", "spec.taints"]))
+    fn sources(&self) -> Vec<(Input, Source)> {
+        vec![
+            (Input::DaemonSets, Source::of(&DaemonSet::KIND)),
+            (Input::Pods, self.lineage.pod_source()),
+            (Input::Revisions, self.lineage.revision_source()),
+            (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.nodes).only_if(self.lineage.has_owners())),
+        ]
     }
 
-    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
-        if change.source == NODES {
-            let update = self.nodes.apply(change);
-            if let Some(Node { metadata, .. }) = update.latest()
-                && update.changes(|node| (&node.metadata.labels, &node.spec.taints))
-            {
-                let node = self.nodes.named("", &metadata.name);
-                let sets = self.reaches.iter_mut();
-                queue.extend(sets.filter_map(|(uid, reach)| reach.judge(&metadata.name, node).then(|| uid.clone())));
+    fn observe(&mut self, input: &Input, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::DaemonSets => {
+                if self.lineage.observe_owner(change, queue).changes(DaemonSet::template) {
+                    self.reaches.remove(&change.uid);
+                }
             }
-        } else if self.lineage.observe(change, clock, queue).is_some_and(|update| update.changes(DaemonSet::template)) {
-            self.reaches.remove(&change.uid);
+            Input::Pods => self.lineage.observe_pod(change, clock, queue),
+            Input::Revisions => self.lineage.observe_revision(change, queue),
+            Input::Nodes => {
+                let update = self.nodes.apply(change);
+                if let Some(Node { metadata, .. }) = update.latest()
+                    && update.changes(|node| (&node.metadata.labels, &node.spec.taints))
+                {
+                    let node = self.nodes.named("", &metadata.name);
+                    for (uid, reach) in &mut self.reaches {
+                        if reach.judge(&metadata.name, node) {
+                            queue.add(uid.clone());
+                        }
+                    }
+                }
+            }
         }
     }
 
@@ -60,8 +83,8 @@ impl Controller for DaemonSets {
         true
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
-        object.is_or_belongs_to(uid) || object.source == NODES
+    fn depends_on(&self, uid: &Uid, input: &Input, object: &Unreadable) -> bool {
+        object.is_or_belongs_to(uid) || *input == Input::Nodes
     }
 
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {

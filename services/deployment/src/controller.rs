@@ -14,9 +14,6 @@ use crate::{
     view::{Deployment, Pod, ReplicaSet},
 };
 
-const DEPLOYMENTS: usize = 0;
-const SETS: usize = 1;
-
 #[derive(Default)]
 pub struct Deployments {
     family: Family<Deployment, ReplicaSet>,
@@ -42,23 +39,37 @@ impl Deployments {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Deployments,
+    ReplicaSets,
+    /// Unfinished Pods, while a Deployment waits for its old ones to stop.
+    Pods,
+}
+
 impl Controller for Deployments {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "deployment-controller";
     const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
 
-    fn sources(&self) -> Vec<Source> {
+    fn sources(&self) -> Vec<(Input, Source)> {
         let first = self.waiting.values().next();
         let only_namespace = first.filter(|first| self.waiting.values().all(|namespace| namespace == *first));
         let pods = Source::of(&Kind::POD)
             .in_namespace(only_namespace.map_or("", Name::as_str))
             .with_fields("status.phase!=Succeeded,status.phase!=Failed");
-        vec![Source::of(&Kind::DEPLOYMENT), Source::of(&Kind::REPLICA_SET), pods.only_if(first.is_some())]
+        vec![
+            (Input::Deployments, Source::of(&Kind::DEPLOYMENT)),
+            (Input::ReplicaSets, Source::of(&Kind::REPLICA_SET)),
+            (Input::Pods, pods.only_if(first.is_some())),
+        ]
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
-        match change.source {
-            DEPLOYMENTS => {
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Deployments => {
                 let update = self.family.observe_owner(change, queue);
                 self.churn.note_owner(&update);
                 if update.changes(|deployment| &deployment.pattern) {
@@ -66,14 +77,14 @@ impl Controller for Deployments {
                 }
                 self.note_whether_waiting(&change.uid);
             }
-            SETS => {
+            Input::ReplicaSets => {
                 let update = self.family.observe_dependent(change, queue);
                 self.churn.note_dependent(&update);
                 for owner in update.both().filter_map(|set| set.metadata.controller()) {
                     self.note_whether_waiting(&owner.uid);
                 }
             }
-            _ => {
+            Input::Pods => {
                 let update = self.pods.apply(change);
                 let set_of = |pod: &Pod| Some((pod.metadata.namespace.clone(), pod.metadata.controller()?.uid.clone()));
                 self.pods_by_set.update(&update, set_of);
@@ -88,10 +99,10 @@ impl Controller for Deployments {
         true
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
-        match object.source {
-            DEPLOYMENTS | SETS => object.is_or_belongs_to(uid),
-            _ => self.waiting.get(uid) == Some(&object.metadata.namespace),
+    fn depends_on(&self, uid: &Uid, input: &Input, object: &Unreadable) -> bool {
+        match input {
+            Input::Deployments | Input::ReplicaSets => object.is_or_belongs_to(uid),
+            Input::Pods => self.waiting.get(uid) == Some(&object.metadata.namespace),
         }
     }
 

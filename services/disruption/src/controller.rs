@@ -13,9 +13,7 @@ use crate::{
     view::{BUDGET, Budget, Owner},
 };
 
-const BUDGETS: usize = 0;
-const PODS: usize = 1;
-/// Each costs a source. Owners of further kinds count as missing.
+/// The most kinds of owner that are followed, since each costs a source. Owners of further kinds count as missing.
 const MAX_OWNER_KINDS: usize = 32;
 
 pub struct Disruptions {
@@ -59,6 +57,14 @@ impl Disruptions {
         queue.add(change.uid.clone());
     }
 
+    fn observe_owner(&mut self, change: &Change, queue: &mut Queue<Uid>) {
+        if self.owners.apply(change).changes(|owner| (owner.spec.replicas, owner.metadata.controller())) {
+            let from_first = self.askers.range((change.uid.clone(), Uid::default())..);
+            let askers = from_first.take_while(|(owner, _)| *owner == change.uid);
+            queue.extend(askers.map(|(_, budget)| budget.clone()));
+        }
+    }
+
     fn observe_pod(&mut self, change: &Change, queue: &mut Queue<Uid>) {
         let update = self.pods.apply(change);
         self.by_label.update(&update);
@@ -80,35 +86,45 @@ impl Disruptions {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Budgets,
+    Pods,
+    /// The objects of one kind that controls Pods.
+    Owners(Kind),
+}
+
 impl Controller for Disruptions {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "controllermanager";
 
-    fn sources(&self) -> Vec<Source> {
-        let owners = self.owner_kinds.iter().map(|kind| Source::of(kind).only_if(!self.relative_budgets.is_empty()));
-        [Source::of(&BUDGET), Source::of(&Kind::POD).only_if(!self.budgets.is_empty())]
-            .into_iter()
-            .chain(owners)
-            .collect()
+    fn sources(&self) -> Vec<(Input, Source)> {
+        let mut sources = vec![
+            (Input::Budgets, Source::of(&BUDGET)),
+            (Input::Pods, Source::of(&Kind::POD).only_if(!self.budgets.is_empty())),
+        ];
+        if !self.relative_budgets.is_empty() {
+            sources.extend(self.owner_kinds.iter().map(|kind| (Input::Owners(kind.clone()), Source::of(kind))));
+        }
+        sources
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
-        match change.source {
-            BUDGETS => self.observe_budget(change, queue),
-            PODS => self.observe_pod(change, queue),
-            _ if self.owners.apply(change).changes(|owner| (owner.spec.replicas, owner.metadata.controller())) => {
-                let from_first = self.askers.range((change.uid.clone(), Uid::default())..);
-                queue
-                    .extend(from_first.take_while(|(owner, _)| *owner == change.uid).map(|(_, budget)| budget.clone()));
-            }
-            _ => {}
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Budgets => self.observe_budget(change, queue),
+            Input::Pods => self.observe_pod(change, queue),
+            Input::Owners(_) => self.observe_owner(change, queue),
         }
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
-        match object.source {
-            BUDGETS => object.metadata.uid == *uid,
-            _ => self.budgets.get(uid).is_some_and(|budget| budget.metadata.namespace == object.metadata.namespace),
+    fn depends_on(&self, uid: &Uid, input: &Input, object: &Unreadable) -> bool {
+        match input {
+            Input::Budgets => object.metadata.uid == *uid,
+            Input::Pods | Input::Owners(_) => {
+                self.budgets.get(uid).is_some_and(|budget| budget.metadata.namespace == object.metadata.namespace)
+            }
         }
     }
 

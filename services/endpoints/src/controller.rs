@@ -14,11 +14,6 @@ use crate::{
 /// A Service's namespace and name, which its Endpoints share.
 type Key = (Name, Name);
 
-pub const SERVICES: usize = 0;
-pub const LEGACY: usize = 1;
-pub const SLICES: usize = 2;
-pub const PODS: usize = 3;
-
 pub struct Services {
     services: Cache<Service>,
     selectors: SelectorIndex<Service>,
@@ -78,42 +73,55 @@ impl Services {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Services,
+    Endpoints,
+    Slices,
+    Pods,
+    Nodes,
+}
+
 impl Controller for Services {
     type Key = Key;
+    type Input = Input;
     const NAME: &'static str = "endpoint-slice-controller";
     const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
 
-    fn sources(&self) -> Vec<Source> {
+    fn sources(&self) -> Vec<(Input, Source)> {
         let addressed = "status.podIP!=,status.phase!=Succeeded,status.phase!=Failed";
         vec![
-            Source::of(&SERVICE),
-            Source::of(&ENDPOINTS),
-            Source::of(&SLICE),
-            Source::of(&Kind::POD).with_fields(addressed).only_if(self.selecting > 0),
-            Source::of(&Kind::NODE).reading(&["metadata"]).only_if(self.selecting > 0),
+            (Input::Services, Source::of(&SERVICE)),
+            (Input::Endpoints, Source::of(&ENDPOINTS)),
+            (Input::Slices, Source::of(&SLICE)),
+            (Input::Pods, Source::of(&Kind::POD).with_fields(addressed).only_if(self.selecting > 0)),
+            (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.nodes).only_if(self.selecting > 0)),
         ]
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Key>) {
-        match change.source {
-            SERVICES => {
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Key>) {
+        match input {
+            Input::Services => {
                 let update = self.services.apply(change);
                 self.selectors.update(&update);
                 let Update { old, new } = update.only(|service| service.selector().is_some());
                 self.selecting = self.selecting + usize::from(new.is_some()) - usize::from(old.is_some());
                 queue.extend(update.latest().map(|service| key_of(&service.metadata)));
             }
-            LEGACY => queue.extend(self.endpoints.apply(change).latest().map(|found| key_of(&found.metadata))),
-            SLICES => {
+            Input::Endpoints => {
+                queue.extend(self.endpoints.apply(change).latest().map(|found| key_of(&found.metadata)))
+            }
+            Input::Slices => {
                 let update = self.slices.apply(change);
                 self.slices_by_service.update(&update, service_of);
                 queue.extend(update.both().filter_map(service_of));
             }
-            PODS => {
+            Input::Pods => {
                 let update = self.pods.apply(change);
                 self.note_pod(&update, queue);
             }
-            _ => {
+            Input::Nodes => {
                 let update = self.nodes.apply(change);
                 if let Some(node) = update.latest().filter(|_| update.changes(Node::zone)) {
                     self.pods_by_node.get(&node.metadata.name).for_each(|pod| self.queue_services_of(pod, queue));
@@ -122,16 +130,16 @@ impl Controller for Services {
         }
     }
 
-    fn depends_on(&self, key: &Key, object: &Unreadable) -> bool {
+    fn depends_on(&self, key: &Key, input: &Input, object: &Unreadable) -> bool {
         let meta = &object.metadata;
         let selects = |pod: &Meta| {
             self.selectors.selecting(&pod.namespace, &pod.labels).any(|service| key_of(&service.metadata) == *key)
         };
-        match object.source {
-            SERVICES | LEGACY => key_of(meta) == *key,
-            SLICES => meta.namespace == key.0 && meta.labels.get(SERVICE_NAME) == Some(&key.1),
-            PODS => selects(meta),
-            _ => self.pods_by_node.get(&meta.name).any(|pod| selects(&pod.metadata)),
+        match input {
+            Input::Services | Input::Endpoints => key_of(meta) == *key,
+            Input::Slices => meta.namespace == key.0 && meta.labels.get(SERVICE_NAME) == Some(&key.1),
+            Input::Pods => selects(meta),
+            Input::Nodes => self.pods_by_node.get(&meta.name).any(|pod| selects(&pod.metadata)),
         }
     }
 

@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 use crate::view::SERVICE;
 
-const SERVICES: usize = 0;
 /// As large as the range of cluster addresses, so that each of those has a counterpart and nothing is allocated.
 const EXTERNAL_NETWORK: Ipv4Addr = Ipv4Addr::new(172, 16, 0, 0);
 const HOST_MASK: Ipv4Addr = Ipv4Addr::new(0, 15, 255, 255);
@@ -52,24 +51,40 @@ pub struct LoadBalancers {
     rules: Rules,
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Services,
+    Rules,
+}
+
 impl Controller for LoadBalancers {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "service-controller";
 
-    fn sources(&self) -> Vec<Source> {
-        vec![Source::of(&SERVICE).with_fields("spec.type=LoadBalancer"), Rules::source()]
+    fn sources(&self) -> Vec<(Input, Source)> {
+        vec![
+            (Input::Services, Source::of(&SERVICE).with_fields("spec.type=LoadBalancer")),
+            (Input::Rules, Rules::source()),
+        ]
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
-        if change.source == SERVICES {
-            self.services.apply(change);
-            queue.add(change.uid.clone());
-        } else if self.rules.observe(change) {
-            queue.extend(self.services.iter().map(|service| service.metadata.uid.clone()));
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Services => {
+                self.services.apply(change);
+                queue.add(change.uid.clone());
+            }
+            Input::Rules => {
+                if self.rules.observe(change) {
+                    queue.extend(self.services.iter().map(|service| service.metadata.uid.clone()));
+                }
+            }
         }
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+    fn depends_on(&self, uid: &Uid, _: &Input, object: &Unreadable) -> bool {
         object.metadata.uid == *uid
     }
 

@@ -6,14 +6,14 @@ use serde_json::{Value, json};
 
 use crate::{
     backends::MANAGER,
-    controller::{LEGACY, PODS, SERVICES, SLICES, Services},
+    controller::{Input, Services},
     load_balancer,
     slices::{MANAGED_BY, SERVICE_NAME},
 };
 
-type Object = (usize, Value);
+type Object = (Input, Value);
 
-fn object(source: usize, name: &str, mut object: Value, change: Value) -> Object {
+fn object(source: Input, name: &str, mut object: Value, change: Value) -> Object {
     merge(&mut object, json!({"metadata": {"name": name, "uid": name, "namespace": "shop"}})).unwrap();
     merge(&mut object, change).unwrap();
     (source, object)
@@ -21,7 +21,7 @@ fn object(source: usize, name: &str, mut object: Value, change: Value) -> Object
 
 fn service(spec: Value) -> Object {
     let ports = [json!({"port": 80, "protocol": "TCP", "targetPort": 8080})];
-    object(SERVICES, "web", json!({"spec": {"selector": {"app": "web"}, "ports": ports}}), json!({"spec": spec}))
+    object(Input::Services, "web", json!({"spec": {"selector": {"app": "web"}, "ports": ports}}), json!({"spec": spec}))
 }
 
 fn pod_with(number: usize, change: Value) -> Object {
@@ -30,7 +30,7 @@ fn pod_with(number: usize, change: Value) -> Object {
         "conditions": [{"type": "Ready", "status": "True"}],
     });
     let pod = json!({"metadata": {"labels": {"app": "web"}}, "spec": {"nodeName": "node"}, "status": status});
-    object(PODS, &format!("pod-{number}"), pod, change)
+    object(Input::Pods, &format!("pod-{number}"), pod, change)
 }
 
 fn pods(numbers: std::ops::Range<usize>) -> Vec<Object> {
@@ -40,14 +40,14 @@ fn pods(numbers: std::ops::Range<usize>) -> Vec<Object> {
 fn writes(resource: &str, objects: &[Object]) -> Vec<Write> {
     let (mut controller, mut queue, clock) = (Services::default(), Queue::default(), Clock::at(Time::default()));
     let node = object(
-        PODS + 1,
+        Input::Nodes,
         "node",
         json!({}),
         json!({"metadata": {"namespace": null, "labels": {"topology.kubernetes.io/zone": "a"}}}),
     );
     for (source, object) in objects.iter().chain([&node]) {
         let (uid, json) = (object["metadata"]["uid"].str().into(), Some(object.to_string().into()));
-        controller.observe(&Change::new(*source, uid, json), clock, &mut queue);
+        controller.observe(source, &Change::new(uid, json), clock, &mut queue);
     }
     let writes = controller.plan(&("shop".into(), "web".into()), clock).writes;
     writes.into_iter().filter(|write| write.resource.split('.').next() == Some(resource)).collect()
@@ -60,7 +60,7 @@ fn made(resource: &str, objects: &[Object]) -> Vec<Value> {
 /// The one slice that is made for these Pods.
 fn slice(name: &str, numbers: std::ops::Range<usize>) -> Object {
     let made = made("endpointslices", &[pods(numbers), vec![service(json!({}))]].concat()).remove(0);
-    object(SLICES, name, made, json!({}))
+    object(Input::Slices, name, made, json!({}))
 }
 
 /// As in `a=3 made=100 b=gone`.
@@ -146,13 +146,16 @@ fn endpoints_hold_a_thousand_addresses_and_say_so() {
     let endpoints = made("endpoints", &objects).remove(0);
     assert_eq!(endpoints["subsets"][0]["addresses"].items().len(), 1000);
     assert_eq!(endpoints["metadata"]["annotations"]["endpoints.kubernetes.io/over-capacity"], "truncated");
-    assert_eq!(writes("endpoints", &[objects, vec![object(LEGACY, "web", endpoints, json!({}))]].concat()), []);
+    assert_eq!(
+        writes("endpoints", &[objects, vec![object(Input::Endpoints, "web", endpoints, json!({}))]].concat()),
+        []
+    );
 }
 
 #[test]
 fn only_the_endpoints_of_a_service_without_a_selector_are_mirrored() {
     let subsets = json!({"subsets": [{"addresses": [{"ip": "10.1.1.1"}, {"ip": "fd00::1"}], "notReadyAddresses": [{"ip": "10.1.1.2"}]}]});
-    let written = |change| object(LEGACY, "web", subsets.clone(), change);
+    let written = |change| object(Input::Endpoints, "web", subsets.clone(), change);
     let skipped = json!({"metadata": {"labels": {"endpointslice.kubernetes.io/skip-mirror": "true"}}});
     for (objects, expected) in [
         (vec![service(json!({"selector": null})), written(json!({}))], "made=2 made=1"),

@@ -13,9 +13,6 @@ use crate::{
     object::Object,
 };
 
-pub const OBJECTS: usize = 0;
-pub const NAMESPACES: usize = 1;
-
 #[derive(Default)]
 pub struct Collector {
     graph: Graph,
@@ -58,28 +55,42 @@ impl Collector {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    /// The metadata of every object.
+    Objects,
+    Namespaces,
+    Definitions,
+}
+
 impl Controller for Collector {
     type Key = Key;
+    type Input = Input;
     const NAME: &'static str = "garbage-collector-controller";
 
-    fn sources(&self) -> Vec<Source> {
-        vec![Source::ownership_of_everything(), Source::of(&Kind::NAMESPACE), Source::of(&DEFINITION)]
+    fn sources(&self) -> Vec<(Input, Source)> {
+        vec![
+            (Input::Objects, Source::ownership_of_everything()),
+            (Input::Namespaces, Source::of(&Kind::NAMESPACE)),
+            (Input::Definitions, Source::of(&DEFINITION)),
+        ]
     }
 
-    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Key>) {
-        match change.source {
-            OBJECTS => {
+    fn observe(&mut self, input: &Input, change: &Change, clock: Clock, queue: &mut Queue<Key>) {
+        match input {
+            Input::Objects => {
                 let update = self.graph.observe(change);
                 self.note_object(&change.uid, &update, queue);
             }
-            NAMESPACES => match self.namespaces.apply(change).new.filter(|found| found.metadata.is_deleting()) {
+            Input::Namespaces => match self.namespaces.apply(change).new.filter(|found| found.metadata.is_deleting()) {
                 Some(namespace) => {
                     self.terminating.entry(change.uid.clone()).or_insert(clock.now);
                     queue.add(Key::Namespace(namespace.metadata.name.clone()));
                 }
                 None => drop(self.terminating.remove(&change.uid)),
             },
-            _ => {
+            Input::Definitions => {
                 for kind in self.graph.kinds.observe(change).both().filter_map(Definition::group_kind) {
                     for dependent in self.graph.members(&Group::WithOwnerOfCustomKind(kind)) {
                         queue.add(key_of(dependent));
@@ -90,8 +101,8 @@ impl Controller for Collector {
     }
 
     /// Nothing may be collected while the graph lacks an object. A missing namespace or definition causes no write.
-    fn depends_on(&self, _: &Key, object: &Unreadable) -> bool {
-        object.source == OBJECTS
+    fn depends_on(&self, _: &Key, input: &Input, _: &Unreadable) -> bool {
+        *input == Input::Objects
     }
 
     fn plan(&mut self, key: &Key, clock: Clock) -> Plan {

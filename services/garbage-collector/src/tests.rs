@@ -4,9 +4,7 @@ use muster_controller::{Action, Change, Clock, Controller, Plan, Queue, Write};
 use muster_model::{Json, Time, patch::merge};
 use serde_json::{Value, json};
 
-use crate::controller::{Collector, NAMESPACES, OBJECTS};
-
-const DEFINITIONS: usize = 2;
+use crate::controller::{Collector, Input};
 
 fn with(mut object: Value, patch: Value) -> Value {
     merge(&mut object, patch).unwrap();
@@ -39,12 +37,12 @@ fn planned_at(second: i64, objects: &[Value]) -> Plan {
     let (mut collector, mut queue) = (Collector::default(), Queue::default());
     for object in objects {
         let source = match object["kind"].str() {
-            "Namespace" => NAMESPACES,
-            "CustomResourceDefinition" => DEFINITIONS,
-            _ => OBJECTS,
+            "Namespace" => Input::Namespaces,
+            "CustomResourceDefinition" => Input::Definitions,
+            _ => Input::Objects,
         };
-        let change = Change::new(source, object["metadata"]["uid"].str().into(), Some(object.to_string().into()));
-        collector.observe(&change, Clock::at(Time::default()), &mut queue);
+        let change = Change::new(object["metadata"]["uid"].str().into(), Some(object.to_string().into()));
+        collector.observe(&source, &change, Clock::at(Time::default()), &mut queue);
     }
     let clock = Clock { now: Time::from_seconds(second), speed: 100.0 };
     std::iter::from_fn(|| queue.pop(clock.now)).map(|key| collector.plan(&key, clock)).collect()

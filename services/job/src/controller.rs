@@ -15,8 +15,6 @@ use crate::{
     view::Job,
 };
 
-const JOBS: usize = 0;
-
 #[derive(Default)]
 pub struct Jobs {
     family: Family<Job, Pod>,
@@ -39,38 +37,49 @@ impl Jobs {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Jobs,
+    Pods,
+}
+
 impl Controller for Jobs {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "job-controller";
     const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
 
-    fn sources(&self) -> Vec<Source> {
+    fn sources(&self) -> Vec<(Input, Source)> {
         // Pods are followed even while there is no Job, since one that is gone may have left finalizers.
-        vec![Source::of(&Job::KIND), Source::of(&Kind::POD).claimable_by(&Job::KIND)]
+        vec![(Input::Jobs, Source::of(&Job::KIND)), (Input::Pods, Source::of(&Kind::POD).claimable_by(&Job::KIND))]
     }
 
-    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
-        if change.source == JOBS {
-            let update = self.family.observe_owner(change, queue);
-            self.churn.note_owner(&update);
-            match update.new {
-                Some(_) => self.memories.entry(change.uid.clone()).or_default().note_job(&update, clock),
-                None => drop(self.memories.remove(&change.uid)),
+    fn observe(&mut self, input: &Input, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Jobs => {
+                let update = self.family.observe_owner(change, queue);
+                self.churn.note_owner(&update);
+                match update.new {
+                    Some(_) => self.memories.entry(change.uid.clone()).or_default().note_job(&update, clock),
+                    None => drop(self.memories.remove(&change.uid)),
+                }
             }
-            return;
-        }
-        let update = self.family.observe_dependent(change, queue);
-        self.churn.note_dependent(&update);
-        let open = update.new.clone().filter(|pod| self.is_open(pod));
-        queue.extend(update.both().filter(|pod| pod.is_tracked()).map(job_of));
-        self.open.update(&Update { old: update.old.clone(), new: open }, |pod| [job_of(pod)]);
-        let uid = update.latest().map(job_of).unwrap_or_default();
-        if let Some((job, memory)) = self.family.owners.get(&uid).zip(self.memories.get_mut(&uid)) {
-            memory.note_pod(job, &update, clock);
+            Input::Pods => {
+                let update = self.family.observe_dependent(change, queue);
+                self.churn.note_dependent(&update);
+                let open = update.new.clone().filter(|pod| self.is_open(pod));
+                queue.extend(update.both().filter(|pod| pod.is_tracked()).map(job_of));
+                self.open.update(&Update { old: update.old.clone(), new: open }, |pod| [job_of(pod)]);
+                let uid = update.latest().map(job_of).unwrap_or_default();
+                if let Some((job, memory)) = self.family.owners.get(&uid).zip(self.memories.get_mut(&uid)) {
+                    memory.note_pod(job, &update, clock);
+                }
+            }
         }
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+    fn depends_on(&self, uid: &Uid, _: &Input, object: &Unreadable) -> bool {
         object.is_or_belongs_to(uid)
     }
 

@@ -14,8 +14,6 @@ use crate::{
     view::{Flavour, ReplicaSet},
 };
 
-const SETS: usize = 0;
-
 pub struct Replicas<F> {
     family: Family<ReplicaSet<F>, Pod>,
     by_controller: Index<Uid, ReplicaSet<F>>,
@@ -43,30 +41,40 @@ impl<F: Flavour> Replicas<F> {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    /// The ReplicaSets, or the ReplicationControllers.
+    Sets,
+    Pods,
+}
+
 impl<F: Flavour> Controller for Replicas<F> {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = F::CONTROLLER;
     const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
 
-    fn sources(&self) -> Vec<Source> {
-        vec![
-            Source::of(&F::KIND),
-            Source::of(&Kind::POD).claimable_by(&F::KIND).reading(Pod::PATHS).only_if(!self.family.owners.is_empty()),
-        ]
+    fn sources(&self) -> Vec<(Input, Source)> {
+        let pods = Source::of(&Kind::POD).claimable_by(&F::KIND).trimmed_for(&self.family.dependents);
+        vec![(Input::Sets, Source::of(&F::KIND)), (Input::Pods, pods.only_if(!self.family.owners.is_empty()))]
     }
 
-    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
-        if change.source == SETS {
-            let update = self.family.observe_owner(change, queue);
-            self.by_controller.update(&update, |set| Some(set.metadata.controller()?.uid.clone()));
-            self.churn.note_owner(&update);
-            if update.changes(|set| &set.spec.template) {
-                self.memories.remove(&change.uid);
+    fn observe(&mut self, input: &Input, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Sets => {
+                let update = self.family.observe_owner(change, queue);
+                self.by_controller.update(&update, |set| Some(set.metadata.controller()?.uid.clone()));
+                self.churn.note_owner(&update);
+                if update.changes(|set| &set.spec.template) {
+                    self.memories.remove(&change.uid);
+                }
             }
-        } else {
-            let update = self.family.observe_dependent(change, queue);
-            self.churn.note_dependent(&update);
-            self.note_pod(&update, clock);
+            Input::Pods => {
+                let update = self.family.observe_dependent(change, queue);
+                self.churn.note_dependent(&update);
+                self.note_pod(&update, clock);
+            }
         }
     }
 
@@ -74,7 +82,7 @@ impl<F: Flavour> Controller for Replicas<F> {
         self.family.size(uid)
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+    fn depends_on(&self, uid: &Uid, _: &Input, object: &Unreadable) -> bool {
         object.is_or_belongs_to(uid)
     }
 

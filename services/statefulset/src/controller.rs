@@ -4,14 +4,12 @@ use muster_controller::{
     Cache, Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable,
 };
 use muster_model::{Name, Uid};
-use muster_workload::{Lineage, hold_creations, refuse_unselected_pods};
+use muster_workload::{Lineage, Owner, hold_creations, refuse_unselected_pods};
 
 use crate::{
     plan::plan,
     view::{Claim, StatefulSet},
 };
-
-const CLAIMS: usize = Lineage::<StatefulSet>::SOURCES;
 
 pub struct StatefulSets {
     lineage: Lineage<StatefulSet>,
@@ -27,30 +25,51 @@ impl Default for StatefulSets {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    StatefulSets,
+    Pods,
+    Revisions,
+    Claims,
+}
+
 impl Controller for StatefulSets {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "statefulset-controller";
     const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
 
-    fn sources(&self) -> Vec<Source> {
-        self.lineage.sources(Source::of(&Claim::KIND))
+    fn sources(&self) -> Vec<(Input, Source)> {
+        vec![
+            (Input::StatefulSets, Source::of(&StatefulSet::KIND)),
+            (Input::Pods, self.lineage.pod_source()),
+            (Input::Revisions, self.lineage.revision_source()),
+            (Input::Claims, Source::of(&Claim::KIND).only_if(self.lineage.has_owners())),
+        ]
     }
 
-    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
-        if change.source == CLAIMS {
-            let update = self.claims.apply(change);
-            if let Some(Claim { metadata }) = update.latest()
-                && update.changes(|claim| (&claim.metadata.owner_references, claim.metadata.is_deleting()))
-                && let Some((prefix, _)) = metadata.name.rsplit_once('-')
-            {
-                let sets = self.by_claim_prefix.get(&(metadata.namespace.clone(), prefix.into()));
-                queue.extend(sets.map(|set| set.metadata.uid.clone()));
+    fn observe(&mut self, input: &Input, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::StatefulSets => {
+                let update = self.lineage.observe_owner(change, queue);
+                self.by_claim_prefix.update(&update, |set| {
+                    let prefixes = set.spec.volume_claim_templates.iter().map(|template| set.claim_prefix(template));
+                    prefixes.map(|prefix| (set.metadata.namespace.clone(), prefix)).collect::<Vec<_>>()
+                });
             }
-        } else if let Some(update) = self.lineage.observe(change, clock, queue) {
-            self.by_claim_prefix.update(&update, |set| {
-                let prefixes = set.spec.volume_claim_templates.iter().map(|template| set.claim_prefix(template));
-                prefixes.map(|prefix| (set.metadata.namespace.clone(), prefix)).collect::<Vec<_>>()
-            });
+            Input::Pods => self.lineage.observe_pod(change, clock, queue),
+            Input::Revisions => self.lineage.observe_revision(change, queue),
+            Input::Claims => {
+                let update = self.claims.apply(change);
+                if let Some(Claim { metadata }) = update.latest()
+                    && update.changes(|claim| (&claim.metadata.owner_references, claim.metadata.is_deleting()))
+                    && let Some((prefix, _)) = metadata.name.rsplit_once('-')
+                {
+                    let sets = self.by_claim_prefix.get(&(metadata.namespace.clone(), prefix.into()));
+                    queue.extend(sets.map(|set| set.metadata.uid.clone()));
+                }
+            }
         }
     }
 
@@ -62,7 +81,7 @@ impl Controller for StatefulSets {
         self.lineage.pods.owners.get(uid).is_some_and(|set| !set.plans_by_status())
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+    fn depends_on(&self, uid: &Uid, _: &Input, object: &Unreadable) -> bool {
         object.is_or_belongs_to(uid)
     }
 

@@ -11,11 +11,6 @@ use crate::{
     volume,
 };
 
-const CLAIMS: usize = 0;
-const VOLUMES: usize = 1;
-const CLASSES: usize = 2;
-const PODS: usize = 3;
-
 #[derive(Default)]
 pub struct Volumes {
     storage: Storage,
@@ -74,37 +69,47 @@ impl Volumes {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Claims,
+    Volumes,
+    Classes,
+    Pods,
+    Nodes,
+}
+
 impl Controller for Volumes {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = "persistentvolume-controller";
     const RETRIES_ON: &'static [&'static str] = &["resourcequotas", "limitranges"];
 
-    fn sources(&self) -> Vec<Source> {
+    fn sources(&self) -> Vec<(Input, Source)> {
         // While there is no claim to protect, only a Pod that waits to be placed can need anything.
         let pods = if self.storage.claims.is_empty() { "spec.nodeName=" } else { "" };
+        let needs_nodes = self.storage.classes.iter().any(Class::waits_for_consumer);
         vec![
-            Source::of(&Claim::KIND),
-            Source::of(&Volume::KIND),
-            Source::of(&Class::KIND),
-            Source::of(&Kind::POD).with_fields(pods).having("spec.volumes"),
-            Source::of(&Kind::NODE)
-                .reading(&["metadata"])
-                .only_if(self.storage.classes.iter().any(Class::waits_for_consumer)),
+            (Input::Claims, Source::of(&Claim::KIND)),
+            (Input::Volumes, Source::of(&Volume::KIND)),
+            (Input::Classes, Source::of(&Class::KIND)),
+            (Input::Pods, Source::of(&Kind::POD).with_fields(pods).having("spec.volumes")),
+            (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.storage.nodes).only_if(needs_nodes)),
         ]
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
-        match change.source {
-            CLAIMS => self.observe_claim(change, queue),
-            VOLUMES => self.observe_volume(change, queue),
-            PODS => self.observe_pod(change, queue),
-            CLASSES => {
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Claims => self.observe_claim(change, queue),
+            Input::Volumes => self.observe_volume(change, queue),
+            Input::Pods => self.observe_pod(change, queue),
+            Input::Classes => {
                 let update = self.storage.classes.apply(change);
                 for class in update.both().map(|class| class.metadata.name.clone()).chain([Name::default()]) {
                     queue.extend(uids(self.seeking.get(&class)));
                 }
             }
-            _ => drop(self.storage.nodes.apply(change)),
+            Input::Nodes => drop(self.storage.nodes.apply(change)),
         }
     }
 
@@ -112,18 +117,18 @@ impl Controller for Volumes {
         self.storage.promised.clear();
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+    fn depends_on(&self, uid: &Uid, input: &Input, object: &Unreadable) -> bool {
         let meta = &object.metadata;
         let claim = self.storage.claims.get(uid);
-        let is_affected = match object.source {
-            CLAIMS => self.storage.volumes.get(uid).and_then(claim_of) == Some(name_of(meta)),
-            VOLUMES => claim.is_some_and(|claim| claim.spec.volume_name == meta.name),
-            CLASSES => claim.is_some_and(|claim| claim.class() == Some(&meta.name)),
+        let is_affected = match input {
+            Input::Claims => self.storage.volumes.get(uid).and_then(claim_of) == Some(name_of(meta)),
+            Input::Volumes => claim.is_some_and(|claim| claim.spec.volume_name == meta.name),
+            Input::Classes => claim.is_some_and(|claim| claim.class() == Some(&meta.name)),
             // The Pod may be using any claim in its namespace.
-            PODS => {
+            Input::Pods => {
                 claim.is_some_and(|claim| claim.metadata.is_deleting() && claim.metadata.namespace == meta.namespace)
             }
-            _ => false,
+            Input::Nodes => false,
         };
         is_affected || meta.uid == *uid
     }

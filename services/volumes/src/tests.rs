@@ -6,7 +6,7 @@ use muster_testkit::{
 };
 use serde_json::{Value, json};
 
-use crate::controller::Volumes;
+use crate::controller::{Input, Volumes};
 
 fn claim(name: &str, spec: Value) -> Value {
     let usual = json!({"accessModes": ["ReadWriteOnce"], "storageClassName": "fast", "resources": {"requests": {"storage": "2Gi"}}});
@@ -27,7 +27,7 @@ fn held_by(name: &str, uid: &str) -> Value {
     json!({"claimRef": {"namespace": "default", "name": name, "uid": uid}})
 }
 
-fn plan(key: &str, sources: &[&[Value]]) -> Plan {
+fn plan(key: &str, sources: &[(Input, &[Value])]) -> Plan {
     planned::<Volumes>(key, sources, Time::default())
 }
 
@@ -46,8 +46,13 @@ fn a_claim_takes_the_volume_that_suits_it_best() {
         (with(size("2Gi"), held_by("data", "an-earlier-claim")), false),
         (with(held_by("data", ""), json!({"storageClassName": "slow", "capacity": {"storage": "9Gi"}})), true),
     ] {
-        let plan =
-            plan("data", &[&[claim("data", json!({}))], &[volume("plain", json!({})), volume("rival", rival.clone())]]);
+        let plan = plan(
+            "data",
+            &[
+                (Input::Claims, &[claim("data", json!({}))]),
+                (Input::Volumes, &[volume("plain", json!({})), volume("rival", rival.clone())]),
+            ],
+        );
         assert_eq!(actions(&plan), if wins { "patch rival, patch data" } else { "patch plain, patch data" }, "{rival}");
     }
 }
@@ -56,7 +61,11 @@ fn a_claim_takes_the_volume_that_suits_it_best() {
 fn two_claims_in_one_round_take_two_volumes() {
     let (mut controller, any) = (Volumes::default(), json!({}));
     let claims = ["a", "b"].map(|name| claim(name, any.clone()));
-    show(&mut controller, &[&claims, &["x", "y"].map(|name| volume(name, any.clone()))], Time::default());
+    show(
+        &mut controller,
+        &[(Input::Claims, &claims), (Input::Volumes, &["x", "y"].map(|name| volume(name, any.clone())))],
+        Time::default(),
+    );
     let taken = ["a", "b"].map(|key| controller.plan(&key.into(), Clock::at(Time::default())).writes[0].name.clone());
     assert_eq!(taken, ["x", "y"]);
 }
@@ -77,7 +86,7 @@ fn without_a_volume_the_class_decides() {
         (claim("data", json!({"storageClassName": ""})), default.clone(), "", vec!["FailedBinding"]),
         (claim("data", json!({"storageClassName": null})), default, "patch data", vec![]),
     ] {
-        let plan = plan("data", &[std::slice::from_ref(&claim), &[], &[class(rest)]]);
+        let plan = plan("data", &[(Input::Claims, std::slice::from_ref(&claim)), (Input::Classes, &[class(rest)])]);
         assert_eq!((actions(&plan).as_str(), reasons(&plan)), (expected, events), "{claim}");
     }
 }
@@ -93,7 +102,10 @@ fn a_volume_whose_claim_is_gone_is_released_and_then_reclaimed() {
         let spec = with(held_by("data", "an-earlier-claim"), json!({"persistentVolumeReclaimPolicy": policy}));
         let plan = plan(
             "disk",
-            &[&[claim("data", json!({}))], &[with(volume("disk", spec), json!({"status": {"phase": phase}}))]],
+            &[
+                (Input::Claims, &[claim("data", json!({}))]),
+                (Input::Volumes, &[with(volume("disk", spec), json!({"status": {"phase": phase}}))]),
+            ],
         );
         assert_eq!((actions(&plan).as_str(), plan.writes.len()), (expected, writes), "{policy} {phase}");
     }
@@ -109,6 +121,6 @@ fn only_a_pod_on_a_node_holds_a_claim() {
             "user",
             json!({"spec": {"nodeName": node, "volumes": [{"persistentVolumeClaim": {"claimName": used}}]}}),
         );
-        assert_eq!(actions(&plan("data", &[&deleted, &[], &[], &[pod]])), expected);
+        assert_eq!(actions(&plan("data", &[(Input::Claims, &deleted), (Input::Pods, &[pod])])), expected);
     }
 }

@@ -18,18 +18,18 @@ pub fn owned(name: &str, owner: &str, rest: Value) -> Value {
     with(stored(name, json!({"metadata": metadata})), rest)
 }
 
-/// Shows a controller the objects of each of its sources, in order.
-pub fn show<C: Controller>(controller: &mut C, sources: &[&[Value]], now: Time) {
-    for (source, objects) in sources.iter().enumerate() {
+/// Shows a controller the objects of each named source, in order.
+pub fn show<C: Controller>(controller: &mut C, sources: &[(C::Input, &[Value])], now: Time) {
+    for (input, objects) in sources {
         for object in *objects {
-            let change = Change::new(source, object["metadata"]["uid"].str().into(), Some(object.to_string().into()));
-            controller.observe(&change, Clock::at(now), &mut Queue::default());
+            let change = Change::new(object["metadata"]["uid"].str().into(), Some(object.to_string().into()));
+            controller.observe(input, &change, Clock::at(now), &mut Queue::default());
         }
     }
 }
 
 /// What a new controller that has seen these objects decides about one key.
-pub fn planned<C: Controller + Default>(key: impl Into<C::Key>, sources: &[&[Value]], now: Time) -> Plan {
+pub fn planned<C: Controller + Default>(key: impl Into<C::Key>, sources: &[(C::Input, &[Value])], now: Time) -> Plan {
     let mut controller = C::default();
     show(&mut controller, sources, now);
     controller.plan(&key.into(), Clock::at(now))

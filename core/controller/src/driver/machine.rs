@@ -7,8 +7,8 @@ use muster_proto::{
 
 use super::{Drive, Step, Workload, progress::Progress, rests::Rests, retries::Retries};
 use crate::{
-    Action, Backoff, Change, Clock, Controller, Event, Outcome, Plan, Queue, Source, Unreadable, Write,
-    recorder::Recorder, reflector::Reflector, unreadable::Unreadables,
+    Action, Backoff, Clock, Controller, Event, Outcome, Plan, Queue, Source, Unreadable, Write, recorder::Recorder,
+    reflector::Reflector, slots::Slots, unreadable::Unreadables,
 };
 
 /// A round takes no more keys once it has this many writes. More would save little, and lengthen every commit.
@@ -22,9 +22,10 @@ const RESEND: Backoff = Backoff { first: Duration::from_millis(10), longest: Dur
 pub(super) struct Machine<C: Controller> {
     controller: C,
     reflector: Reflector,
+    slots: Slots<C::Input>,
     queue: Queue<C::Key>,
     retries: Retries<C::Key>,
-    unreadables: Unreadables<C::Key>,
+    unreadables: Unreadables<C::Key, C::Input>,
     rests: Option<Rests<C::Key>>,
     progress: Option<Progress<C::Key>>,
     recorder: Recorder,
@@ -69,6 +70,7 @@ impl<C: Controller> Machine<C> {
         let mut machine = Self {
             controller,
             reflector: Reflector::default(),
+            slots: Slots::new(),
             queue: Queue::default(),
             retries: Retries::new(),
             unreadables: Unreadables::new(C::NAME),
@@ -93,7 +95,7 @@ impl<C: Controller> Machine<C> {
     /// The runtime's own sources come first, so that the controller's may grow.
     fn update_sources(&mut self) -> bool {
         let own = C::RETRIES_ON.iter().map(|resource| Source::resource(resource));
-        self.reflector.set_sources(own.chain(self.controller.sources()).collect())
+        self.reflector.set_sources(own.chain(self.slots.arrange(self.controller.sources())).collect())
     }
 
     fn observe(&mut self, clock: Clock) {
@@ -105,11 +107,10 @@ impl<C: Controller> Machine<C> {
         self.controller.begin_round();
         let changes = self.reflector.take_changes();
         self.has_news |= !changes.is_empty();
-        for change in changes {
-            if let Some(source) = change.source.checked_sub(C::RETRIES_ON.len()) {
-                let change = Change::new(source, change.uid, change.json);
-                self.controller.observe(&change, clock, &mut self.queue);
-                if let Some(warning) = self.unreadables.note(&change, &mut self.queue) {
+        for (slot, change) in changes {
+            if let Some(input) = slot.checked_sub(C::RETRIES_ON.len()).and_then(|slot| self.slots.name(slot)) {
+                self.controller.observe(input, &change, clock, &mut self.queue);
+                if let Some(warning) = self.unreadables.note(input, &change, &mut self.queue) {
                     self.recorder.record(warning, clock.now);
                 }
             } else if self.retries.has_forbidden() {
@@ -132,7 +133,7 @@ impl<C: Controller> Machine<C> {
                 rests.planned(&key, self.controller.size(&key), clock.now);
             }
             self.starting = self.starting.map(|left| left.saturating_sub(1));
-            if self.unreadables.iter().any(|object| self.controller.depends_on(&key, object)) {
+            if self.unreadables.iter().any(|(input, object)| self.controller.depends_on(&key, input, object)) {
                 self.unreadables.hold(key);
                 continue;
             }
@@ -342,7 +343,7 @@ impl<C: Controller> Drive for Machine<C> {
     }
 
     fn unreadable(&self) -> Vec<Unreadable> {
-        self.unreadables.iter().cloned().collect()
+        self.unreadables.iter().map(|(_, object)| object.clone()).collect()
     }
 
     fn workload(&self) -> Workload {

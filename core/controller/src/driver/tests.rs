@@ -11,14 +11,15 @@ struct Greedy {
 
 impl Controller for Greedy {
     type Key = Name;
+    type Input = ();
     const NAME: &'static str = "greedy";
     const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
 
-    fn sources(&self) -> Vec<Source> {
-        vec![Source::of(&Kind::REPLICA_SET)]
+    fn sources(&self) -> Vec<((), Source)> {
+        vec![((), Source::of(&Kind::REPLICA_SET))]
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Name>) {
+    fn observe(&mut self, (): &(), change: &Change, _: Clock, queue: &mut Queue<Name>) {
         queue.add(change.uid.clone());
     }
 
@@ -123,13 +124,14 @@ struct Reporter;
 
 impl Controller for Reporter {
     type Key = Name;
+    type Input = ();
     const NAME: &'static str = "reporter";
 
-    fn sources(&self) -> Vec<Source> {
-        vec![Source::of(&Kind::DEPLOYMENT)]
+    fn sources(&self) -> Vec<((), Source)> {
+        vec![((), Source::of(&Kind::DEPLOYMENT))]
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Name>) {
+    fn observe(&mut self, (): &(), change: &Change, _: Clock, queue: &mut Queue<Name>) {
         queue.add(change.uid.clone());
     }
 

@@ -7,7 +7,7 @@ use muster_testkit::{
 use serde_json::{Value, json};
 
 use super::SCHEDULED_FOR;
-use crate::controller::CronJobs;
+use crate::controller::{CronJobs, Input};
 
 fn time(text: &str) -> Time {
     text.parse().unwrap()
@@ -18,7 +18,7 @@ fn cron_job(created: &str, spec: Value) -> Value {
 }
 
 fn plan(cron_job: &Value, jobs: &[Value], now: Time) -> Plan {
-    planned::<CronJobs>("tick", &[std::slice::from_ref(cron_job), jobs], now)
+    planned::<CronJobs>("tick", &[(Input::CronJobs, std::slice::from_ref(cron_job)), (Input::Jobs, jobs)], now)
 }
 
 fn scheduled_for(plan: &Plan) -> Option<String> {

@@ -6,7 +6,10 @@ use muster_testkit::{
 };
 use serde_json::{Value, json};
 
-use crate::{controller::DaemonSets, template::pinned};
+use crate::{
+    controller::{DaemonSets, Input},
+    template::pinned,
+};
 
 fn at(second: i64) -> Time {
     Time::from_seconds(1_000_000 + second)
@@ -51,7 +54,16 @@ fn plan(spec: Value, words: &str) -> Plan {
             .collect()
     };
     let pods: Vec<_> = named().flat_map(of_node).collect();
-    planned::<DaemonSets>("agent", &[&set(spec), &pods, &history(), &nodes], at(0))
+    planned::<DaemonSets>(
+        "agent",
+        &[
+            (Input::DaemonSets, &set(spec)),
+            (Input::Pods, &pods),
+            (Input::Revisions, &history()),
+            (Input::Nodes, &nodes),
+        ],
+        at(0),
+    )
 }
 
 /// `+NODE` for a Pod that is made, and `-POD` for one that is deleted.
@@ -97,7 +109,12 @@ fn of_two_pods_made_in_one_second_the_earlier_generation_is_the_older() {
         with(pod, json!({"metadata": {"creationTimestamp": at(-1), "labels": {"pod-template-generation": generation}}}))
     };
     let pods = [made(pod("a", 0, 'n'), "10"), made(pod("a", 1, 'O'), "9")];
-    let sources: [&[Value]; 4] = [&set(rolling(json!(0), json!(1))), &pods, &history(), &[node("a", json!({}))]];
+    let sources: [(Input, &[Value]); _] = [
+        (Input::DaemonSets, &set(rolling(json!(0), json!(1)))),
+        (Input::Pods, &pods),
+        (Input::Revisions, &history()),
+        (Input::Nodes, &[node("a", json!({}))]),
+    ];
     assert_eq!(status(&planned::<DaemonSets>("agent", &sources, at(0)))["numberReady"], 1);
 }
 
@@ -123,8 +140,13 @@ fn taints_and_selectors_decide_where_pods_start_and_stay() {
         (json!({"nodeName": "b"}), any.clone(), false, false),
     ] {
         let set = set(json!({"template": {"spec": pod_spec}, "updateStrategy": {"type": "OnDelete"}}));
-        let plan =
-            |pods: &[Value]| planned::<DaemonSets>("agent", &[&set, pods, &[], &[node("a", rest.clone())]], at(0));
+        let plan = |pods: &[Value]| {
+            planned::<DaemonSets>(
+                "agent",
+                &[(Input::DaemonSets, &set), (Input::Pods, pods), (Input::Nodes, &[node("a", rest.clone())])],
+                at(0),
+            )
+        };
         let (empty, occupied) = (plan(&[]), plan(&[pod("a", 0, 'N')]));
         assert_eq!((moves(&empty) == "+a", moves(&occupied).is_empty()), (starts, stays), "{pod_spec} {rest}");
         assert_eq!(status(&occupied)["numberMisscheduled"], i32::from(!starts));
@@ -134,17 +156,29 @@ fn taints_and_selectors_decide_where_pods_start_and_stay() {
 #[test]
 fn an_unscheduled_pod_belongs_to_the_node_that_it_is_pinned_to() {
     let waiting = |node| pinned(with(pod(node, 0, 'n'), json!({"spec": {"nodeName": null}})), node);
-    let sources: [&[Value]; 4] =
-        [&set(json!({})), &[waiting("a"), waiting("gone")], &history(), &[node("a", json!({}))]];
+    let sources: [(Input, &[Value]); _] = [
+        (Input::DaemonSets, &set(json!({}))),
+        (Input::Pods, &[waiting("a"), waiting("gone")]),
+        (Input::Revisions, &history()),
+        (Input::Nodes, &[node("a", json!({}))]),
+    ];
     assert_eq!(moves(&planned::<DaemonSets>("agent", &sources, at(0))), "-gone0");
 }
 
 #[test]
 fn a_node_whose_pods_keep_failing_is_backed_off_alone() {
     let mut controller = DaemonSets::default();
-    show(&mut controller, &[&set(json!({})), &[], &history(), &[node("a", json!({})), node("b", json!({}))]], at(-9));
-    show(&mut controller, &[&[], &[pod("a", 0, 'F')]], at(-1));
-    show(&mut controller, &[&[], &[pod("a", 1, 'F'), pod("b", 0, 'F')]], at(0));
+    show(
+        &mut controller,
+        &[
+            (Input::DaemonSets, &set(json!({}))),
+            (Input::Revisions, &history()),
+            (Input::Nodes, &[node("a", json!({})), node("b", json!({}))]),
+        ],
+        at(-9),
+    );
+    show(&mut controller, &[(Input::Pods, &[pod("a", 0, 'F')])], at(-1));
+    show(&mut controller, &[(Input::Pods, &[pod("a", 1, 'F'), pod("b", 0, 'F')])], at(0));
     let plan = controller.plan(&"agent".into(), Clock::at(at(0)));
     assert_eq!((moves(&plan).as_str(), plan.wake_at.is_some()), ("-b0", true));
 }

@@ -119,7 +119,7 @@ async fn list(gateway: &Gateway, resource: &str, namespace: &str, form: Form) ->
         let page = gateway.client.store().list(request.clone()).await.map_err(from_store_read)?.into_inner();
         for item in page.items {
             let Object { metadata } = serde_json::from_slice(&item.json).map_err(Status::internal)?;
-            changes.push(Change::new(0, metadata.uid, Some(item.json)));
+            changes.push(Change::new(metadata.uid, Some(item.json)));
         }
         if page.r#continue.is_empty() {
             return Ok(changes);

@@ -7,7 +7,7 @@ use muster_testkit::{
 use serde_json::{Value, json};
 
 use crate::{
-    controller::Jobs,
+    controller::{Input, Jobs},
     pod::{INDEX, INDEX_FAILURES, INDEX_IGNORED_FAILURES, TRACKING},
 };
 
@@ -50,7 +50,7 @@ fn at_index(index: usize, failures: u32, pod: Value) -> Value {
 }
 
 fn plan(job: Value, pods: &[Value]) -> Plan {
-    planned::<Jobs>("work", &[&[job], pods], at(0))
+    planned::<Jobs>("work", &[(Input::Jobs, &[job]), (Input::Pods, pods)], at(0))
 }
 
 fn conditions(plan: &Plan) -> String {
@@ -191,7 +191,11 @@ fn the_back_off_doubles_until_a_success_and_outlasts_a_restart() {
 fn speed_does_not_let_a_rounded_start_time_end_a_job_early() {
     let now = at(0) + std::time::Duration::from_millis(900);
     let mut controller = Jobs::default();
-    show(&mut controller, &[&[job(json!({"activeDeadlineSeconds": 60}), json!({"startTime": at(0)}))]], now);
+    show(
+        &mut controller,
+        &[(Input::Jobs, &[job(json!({"activeDeadlineSeconds": 60}), json!({"startTime": at(0)}))])],
+        now,
+    );
     let plan = controller.plan(&"work".into(), Clock { now, speed: 100.0 });
     assert_eq!((conditions(&plan).as_str(), actions(&plan).as_str()), ("", "create work-"));
 }

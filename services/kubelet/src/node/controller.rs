@@ -12,7 +12,6 @@ use crate::{
     records::Records,
 };
 
-const RECORDS: usize = 1;
 /// Two kubelets that were given the same first node by mistake overwrite each other's record no more often than this.
 const RECORD_INTERVAL: Duration = Duration::from_secs(10);
 
@@ -157,22 +156,8 @@ impl Nodes {
             (false, _) => Plan::default(),
         }
     }
-}
 
-impl Controller for Nodes {
-    type Key = Key;
-    const NAME: &'static str = COMPONENT;
-
-    fn sources(&self) -> Vec<Source> {
-        vec![Source::of(&Kind::NODE), Records::source()]
-    }
-
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Key>) {
-        if change.source == RECORDS {
-            self.records.observe(change);
-            queue.add(Key::Fleet);
-            return self.queue_unregistered(queue);
-        }
+    fn observe_node(&mut self, change: &Change, queue: &mut Queue<Key>) {
         let update = self.nodes.apply(change);
         let Some(name) = update.latest().map(|node| &node.metadata.name) else { return };
         if let Some(old) = &update.old {
@@ -196,6 +181,34 @@ impl Controller for Nodes {
             queue.add(Key::Lease(name.clone()));
         }
     }
+}
+
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Nodes,
+    Records,
+}
+
+impl Controller for Nodes {
+    type Key = Key;
+    type Input = Input;
+    const NAME: &'static str = COMPONENT;
+
+    fn sources(&self) -> Vec<(Input, Source)> {
+        vec![(Input::Nodes, Source::of(&Kind::NODE)), (Input::Records, Records::source())]
+    }
+
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Key>) {
+        match input {
+            Input::Nodes => self.observe_node(change, queue),
+            Input::Records => {
+                self.records.observe(change);
+                queue.add(Key::Fleet);
+                self.queue_unregistered(queue);
+            }
+        }
+    }
 
     fn connected(&mut self, _: Clock, queue: &mut Queue<Key>) {
         queue.add(Key::Fleet);
@@ -206,7 +219,7 @@ impl Controller for Nodes {
     }
 
     /// Heartbeats go on, since without them the node would lose its Pods.
-    fn depends_on(&self, key: &Key, object: &Unreadable) -> bool {
+    fn depends_on(&self, key: &Key, _: &Input, object: &Unreadable) -> bool {
         matches!(key, Key::Status(name) if *name == object.metadata.name)
     }
 

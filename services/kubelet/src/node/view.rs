@@ -50,16 +50,6 @@ pub const INTERNAL_IP: &str = "InternalIP";
 pub const OS_IMAGE: &str = "Muster simulated node";
 
 impl Node {
-    /// All that running its Pods depends on.
-    pub const PATHS_FOR_PODS: &[&str] = &[
-        "metadata",
-        "spec.taints",
-        "status.allocatable",
-        "status.addresses",
-        "status.conditions.type",
-        "status.conditions.status",
-    ];
-
     /// Its number, if it is a node that a kubelet registered and not one that a user made.
     pub fn registered_number(&self) -> Option<u32> {
         let is_registered = self.status.node_info.os_image == OS_IMAGE && !is_fake(&self.metadata);

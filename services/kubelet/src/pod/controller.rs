@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_controller::{Cache, Change, Clock, Controller, Index, Interner, Kind, Plan, Queue, Source, Unreadable};
+use muster_controller::{
+    Cache, Change, Clock, Controller, Index, Interner, Kind, Plan, Queue, Source, Unreadable, Update,
+};
 use muster_model::{Name, Uid};
 use muster_pod_behaviour::{Behaviour, Rules};
 use rustc_hash::FxHashMap;
@@ -20,12 +22,6 @@ use crate::{
     node::Node,
     records::Records,
 };
-
-const NODES: usize = 0;
-const PODS: usize = 1;
-const RULES: usize = 2;
-const RECORDS: usize = 3;
-const CONFIG_MAPS: usize = 4;
 
 pub struct Pods {
     config: Config,
@@ -119,31 +115,42 @@ impl Pods {
         }
     }
 
-    fn observe_configuration(&mut self, change: &Change, queue: &mut Queue<Uid>) {
-        let Configuration { config_maps, secrets } = &mut self.configuration;
-        let cache: &mut Cache<Keys> = if change.source == CONFIG_MAPS { config_maps } else { secrets };
-        if let Some(found) = cache.apply(change).new {
+    /// Queues the Pods that wait for configuration in the namespace where a ConfigMap or Secret has come or changed.
+    fn retry_held_up(&mut self, update: Update<Keys>, queue: &mut Queue<Uid>) {
+        if let Some(found) = update.new {
             queue.extend(self.held_up.remove(&found.metadata.namespace).into_iter().flatten());
         }
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Nodes,
+    Pods,
+    Rules,
+    Records,
+    ConfigMaps,
+    Secrets,
+}
+
 impl Controller for Pods {
     type Key = Uid;
+    type Input = Input;
     const NAME: &'static str = COMPONENT;
 
-    fn sources(&self) -> Vec<Source> {
+    fn sources(&self) -> Vec<(Input, Source)> {
         let own_pods = match self.fleet.nodes.len() {
             1 if !self.fleet.plays_fake_nodes() => format!("spec.nodeName={}", node_name(self.fleet.nodes.start)),
             _ => "spec.nodeName!=".to_owned(),
         };
         vec![
-            Source::of(&Kind::NODE).reading(Node::PATHS_FOR_PODS),
-            Source::of(&Kind::POD).with_fields(&own_pods),
-            Rules::source(),
-            Records::source(),
-            Source::resource("configmaps").only_if(self.follows_configuration),
-            Source::resource("secrets").only_if(self.follows_configuration),
+            (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.nodes)),
+            (Input::Pods, Source::of(&Kind::POD).with_fields(&own_pods)),
+            (Input::Rules, Rules::source()),
+            (Input::Records, Records::source()),
+            (Input::ConfigMaps, Source::resource("configmaps").only_if(self.follows_configuration)),
+            (Input::Secrets, Source::resource("secrets").only_if(self.follows_configuration)),
         ]
     }
 
@@ -151,21 +158,29 @@ impl Controller for Pods {
         self.ledger.drop_grants();
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
-        match change.source {
-            NODES => self.observe_node(change, queue),
-            PODS => self.observe_pod(change, queue),
-            RULES if self.rules.observe(change) => {
-                self.follows_configuration |= self.rules.any_gives(|behaviour| behaviour.waits_for_config);
-                queue.extend(self.pods.iter().map(|pod| pod.metadata.uid.clone()));
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Nodes => self.observe_node(change, queue),
+            Input::Pods => self.observe_pod(change, queue),
+            Input::Rules => {
+                if self.rules.observe(change) {
+                    self.follows_configuration |= self.rules.any_gives(|behaviour| behaviour.waits_for_config);
+                    queue.extend(self.pods.iter().map(|pod| pod.metadata.uid.clone()));
+                }
             }
-            RULES => {}
-            RECORDS => self.observe_records(change, queue),
-            _ => self.observe_configuration(change, queue),
+            Input::Records => self.observe_records(change, queue),
+            Input::ConfigMaps => {
+                let update = self.configuration.config_maps.apply(change);
+                self.retry_held_up(update, queue);
+            }
+            Input::Secrets => {
+                let update = self.configuration.secrets.apply(change);
+                self.retry_held_up(update, queue);
+            }
         }
     }
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
+    fn depends_on(&self, uid: &Uid, _: &Input, object: &Unreadable) -> bool {
         object.metadata.uid == *uid
     }
 

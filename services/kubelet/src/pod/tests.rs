@@ -344,7 +344,7 @@ fn a_pod_waits_for_the_configuration_that_it_needs() {
     for (spec, complaint) in cases {
         assert_eq!(Life::of("", spec.clone()).settle(), "Running ready running");
         let mut life = Life::of("wait-for-config=true", spec);
-        life.configuration.config_maps.apply(&Change::new(0, "2".into(), Some(app.clone().into())));
+        life.configuration.config_maps.apply(&Change::new("2".into(), Some(app.clone().into())));
         assert_eq!(life.settle().starts_with("Pending"), !complaint.is_empty(), "{complaint}");
         assert_eq!([life.told("Failed"), life.told("FailedMount")].concat().concat(), complaint);
     }

@@ -12,10 +12,6 @@ use serde::Deserialize;
 
 use crate::view::Pod;
 
-const NODES: usize = 0;
-const BOUND: usize = 1;
-const STARTING: usize = 2;
-const UNSCHEDULED: usize = 3;
 const JOB: Kind = Kind::new("batch/v1", "Job", "jobs.batch");
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -72,50 +68,61 @@ impl Collector {
 }
 
 /// All that is read of a Pod that is starting.
-fn node_of(change: &Change) -> Option<Name> {
-    #[derive(Deserialize)]
-    struct Starting {
-        spec: Spec,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Spec {
-        node_name: Name,
-    }
-    change.decode::<Starting>().ok()?.map(|pod| pod.spec.node_name)
+#[derive(Deserialize)]
+struct StartingPod {
+    spec: StartingSpec,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StartingSpec {
+    node_name: Name,
+}
+
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Nodes,
+    /// Every Pod that has a node, while some node is missing.
+    BoundPods,
+    /// Pods that have just been bound, and so may name a node that does not exist.
+    StartingPods,
+    UnscheduledPods,
+    FinishedPods,
 }
 
 impl Controller for Collector {
     type Key = Key;
+    type Input = Input;
     const NAME: &'static str = "pod-garbage-collector";
 
-    fn sources(&self) -> Vec<Source> {
+    fn sources(&self) -> Vec<(Input, Source)> {
         let pods = |fields| Source::of(&Kind::POD).with_fields(fields);
         // A Pod that names a node which never existed gets no further than Pending.
         let newly_bound = if self.has_looked { "spec.nodeName!=,status.phase=Pending" } else { "spec.nodeName!=" };
         vec![
-            Source::of(&Kind::NODE).reading(&["metadata"]),
-            pods("spec.nodeName!=").only_if(!self.missing.is_empty()),
-            pods(newly_bound).reading(&["spec.nodeName"]),
-            pods("spec.nodeName=,status.phase=Pending").claimable_by(&JOB),
-            pods("status.phase!=Pending,status.phase!=Running,status.phase!=Unknown"),
+            (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.nodes)),
+            (Input::BoundPods, pods("spec.nodeName!=").only_if(!self.missing.is_empty())),
+            (Input::StartingPods, pods(newly_bound).trimmed_to::<StartingPod>()),
+            (Input::UnscheduledPods, pods("spec.nodeName=,status.phase=Pending").claimable_by(&JOB)),
+            (Input::FinishedPods, pods("status.phase!=Pending,status.phase!=Running,status.phase!=Unknown")),
         ]
     }
 
-    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Key>) {
-        let node = match change.source {
-            NODES => self.nodes.apply(change).latest().map(|node| node.metadata.name.clone()),
-            BOUND => {
+    fn observe(&mut self, input: &Input, change: &Change, clock: Clock, queue: &mut Queue<Key>) {
+        let node = match input {
+            Input::Nodes => self.nodes.apply(change).latest().map(|node| node.metadata.name.clone()),
+            Input::BoundPods => {
                 let update = self.bound.apply(change);
                 self.by_node.update(&update, |pod| [pod.spec.node_name.clone()]);
                 update.latest().map(|pod| pod.spec.node_name.clone())
             }
-            STARTING => node_of(change),
-            UNSCHEDULED => {
+            Input::StartingPods => change.decode::<StartingPod>().ok().flatten().map(|pod| pod.spec.node_name),
+            Input::UnscheduledPods => {
                 let deleted = self.unscheduled.apply(change).new.filter(|pod| pod.metadata.is_deleting());
                 return queue.extend(deleted.map(|_| Key::Unscheduled(change.uid.clone())));
             }
-            _ => return self.observe_finished(change, queue),
+            Input::FinishedPods => return self.observe_finished(change, queue),
         };
         if let Some(name) = node {
             self.check_node(&name, clock, queue);
@@ -126,9 +133,9 @@ impl Controller for Collector {
         self.has_looked = true;
     }
 
-    fn depends_on(&self, key: &Key, object: &Unreadable) -> bool {
+    fn depends_on(&self, key: &Key, input: &Input, object: &Unreadable) -> bool {
         match key {
-            Key::MissingNode(name) => object.source == NODES && object.metadata.name == *name,
+            Key::MissingNode(name) => *input == Input::Nodes && object.metadata.name == *name,
             Key::Unscheduled(uid) => object.metadata.uid == *uid,
             Key::Finished => false,
         }

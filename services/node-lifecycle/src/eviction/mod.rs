@@ -12,9 +12,6 @@ use muster_model::{Name, Uid};
 use self::plan::{Trouble, plan};
 use crate::view::{Node, Pod};
 
-const NODES: usize = 0;
-const NODE_PATHS: &[&str] = &["metadata", "spec.taints", "status.conditions.type", "status.conditions.status"];
-
 #[derive(Default)]
 pub struct Evictions {
     nodes: Cache<Node>,
@@ -23,30 +20,8 @@ pub struct Evictions {
     by_node: Index<Name, Pod>,
 }
 
-impl Controller for Evictions {
-    type Key = Uid;
-    const NAME: &'static str = "taint-eviction-controller";
-
-    fn sources(&self) -> Vec<Source> {
-        let fields = match self.troubles.keys().next() {
-            Some(node) if self.troubles.len() == 1 => format!("spec.nodeName={node}"),
-            _ => "spec.nodeName!=".to_owned(),
-        };
-        vec![
-            Source::of(&Kind::NODE).reading(NODE_PATHS),
-            Source::of(&Kind::POD).with_fields(&fields).only_if(!self.troubles.is_empty()),
-        ]
-    }
-
-    fn observe(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
-        if change.source != NODES {
-            let update = self.pods.apply(change);
-            self.by_node.update(&update, |pod| [pod.spec.node_name.clone()]);
-            if update.new.is_some_and(|pod| self.troubles.contains_key(&pod.spec.node_name)) {
-                queue.add(change.uid.clone());
-            }
-            return;
-        }
+impl Evictions {
+    fn observe_node(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
         let update = self.nodes.apply(change);
         let Some(name) = update.latest().map(|node| &node.metadata.name) else { return };
         let before = self.troubles.remove(name);
@@ -58,11 +33,48 @@ impl Controller for Evictions {
             self.troubles.insert(name.clone(), trouble);
         }
     }
+}
 
-    fn depends_on(&self, uid: &Uid, object: &Unreadable) -> bool {
-        match object.source {
-            NODES => self.pods.get(uid).is_some_and(|pod| pod.spec.node_name == object.metadata.name),
-            _ => object.metadata.uid == *uid,
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Nodes,
+    Pods,
+}
+
+impl Controller for Evictions {
+    type Key = Uid;
+    type Input = Input;
+    const NAME: &'static str = "taint-eviction-controller";
+
+    fn sources(&self) -> Vec<(Input, Source)> {
+        let fields = match self.troubles.keys().next() {
+            Some(node) if self.troubles.len() == 1 => format!("spec.nodeName={node}"),
+            _ => "spec.nodeName!=".to_owned(),
+        };
+        vec![
+            (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.nodes)),
+            (Input::Pods, Source::of(&Kind::POD).with_fields(&fields).only_if(!self.troubles.is_empty())),
+        ]
+    }
+
+    fn observe(&mut self, input: &Input, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+        match input {
+            Input::Nodes => self.observe_node(change, clock, queue),
+            Input::Pods => {
+                let update = self.pods.apply(change);
+                self.by_node.update(&update, |pod| [pod.spec.node_name.clone()]);
+                if update.new.is_some_and(|pod| self.troubles.contains_key(&pod.spec.node_name)) {
+                    queue.add(change.uid.clone());
+                }
+            }
+        }
+    }
+
+    fn depends_on(&self, uid: &Uid, input: &Input, object: &Unreadable) -> bool {
+        match input {
+            Input::Nodes => self.pods.get(uid).is_some_and(|pod| pod.spec.node_name == object.metadata.name),
+            Input::Pods => object.metadata.uid == *uid,
         }
     }
 

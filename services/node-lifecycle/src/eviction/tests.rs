@@ -51,7 +51,12 @@ fn pods_are_followed_only_while_a_node_is_in_trouble() {
     let idle = evictions.sources();
     for (ready, follows_pods) in [("True", false), ("Unknown", true), ("True", false)] {
         let json = json!({"status": {"conditions": [{"type": "Ready", "status": ready}]}}).to_string();
-        evictions.observe(&Change::new(0, "1".into(), Some(json.into())), Clock::at(at(0)), &mut Queue::default());
+        evictions.observe(
+            &super::Input::Nodes,
+            &Change::new("1".into(), Some(json.into())),
+            Clock::at(at(0)),
+            &mut Queue::default(),
+        );
         assert_eq!(evictions.sources() != idle, follows_pods);
     }
 }

@@ -16,7 +16,6 @@ use self::{
 };
 use crate::view::Node;
 
-const NODES: usize = 0;
 const LEASES: &str = "kube-node-lease";
 
 #[derive(Default)]
@@ -58,25 +57,37 @@ impl Health {
     }
 }
 
+/// The sources that the controller follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Input {
+    Nodes,
+    Leases,
+}
+
 impl Controller for Health {
     type Key = Name;
+    type Input = Input;
     const NAME: &'static str = "node-controller";
 
-    fn sources(&self) -> Vec<Source> {
+    fn sources(&self) -> Vec<(Input, Source)> {
         vec![
-            Source::of(&Kind::NODE).reading(&["metadata", "spec", "status.conditions"]),
-            Source::of(&LEASE).in_namespace(LEASES),
+            (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.nodes)),
+            (Input::Leases, Source::of(&LEASE).in_namespace(LEASES)),
         ]
     }
 
-    fn observe(&mut self, change: &Change, _: Clock, queue: &mut Queue<Name>) {
-        if change.source == NODES {
-            return self.observe_node(change, queue);
-        }
-        let update = self.leases.apply(change);
-        if let Some(lease) = update.new.as_deref().filter(|_| update.changes(|lease| &lease.spec.renew_time)) {
-            self.pulses.remove(&lease.metadata.name);
-            queue.add(lease.metadata.name.clone());
+    fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Name>) {
+        match input {
+            Input::Nodes => self.observe_node(change, queue),
+            Input::Leases => {
+                let update = self.leases.apply(change);
+                if let Some(lease) = &update.new
+                    && update.changes(|lease| &lease.spec.renew_time)
+                {
+                    self.pulses.remove(&lease.metadata.name);
+                    queue.add(lease.metadata.name.clone());
+                }
+            }
         }
     }
 
@@ -87,7 +98,7 @@ impl Controller for Health {
         self.queue_all(queue);
     }
 
-    fn depends_on(&self, name: &Name, object: &Unreadable) -> bool {
+    fn depends_on(&self, name: &Name, _: &Input, object: &Unreadable) -> bool {
         object.metadata.name == *name
     }
 

@@ -47,7 +47,7 @@ fn silence_while_the_store_was_away_does_not_count() {
     let (mut health, mut queue) = (Health::default(), Queue::default());
     let json =
         json!({"metadata": {"name": "n"}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}).to_string();
-    health.observe(&Change::new(0, "1".into(), Some(json.into())), Clock::at(at(0)), &mut queue);
+    health.observe(&super::Input::Nodes, &Change::new("1".into(), Some(json.into())), Clock::at(at(0)), &mut queue);
     let first_write = |health: &mut Health, mut seconds: std::ops::Range<i64>| {
         seconds.find(|&second| !health.plan(&"n".into(), Clock::at(at(second))).writes.is_empty())
     };

@@ -26,7 +26,7 @@ pub struct Cluster {
     pub namespaces: Cache<Namespace>,
     pub budgets: Cache<Budget>,
     pods: FxHashMap<Uid, Arc<Pod>>,
-    nodes: Cache<Node>,
+    pub nodes: Cache<Node>,
     /// How many Pods of each priority take room.
     priorities: BTreeMap<i32, usize>,
     news: News,

@@ -6,7 +6,7 @@ use muster_testkit::{
 };
 use serde_json::{Value, json};
 
-use crate::controller::StatefulSets;
+use crate::controller::{Input, StatefulSets};
 
 fn at(second: i64) -> Time {
     Time::from_seconds(1_000_000 + second)
@@ -48,7 +48,16 @@ fn pods(states: &str) -> Vec<Value> {
 }
 
 fn plan(spec: Value, states: &str, claims: &[Value]) -> Plan {
-    planned::<StatefulSets>("db", &[&[set(spec)], &pods(states), &revisions(&["old", "new"]), claims], at(0))
+    planned::<StatefulSets>(
+        "db",
+        &[
+            (Input::StatefulSets, &[set(spec)]),
+            (Input::Pods, &pods(states)),
+            (Input::Revisions, &revisions(&["old", "new"])),
+            (Input::Claims, claims),
+        ],
+        at(0),
+    )
 }
 
 #[test]
@@ -120,14 +129,20 @@ fn history_is_renumbered_and_pruned_but_never_of_what_is_in_use() {
         (&["a", "old", "b", "c", "new"], 1, "delete a, delete b"),
         (&["old", "new"], 0, ""),
     ] {
-        let sources: [&[Value]; 3] = [&[set(json!({"revisionHistoryLimit": limit}))], &pods("OOn"), &revisions(names)];
+        let sources: [(Input, &[Value]); _] = [
+            (Input::StatefulSets, &[set(json!({"revisionHistoryLimit": limit}))]),
+            (Input::Pods, &pods("OOn")),
+            (Input::Revisions, &revisions(names)),
+        ];
         assert_eq!(actions(&planned::<StatefulSets>("db", &sources, at(0))), expected);
     }
 }
 
 #[test]
 fn a_revision_whose_name_is_taken_gets_another() {
-    let plan_with = |taken: &[Value]| planned::<StatefulSets>("db", &[&[set(json!({}))], &[], taken], at(0));
+    let plan_with = |taken: &[Value]| {
+        planned::<StatefulSets>("db", &[(Input::StatefulSets, &[set(json!({}))]), (Input::Revisions, taken)], at(0))
+    };
     let first = status(&plan_with(&[]))["updateRevision"].clone();
     let second = status(&plan_with(&[stored(first.as_str().unwrap(), json!({}))]));
     assert!(second["updateRevision"] != first && second["collisionCount"] == 1);

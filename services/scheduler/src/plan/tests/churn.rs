@@ -19,12 +19,12 @@ fn any_spec(rng: &mut Rng) -> Value {
 }
 
 fn change_something(world: &mut World, rng: &mut Rng, step: usize) {
-    let pods = world.objects.keys().filter(|(source, _)| *source == PODS).map(|(_, name)| name.clone());
+    let pods = world.objects.keys().filter(|(source, _)| *source == Input::Pods).map(|(_, name)| name.clone());
     let (pod, node) = (rng.choice(pods.collect::<Vec<_>>()), format!("node-{}", rng.u8(..4)));
     match (rng.u8(..10), pod) {
-        (0..=3, Some(pod)) => world.remove(PODS, &pod),
-        (4, Some(pod)) => world.put(PODS, &pod, json!({"metadata": {"labels": {"app": APPS[rng.usize(..3)]}}})),
-        (5, _) => world.put(NODES, &node, json!({"spec": {"unschedulable": rng.u8(..3) == 0}})),
+        (0..=3, Some(pod)) => world.remove(Input::Pods, &pod),
+        (4, Some(pod)) => world.put(Input::Pods, &pod, json!({"metadata": {"labels": {"app": APPS[rng.usize(..3)]}}})),
+        (5, _) => world.put(Input::Nodes, &node, json!({"spec": {"unschedulable": rng.u8(..3) == 0}})),
         _ => world.pods(&format!("{}-{step}", APPS[rng.usize(..3)]), rng.usize(1..3), &any_spec(rng)),
     }
 }

@@ -1,5 +1,4 @@
 use super::*;
-use crate::controller::NAMESPACES;
 
 #[test]
 fn a_pod_gets_a_node_or_the_reasons_why_not() {
@@ -41,8 +40,8 @@ fn a_pod_gets_a_node_or_the_reasons_why_not() {
     ];
     for (spec, wanted) in cases {
         let mut world = World::with_nodes(3);
-        world.put(NODES, "node-0", json!({"spec": {"unschedulable": true}}));
-        world.put(NODES, "node-1", json!({"spec": {"taints": [{"key": "pool", "effect": "NoSchedule"}]}}));
+        world.put(Input::Nodes, "node-0", json!({"spec": {"unschedulable": true}}));
+        world.put(Input::Nodes, "node-1", json!({"spec": {"taints": [{"key": "pool", "effect": "NoSchedule"}]}}));
         world.pod("db", on(2, cpu(3)));
         world.pod("proxy", on(2, port.clone()));
         world.pod("new", spec.clone());
@@ -85,7 +84,7 @@ fn a_spread_counts_the_domains_that_its_policies_name() {
     ];
     for (policy, more, wanted) in cases {
         let mut world = World::with_nodes(3);
-        world.put(NODES, "node-2", json!({"spec": {"taints": [{"key": "pool", "effect": "NoSchedule"}]}}));
+        world.put(Input::Nodes, "node-2", json!({"spec": {"taints": [{"key": "pool", "effect": "NoSchedule"}]}}));
         world.pods("web", 6, &merged(spread("web", ZONE, policy.clone()), more));
         assert_eq!(world.counts("web"), wanted, "{policy}");
     }
@@ -103,9 +102,9 @@ fn anti_affinity_reaches_the_namespaces_that_it_names() {
     ];
     for (scope, wanted) in cases {
         let mut world = World::with_nodes(1);
-        world.put(NAMESPACES, "guests", json!({"metadata": {"labels": {"team": "a"}}}));
+        world.put(Input::Namespaces, "guests", json!({"metadata": {"labels": {"team": "a"}}}));
         world.pod("db", on(0, requiring("podAntiAffinity", merged(term("web", HOSTNAME), scope.clone()))));
-        world.put(PODS, "web", json!({"metadata": {"namespace": "guests"}}));
+        world.put(Input::Pods, "web", json!({"metadata": {"namespace": "guests"}}));
         world.pod("web", json!({}));
         assert_eq!(world.outcome("web"), wanted, "{scope}");
     }
@@ -114,9 +113,9 @@ fn anti_affinity_reaches_the_namespaces_that_it_names() {
 #[test]
 fn a_terminating_pod_keeps_its_room_but_leaves_the_spread() {
     let mut world = World::with_nodes(2);
-    world.put(NODES, "node-1", json!({"spec": {"unschedulable": true}}));
+    world.put(Input::Nodes, "node-1", json!({"spec": {"unschedulable": true}}));
     world.pod("web-old", on(0, cpu(3)));
-    world.put(PODS, "web-old", json!({"metadata": {"deletionTimestamp": world.now}}));
+    world.put(Input::Pods, "web-old", json!({"metadata": {"deletionTimestamp": world.now}}));
     world.pod("web-new", spread("web", HOSTNAME, json!({})));
     world.pod("big", cpu(2));
     assert_eq!(world.outcome("web-new"), "node-0");

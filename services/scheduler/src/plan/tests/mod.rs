@@ -13,7 +13,7 @@ use muster_controller::{Action, Change, Clock, Controller, Queue, Write};
 use muster_model::{Json, Time, patch};
 use serde_json::{Value, json};
 
-use crate::controller::{CLAIMS, NODES, PODS, Scheduler};
+use crate::controller::{Input, Scheduler};
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
 const ZONE: &str = "topology.kubernetes.io/zone";
@@ -21,7 +21,7 @@ const ZONE: &str = "topology.kubernetes.io/zone";
 #[derive(Default)]
 struct World {
     scheduler: Scheduler,
-    objects: BTreeMap<(usize, String), Value>,
+    objects: BTreeMap<(Input, String), Value>,
     now: Time,
 }
 
@@ -61,33 +61,37 @@ impl World {
             let name = format!("node-{number}");
             let labels = json!({HOSTNAME: name, ZONE: format!("zone-{}", number % 3)});
             let allocatable = json!({"cpu": "4", "memory": "16Gi", "pods": "110"});
-            world.put(NODES, &name, json!({"metadata": {"labels": labels}, "status": {"allocatable": allocatable}}));
+            world.put(
+                Input::Nodes,
+                &name,
+                json!({"metadata": {"labels": labels}, "status": {"allocatable": allocatable}}),
+            );
         }
         world
     }
 
     /// Creates or patches an object. Its UID is its name.
-    fn put(&mut self, source: usize, name: &str, change: Value) {
-        let namespace = if matches!(source, PODS | CLAIMS | crate::controller::BUDGETS) { "default" } else { "" };
+    fn put(&mut self, source: Input, name: &str, change: Value) {
+        let namespace = if matches!(source, Input::Pods | Input::Claims | Input::Budgets) { "default" } else { "" };
         let fresh = || json!({"metadata": {"name": name, "namespace": namespace, "uid": name, "generation": 1}});
         let object = merged(self.objects.remove(&(source, name.into())).unwrap_or_else(fresh), change);
-        self.tell(Change::new(source, name.into(), Some(object.to_string().into())));
+        self.tell(source, Change::new(name.into(), Some(object.to_string().into())));
         self.objects.insert((source, name.into()), object);
     }
 
-    fn remove(&mut self, source: usize, name: &str) {
+    fn remove(&mut self, source: Input, name: &str) {
         self.objects.remove(&(source, name.into()));
-        self.tell(Change::new(source, name.into(), None));
+        self.tell(source, Change::new(name.into(), None));
     }
 
-    fn tell(&mut self, change: Change) {
-        self.scheduler.observe(&change, Clock::at(self.now), &mut Queue::default());
+    fn tell(&mut self, source: Input, change: Change) {
+        self.scheduler.observe(&source, &change, Clock::at(self.now), &mut Queue::default());
     }
 
     /// Its `app` label is its name up to the first dash.
     fn pod(&mut self, name: &str, spec: Value) {
         let (app, spec) = (name.split('-').next(), merged(json!({"schedulerName": "default-scheduler"}), spec));
-        self.put(PODS, name, json!({"metadata": {"labels": {"app": app}}, "spec": spec}));
+        self.put(Input::Pods, name, json!({"metadata": {"labels": {"app": app}}, "spec": spec}));
     }
 
     fn pods(&mut self, app: &str, count: usize, spec: &Value) {
@@ -108,7 +112,7 @@ impl World {
                     (_, "binding") => json!({"spec": {"nodeName": write.body()["target"]["name"]}}),
                     _ => write.body(),
                 };
-                self.put(if write.resource == "pods" { PODS } else { CLAIMS }, &write.name, change);
+                self.put(if write.resource == "pods" { Input::Pods } else { Input::Claims }, &write.name, change);
             }
             all.extend(plan.writes);
         }
@@ -122,7 +126,7 @@ impl World {
     }
 
     fn get(&self, pod: &str) -> &Value {
-        &self.objects[&(PODS, pod.into())]
+        &self.objects[&(Input::Pods, pod.into())]
     }
 
     fn message(&self, pod: &str) -> &str {

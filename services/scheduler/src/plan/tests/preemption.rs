@@ -1,5 +1,4 @@
 use super::*;
-use crate::controller::BUDGETS;
 
 fn ranked(priority: i32, cpus: i64) -> Value {
     merged(cpu(cpus), json!({"priority": priority}))
@@ -24,7 +23,7 @@ fn the_least_harmful_victims_are_chosen() {
     ];
     for (running, wanted) in cases {
         let mut world = World::with_nodes(2);
-        world.put(BUDGETS, "budget", json!({"spec": {"selector": {"matchLabels": {"app": "guarded"}}}}));
+        world.put(Input::Budgets, "budget", json!({"spec": {"selector": {"matchLabels": {"app": "guarded"}}}}));
         running.iter().for_each(|&(name, node, priority, cpus)| world.pod(name, on(node, ranked(priority, cpus))));
         world.pod("urgent", ranked(10, 2));
         assert_eq!(victims(&mut world), wanted, "{running:?}");
@@ -58,11 +57,11 @@ fn room_that_is_made_is_kept_for_the_nominee() {
     world.pod("urgent", ranked(10, 4));
     assert_eq!(victims(&mut world), ["old-0", "old-1"]);
     assert_eq!(world.get("urgent")["status"]["nominatedNodeName"], "node-0");
-    world.remove(PODS, "old-0");
+    world.remove(Input::Pods, "old-0");
     world.pod("old-2", cpu(2));
     assert_eq!(world.outcome("old-2"), "1 Insufficient cpu");
     assert!(world.message("urgent").ends_with("not eligible due to a terminating pod on the nominated node."));
-    world.remove(PODS, "old-1");
+    world.remove(Input::Pods, "old-1");
     assert_eq!(world.outcome("urgent"), "node-0");
 }
 
@@ -75,7 +74,7 @@ fn a_higher_priority_takes_over_a_nomination() {
     world.pod("vital", ranked(20, 4));
     assert!(victims(&mut world).is_empty());
     assert!(world.get("urgent")["status"]["nominatedNodeName"].is_null());
-    world.remove(PODS, "old");
+    world.remove(Input::Pods, "old");
     assert_eq!([world.outcome("vital"), world.outcome("urgent")], ["node-0", "1 Insufficient cpu"]);
 }
 

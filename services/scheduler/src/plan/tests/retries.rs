@@ -4,15 +4,15 @@ use super::*;
 fn a_waiting_pod_is_placed_when_what_held_it_changes() {
     type Remedy = fn(&mut World);
     let cases: [(Value, Remedy); 7] = [
-        (cpu(2), |world| world.remove(PODS, "db")),
+        (cpu(2), |world| world.remove(Input::Pods, "db")),
         (cpu(2), |world| world.pod("db", cpu(1))),
-        (cpu(5), |world| world.put(NODES, "node-0", json!({"status": {"allocatable": {"cpu": "8"}}}))),
+        (cpu(5), |world| world.put(Input::Nodes, "node-0", json!({"status": {"allocatable": {"cpu": "8"}}}))),
         (json!({"nodeSelector": {"a": "b"}}), |world| {
-            world.put(NODES, "node-0", json!({"metadata": {"labels": {"a": "b"}}}))
+            world.put(Input::Nodes, "node-0", json!({"metadata": {"labels": {"a": "b"}}}))
         }),
         (requiring("podAffinity", term("cache", ZONE)), |world| world.pod("cache", json!({}))),
         (requiring("podAntiAffinity", term("db", ZONE)), |world| {
-            world.put(PODS, "db", json!({"metadata": {"labels": null}}))
+            world.put(Input::Pods, "db", json!({"metadata": {"labels": null}}))
         }),
         (json!({"schedulingGates": [{"name": "hold"}]}), |world| {
             (0..3).for_each(|number| world.pod(&format!("web-{number}"), json!({"schedulingGates": []})));
@@ -36,7 +36,7 @@ fn freed_room_goes_to_the_highest_priority_and_then_the_oldest() {
     world.settle();
     world.pod("high", merged(cpu(2), json!({"priority": 5})));
     world.settle();
-    world.remove(PODS, "db");
+    world.remove(Input::Pods, "db");
     let bound: Vec<_> =
         world.settle().into_iter().filter(|write| write.subresource == "binding").map(|it| it.name).collect();
     assert_eq!(bound, ["high", "low-0", "low-1"]);
@@ -51,7 +51,7 @@ fn pods_that_fit_nowhere_neither_delay_a_rollout_nor_are_written_again() {
     assert_eq!(writes.len(), 606);
     assert!(writes.iter().rposition(|write| write.subresource == "binding") < Some(300));
     for number in 0..6 {
-        world.remove(PODS, &format!("web-{number}"));
+        world.remove(Input::Pods, &format!("web-{number}"));
         world.pod(&format!("next-{number}"), cpu(1));
         assert_eq!(world.settle().len(), 1);
     }
@@ -62,7 +62,7 @@ fn a_large_class_gets_its_new_message_after_a_pause() {
     let mut world = World::with_nodes(2);
     world.pods("huge", 50, &cpu(5));
     world.settle();
-    world.remove(NODES, "node-1");
+    world.remove(Input::Nodes, "node-1");
     assert_eq!(world.outcome("huge-49"), "2 Insufficient cpu");
     world.now = world.now.plus_seconds(1);
     assert_eq!(world.outcome("huge-49"), "1 Insufficient cpu");
@@ -89,9 +89,9 @@ fn a_restart_writes_nothing() {
 fn pods_of_a_deleted_node_count_when_it_returns() {
     let mut world = World::with_nodes(1);
     world.pod("db", on(0, cpu(3)));
-    let node = world.objects[&(NODES, "node-0".into())].clone();
-    world.remove(NODES, "node-0");
-    world.put(NODES, "node-0", node);
+    let node = world.objects[&(Input::Nodes, "node-0".into())].clone();
+    world.remove(Input::Nodes, "node-0");
+    world.put(Input::Nodes, "node-0", node);
     world.pod("web", cpu(2));
     assert_eq!(world.outcome("web"), "1 Insufficient cpu");
 }

@@ -19,7 +19,7 @@ fn preferences_outweigh_free_room() {
         let mut world = World::with_nodes(3);
         world.pod("db", on(0, merged(cpu(2), preferred("podAffinity", near("friend")))));
         world.pod("cache", on(1, cpu(1)));
-        world.put(NODES, "node-2", json!({"spec": {"taints": [{"key": "spot", "effect": "PreferNoSchedule"}]}}));
+        world.put(Input::Nodes, "node-2", json!({"spec": {"taints": [{"key": "spot", "effect": "PreferNoSchedule"}]}}));
         world.pod(name, spec.clone());
         assert_eq!(world.outcome(name), wanted, "{name} {spec}");
     }
@@ -31,7 +31,7 @@ fn replicas_spread_even_onto_a_busier_node() {
     world.pod("db", on(0, cpu(1)));
     for name in ["web-a", "web-b", "web-c"] {
         let owner = json!({"kind": "ReplicaSet", "uid": "set", "controller": true});
-        world.put(PODS, name, json!({"metadata": {"ownerReferences": [owner]}}));
+        world.put(Input::Pods, name, json!({"metadata": {"ownerReferences": [owner]}}));
         world.pod(name, json!({}));
     }
     assert_eq!(world.counts("web"), [1, 1, 1]);

@@ -1,7 +1,5 @@
 use super::*;
-use crate::{controller::VOLUMES, volumes::SELECTED_NODE};
-
-const CLASSES: usize = VOLUMES + 1;
+use crate::volumes::SELECTED_NODE;
 
 fn mounting(claim: &str) -> Value {
     json!({"volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": claim}}]})
@@ -13,9 +11,9 @@ fn bound(volume: &str) -> Value {
 
 fn with_storage() -> World {
     let mut world = World::with_nodes(3);
-    world.put(CLASSES, "late", json!({"volumeBindingMode": "WaitForFirstConsumer"}));
+    world.put(Input::Classes, "late", json!({"volumeBindingMode": "WaitForFirstConsumer"}));
     let terms = json!([{"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["zone-2"]}]}]);
-    world.put(VOLUMES, "zonal", json!({"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}}));
+    world.put(Input::Volumes, "zonal", json!({"spec": {"nodeAffinity": {"required": {"nodeSelectorTerms": terms}}}}));
     world
 }
 
@@ -32,11 +30,11 @@ fn a_pod_waits_for_its_claim_and_follows_its_volume() {
     ];
     for (claim, wanted) in cases {
         let mut world = with_storage();
-        claim.into_iter().for_each(|claim| world.put(CLAIMS, "data", claim));
+        claim.into_iter().for_each(|claim| world.put(Input::Claims, "data", claim));
         world.pod("db", mounting("data"));
         assert_eq!(world.outcome("db"), wanted);
-        world.remove(CLAIMS, "data");
-        world.put(CLAIMS, "data", bound("zonal"));
+        world.remove(Input::Claims, "data");
+        world.put(Input::Claims, "data", bound("zonal"));
         assert_eq!(world.outcome("db"), "node-2");
     }
 }
@@ -44,20 +42,20 @@ fn a_pod_waits_for_its_claim_and_follows_its_volume() {
 #[test]
 fn a_node_is_held_while_a_delayed_claim_is_provisioned() {
     let mut world = with_storage();
-    world.put(VOLUMES, "anywhere", json!({}));
+    world.put(Input::Volumes, "anywhere", json!({}));
     for name in ["db-0", "db-1", "db-2"] {
-        world.put(CLAIMS, name, json!({"spec": {"storageClassName": "late"}}));
+        world.put(Input::Claims, name, json!({"spec": {"storageClassName": "late"}}));
         world.pod(name, merged(mounting(name), cpu(3)));
         assert_eq!(world.outcome(name), "untouched");
     }
     world.pod("web", cpu(2));
     assert_eq!(world.outcome("web"), "3 Insufficient cpu");
     for (name, node) in [("db-2", "node-2"), ("db-0", "node-0")] {
-        assert_eq!(world.objects[&(CLAIMS, name.into())]["metadata"]["annotations"][SELECTED_NODE], node);
-        world.put(CLAIMS, name, bound("anywhere"));
+        assert_eq!(world.objects[&(Input::Claims, name.into())]["metadata"]["annotations"][SELECTED_NODE], node);
+        world.put(Input::Claims, name, bound("anywhere"));
         assert_eq!(world.outcome(name), node);
     }
-    world.remove(CLAIMS, "db-1");
+    world.remove(Input::Claims, "db-1");
     assert_eq!(world.outcome("web"), "node-1");
 }
 
@@ -65,21 +63,21 @@ fn a_node_is_held_while_a_delayed_claim_is_provisioned() {
 fn without_a_provisioner_only_a_node_with_a_free_volume_will_do() {
     let mut world = World::with_nodes(3);
     let class = json!({"provisioner": "kubernetes.io/no-provisioner", "volumeBindingMode": "WaitForFirstConsumer"});
-    world.put(CLASSES, "local", class);
+    world.put(Input::Classes, "local", class);
     let local = |zone: &str, size: &str| {
         let terms = json!([{"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}]);
         let reach = json!({"required": {"nodeSelectorTerms": terms}});
         json!({"spec": {"storageClassName": "local", "capacity": {"storage": size}, "nodeAffinity": reach}})
     };
-    world.put(VOLUMES, "small", local("zone-0", "1Gi"));
+    world.put(Input::Volumes, "small", local("zone-0", "1Gi"));
     world.put(
-        CLAIMS,
+        Input::Claims,
         "data",
         json!({"spec": {"storageClassName": "local", "resources": {"requests": {"storage": "2Gi"}}}}),
     );
     world.pod("db", mounting("data"));
     assert_eq!(world.outcome("db"), "3 node(s) didn't find available persistent volumes to bind");
-    world.put(VOLUMES, "large", local("zone-2", "2Gi"));
+    world.put(Input::Volumes, "large", local("zone-2", "2Gi"));
     world.settle();
-    assert_eq!(world.objects[&(CLAIMS, "data".into())]["metadata"]["annotations"][SELECTED_NODE], "node-2");
+    assert_eq!(world.objects[&(Input::Claims, "data".into())]["metadata"]["annotations"][SELECTED_NODE], "node-2");
 }
