@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use muster_apiserver::Published;
-use muster_cluster::{CONTROLLERS, Nodes};
+use muster_catalog::{CONTROLLERS, Nodes};
 use muster_model::{Revision, Time};
 use muster_proto::BatchResponse;
 

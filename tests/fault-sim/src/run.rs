@@ -6,7 +6,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use muster_cluster::KUBELET;
+use muster_catalog::KUBELET;
 
 use crate::{
     actor::{Actor, NODES},

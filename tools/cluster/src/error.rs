@@ -1,11 +1,13 @@
 use std::{io, net::SocketAddr};
 
+use muster_catalog::UnknownController;
+
 /// Why a cluster did not start, or did not go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("the {service} cannot listen on {address}: {cause}")]
     Listen { service: &'static str, address: SocketAddr, cause: io::Error },
-    #[error("{0:?} is not a controller; the controllers are {all}", all = crate::services::names().join(", "))]
+    #[error("{}", UnknownController(.0.clone()))]
     UnknownController(String),
     #[error("the speed must be in {range:?}, not {0}", range = crate::Options::SPEEDS)]
     Speed(f64),
@@ -22,6 +24,12 @@ pub enum Error {
     Failed { service: &'static str, cause: String },
     #[error("cannot start the cluster: {0}")]
     System(#[from] io::Error),
+}
+
+impl From<UnknownController> for Error {
+    fn from(UnknownController(name): UnknownController) -> Self {
+        Self::UnknownController(name)
+    }
 }
 
 impl Error {

@@ -7,16 +7,17 @@ mod embedded;
 mod error;
 mod options;
 mod running;
-mod services;
 mod supervisor;
 
 pub use embedded::Cluster;
 pub use error::Error;
 pub use muster_apiserver::Limits;
+pub use muster_catalog::{CONTROLLERS, Controller, KUBELET, Nodes, QUIET_KUBELET};
 pub use muster_credentials::Kubeconfig;
-pub use muster_kubelet::Config as Nodes;
 pub use muster_store::EtcdConfig;
 pub use options::Options;
 pub use running::{Listeners, Running, reachable};
-pub use services::{CONTROLLERS, Controller, DASHBOARD, KUBELET, QUIET_KUBELET};
 pub use supervisor::Supervisor;
+
+/// The dashboard's name as a service, which `--without` takes beside those of the controllers.
+pub const DASHBOARD: &str = "dashboard";

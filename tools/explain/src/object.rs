@@ -3,6 +3,7 @@
 use std::{fmt, sync::OnceLock};
 
 use bytes::Bytes;
+use muster_catalog::Workload;
 use muster_model::{Json, Meta, Name, schema::table};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -105,6 +106,11 @@ impl Object {
     /// Empty for a custom resource, whose kind may have the name of a built-in one.
     pub(crate) fn built_in_kind(&self) -> &str {
         if self.is_built_in { &self.kind } else { "" }
+    }
+
+    /// What the catalog knows of its kind, if it is a built-in workload.
+    pub(crate) fn workload(&self) -> Option<&'static Workload> {
+        Workload::of_kind(self.built_in_kind())
     }
 
     pub(crate) fn is(&self, kind: &str) -> bool {

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 
 use bytes::Bytes;
+use muster_catalog::{Controller, SCHEDULER};
 use muster_controller::{Adviser, Clock, Plan};
 use muster_model::{
     Json, Name, Uid,
@@ -14,36 +15,22 @@ use rustc_hash::FxHashMap;
 
 use crate::{Object, Snapshot};
 
-/// Each is loaded when it is first asked.
+/// A planner's caches are filled when it is first asked, since most questions need few of the planners.
 pub struct Planners<'a> {
     snapshot: &'a Snapshot,
     clock: Clock,
-    loaded: RefCell<FxHashMap<&'static str, Adviser>>,
+    loaded: RefCell<FxHashMap<&'static str, Option<Adviser>>>,
 }
 
-type NewAdviser = fn() -> Adviser;
-
-fn adviser_for(object: &Object) -> Option<(&'static str, NewAdviser)> {
-    Some(match object.built_in_kind() {
-        "Pod" if object.state().node.is_empty() => ("scheduler", muster_scheduler::adviser),
-        "Pod" => ("kubelet", muster_kubelet::adviser),
-        "Deployment" => ("deployment", muster_deployment::adviser),
-        "ReplicaSet" => ("replicaset", muster_replicaset::adviser),
-        "ReplicationController" => ("replication-controller", muster_replicaset::replication_controller_adviser),
-        "StatefulSet" => ("statefulset", muster_statefulset::adviser),
-        "DaemonSet" => ("daemonset", muster_daemonset::adviser),
-        "Job" => ("job", muster_job::adviser),
-        "CronJob" => ("cronjob", muster_cronjob::adviser),
-        "HorizontalPodAutoscaler" => ("autoscaler", muster_autoscaler::adviser),
-        "PodDisruptionBudget" => ("disruption", muster_disruption::adviser),
-        "PersistentVolumeClaim" => ("volumes", muster_volumes::adviser),
-        _ => return None,
-    })
+/// The controller that acts on an object next. A Pod is the scheduler's until it has a node, and then the kubelet's.
+fn controller_for(object: &Object) -> Option<&'static Controller> {
+    let is_unscheduled = object.is("Pod") && object.state().node.is_empty();
+    Controller::explaining(object.built_in_kind()).find(|controller| (controller.name == SCHEDULER) == is_unscheduled)
 }
 
 /// The service that acts on an object next, as `--without` names it.
 pub fn service_for(object: &Object) -> &'static str {
-    adviser_for(object).map_or("", |(service, _)| service)
+    controller_for(object).map_or("", |controller| controller.name)
 }
 
 impl<'a> Planners<'a> {
@@ -53,13 +40,16 @@ impl<'a> Planners<'a> {
 
     /// What the object's controller would do now. A planner may remember that it was asked, so ask once.
     pub fn plan(&self, object: &Object) -> Plan {
-        let Some((service, new)) = adviser_for(object) else { return Plan::default() };
+        let Some(controller) = controller_for(object) else { return Plan::default() };
         let load = || {
-            let mut adviser = new();
+            let mut adviser = controller.adviser()?;
             adviser.load(&|source| self.fetch(source), self.clock);
-            adviser
+            Some(adviser)
         };
-        self.loaded.borrow_mut().entry(service).or_insert_with(load).plan(&object.meta.uid, self.clock)
+        match self.loaded.borrow_mut().entry(controller.name).or_insert_with(load) {
+            Some(adviser) => adviser.plan(&object.meta.uid, self.clock),
+            None => Plan::default(),
+        }
     }
 
     fn fetch(&self, source: &Source) -> Vec<(Uid, Bytes)> {

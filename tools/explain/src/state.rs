@@ -1,5 +1,6 @@
 //! An object's state in a few words, from its status alone.
 
+use muster_catalog::{History, PodCounts, Runs, Workload};
 use muster_model::{Json, Name, Time};
 use muster_workload::{Phase, Pod};
 use serde::Serialize;
@@ -37,18 +38,13 @@ impl State {
     pub(crate) fn of(object: &Object) -> Self {
         let own = match object.built_in_kind() {
             "Pod" => return pod(object),
-            "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet" | "DaemonSet" => {
-                workload(&object.kind, &object.value())
-            }
-            "Job" => job(&object.value()),
-            "CronJob" => cron_job(&object.value()),
             "Node" => node(&object.value()),
             "HorizontalPodAutoscaler" => autoscaler(&object.value()),
             "PodDisruptionBudget" => budget(&object.value()),
             "PersistentVolumeClaim" | "PersistentVolume" | "Namespace" => phased(&object.value()),
             "Service" => state(Health::Healthy, object.value()["spec"]["type"].str()),
             "" => custom(&object.value()),
-            _ => Self::default(),
+            _ => object.workload().map(|kind| workload(kind, &object.value())).unwrap_or_default(),
         };
         if object.meta.is_deleting() { state(Health::Progressing, "Terminating") } else { own }
     }
@@ -91,16 +87,19 @@ fn unready_pod(pod: &Value) -> (Health, String) {
     }
 }
 
-fn workload(kind: &str, object: &Value) -> State {
+fn workload(kind: &Workload, object: &Value) -> State {
+    match kind.runs {
+        Runs::Replicas | Runs::OnEachNode => long_running(kind, object),
+        Runs::ToCompletion => job(object),
+        Runs::OnSchedule => cron_job(object),
+    }
+}
+
+fn long_running(kind: &Workload, object: &Value) -> State {
     let (spec, status) = (&object["spec"], &object["status"]);
-    let fields = match kind {
-        "DaemonSet" => ["currentNumberScheduled", "numberReady", "numberAvailable", "updatedNumberScheduled"],
-        _ => ["replicas", "readyReplicas", "availableReplicas", "updatedReplicas"],
-    };
-    let [present, ready, available, updated] = fields.map(|field| status[field].int());
-    let wanted = if kind == "DaemonSet" { status["desiredNumberScheduled"].int() } else { spec["replicas"].int() };
+    let PodCounts { wanted, present, ready, available, updated } = kind.pod_counts(spec, status).unwrap_or_default();
     let strategy = &spec["updateStrategy"];
-    let is_rolled = kind == "Deployment" || strategy["type"] == "RollingUpdate";
+    let is_rolled = kind.history == Some(History::ReplicaSets) || strategy["type"] == "RollingUpdate";
     let is_behind = is_rolled && updated < present.min(wanted) - strategy["rollingUpdate"]["partition"].int();
     let is_seen = status["observedGeneration"].int() >= object["metadata"]["generation"].int();
     let is_whole = [present, ready, available] == [wanted; 3] && is_seen;

@@ -1,5 +1,6 @@
 //! The ownership tree.
 
+use muster_catalog::History;
 use muster_model::{Json, Name, Uid, keys::REVISION};
 use muster_workload::REVISION_LABEL;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,21 +14,8 @@ const LONGEST_LIST: usize = 10;
 const NAMED_OF_A_FOLD: usize = 3;
 /// No operator nests this deep, and a longer chain must not use up the stack.
 pub(crate) const MAX_DEPTH: usize = 32;
-/// The built-in kinds that head a tree even with no dependents.
-const LISTED: [&str; 12] = [
-    "CronJob",
-    "DaemonSet",
-    "Deployment",
-    "HorizontalPodAutoscaler",
-    "Job",
-    "PersistentVolumeClaim",
-    "Pod",
-    "PodDisruptionBudget",
-    "ReplicaSet",
-    "ReplicationController",
-    "Service",
-    "StatefulSet",
-];
+/// The built-in kinds, beside the workloads, that head a tree even with no dependents.
+const LISTED: [&str; 5] = ["HorizontalPodAutoscaler", "PersistentVolumeClaim", "Pod", "PodDisruptionBudget", "Service"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scope {
@@ -75,7 +63,8 @@ impl<'a> Walk<'a> {
         let is_listed = |object: &&Object| {
             let is_of_the_cluster =
                 object.is("Service") && object.target() == Target::new("Service", "default", "kubernetes");
-            let is_of_note = object.is("") || LISTED.contains(&object.built_in_kind()) || object.meta.is_deleting();
+            let is_listed = object.workload().is_some() || LISTED.contains(&object.built_in_kind());
+            let is_of_note = object.is("") || is_listed || object.meta.is_deleting();
             (is_of_note || snapshot.dependents(&object.meta.uid).next().is_some()) && !is_of_the_cluster
         };
         let mut listed: Vec<_> = snapshot.all().filter(|object| is_within(object)).filter(is_listed).collect();
@@ -140,8 +129,10 @@ impl<'a> Walk<'a> {
                 self.snapshot.dependents(&owner.meta.uid).take_while(|it| &*it.kind <= "ControllerRevision");
             revisions.filter(|it| it.is("ControllerRevision"))
         };
+        if object.workload().is_some_and(|kind| kind.history == Some(History::ControllerRevisions)) {
+            return history(object).filter_map(own_revision).max();
+        }
         match object.built_in_kind() {
-            "StatefulSet" | "DaemonSet" => history(object).filter_map(own_revision).max(),
             "Pod" => {
                 let hash = object.meta.labels.get(REVISION_LABEL)?;
                 own_revision(history(self.snapshot.controller(object)?).find(|it| it.meta.name.ends_with(hash))?)

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use muster_apiserver::{Follower, Published};
-use muster_cluster::{Controller, Nodes};
+use muster_catalog::{Controller, Nodes};
 use muster_controller::{Driver, Step};
 use muster_model::{Reason, Revision, Time};
 use muster_proto::{BatchRequest, BatchResponse, FollowResponse};

@@ -6,6 +6,7 @@ use std::{
 };
 
 use muster_apiserver::{Follower, Published};
+use muster_catalog::WORKLOADS;
 use muster_controller::Conditions;
 use muster_lockstep::Store;
 use muster_model::{Json, Meta, Name, Status, Time, Uid, keys::DOWN, time::seconds};
@@ -23,20 +24,11 @@ const PODS: &str = "pods";
 const NODES: &str = "nodes";
 const AUTOSCALERS: &str = "horizontalpodautoscalers.autoscaling";
 const EVENTS: &str = "events";
-/// Owners come before what they own.
-const RESOURCES: [&str; 11] = [
-    "deployments.apps",
-    "cronjobs.batch",
-    "replicasets.apps",
-    "replicationcontrollers",
-    "statefulsets.apps",
-    "daemonsets.apps",
-    "jobs.batch",
-    PODS,
-    NODES,
-    AUTOSCALERS,
-    EVENTS,
-];
+
+/// What the census follows. Owners come before what they own.
+fn resources() -> impl Iterator<Item = &'static str> {
+    WORKLOADS.iter().map(|workload| workload.resource).chain([PODS, NODES, AUTOSCALERS, EVENTS])
+}
 
 pub struct Census {
     follower: Follower,
@@ -113,7 +105,7 @@ impl Census {
             Source { resource: resource.into(), field_selector, ..Source::default() }
         };
         Ok(Self {
-            follower: store.follow(RESOURCES.map(source).into())?,
+            follower: store.follow(resources().map(source).collect())?,
             now: Time::default(),
             began: Time::default(),
             owners: BTreeMap::new(),
@@ -150,7 +142,7 @@ impl Census {
         while let Some(response) = self.follower.next(published, 0)? {
             for delta in &response.deltas {
                 let uid = Uid::from(delta.uid.as_str());
-                match RESOURCES.get(delta.source as usize).copied().unwrap_or_default() {
+                match resources().nth(delta.source as usize).unwrap_or_default() {
                     PODS => self.observe_pod(uid, decode(delta)?),
                     NODES => self.observe_node(uid, decode(delta)?),
                     AUTOSCALERS => self.observe_autoscaler(uid, decode(delta)?),

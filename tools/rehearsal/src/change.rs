@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use muster_catalog::{Runs, Workload};
 use muster_model::{Status, Time, Uid};
 
 use crate::{Cluster, Fault, Id, Outcome, Workload, faults::Faults, standing::Standing, tally::Tally};
@@ -110,7 +111,8 @@ impl Change {
         stirred.sort_by_key(|(_, tally)| &tally.id);
         for (uid, tally) in stirred.into_iter().filter(|(_, tally)| tally.is_touched) {
             census.timeline.counted(at, &tally.id, tally.counts);
-            if self.is_stuck(uid) || tally.id.kind == "CronJob" {
+            let never_finishes = Workload::of_kind(&tally.id.kind).is_some_and(|kind| kind.runs == Runs::OnSchedule);
+            if self.is_stuck(uid) || never_finishes {
                 continue;
             }
             self.last_stir = cluster.now;

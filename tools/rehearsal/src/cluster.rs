@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use muster_apiserver::Settings;
-use muster_cluster::{CONTROLLERS, KUBELET, Nodes, QUIET_KUBELET};
+use muster_catalog::{Controller, Nodes};
 use muster_explain::{Explainer, Snapshot, Target};
 use muster_lockstep::{Actor, Store};
 use muster_model::{Status, Time};
@@ -29,7 +29,7 @@ impl Cluster {
     pub fn new(nodes: &Nodes, seed: u64) -> Result<Self, Status> {
         let now = Time::from_seconds(START);
         let store = Store::open(&Settings::default(), [], 0, Rng::with_seed(seed), now)?;
-        let services = CONTROLLERS.iter().map(|service| if service.name == KUBELET { &QUIET_KUBELET } else { service });
+        let services = Controller::all_without_heartbeats();
         let mut cluster = Self { now, census: Census::new(&store)?, actors: Actor::all(services, nodes), store };
         cluster.come_to_rest(&mut |_| {})?;
         Ok(cluster)

@@ -1,5 +1,6 @@
 //! Whether a workload has arrived, by its status. For a rollout this is the rule of `kubectl rollout status`.
 
+use muster_catalog::{PodCounts, Runs, Workload};
 use muster_controller::Conditions;
 use muster_model::{Json, Meta, Time};
 use serde::Deserialize;
@@ -25,13 +26,17 @@ pub struct Owner {
 }
 
 impl Owner {
+    fn workload(&self) -> Option<&'static Workload> {
+        Workload::of_kind(&self.kind)
+    }
+
+    fn pod_counts(&self) -> Option<PodCounts> {
+        self.workload()?.pod_counts(&self.spec, &self.status)
+    }
+
     /// How many Pods it keeps available, unless its Pods run to an end.
     pub fn replicas(&self) -> Option<i64> {
-        match self.kind.as_str() {
-            "Job" | "CronJob" => None,
-            "DaemonSet" => Some(self.status["desiredNumberScheduled"].int()),
-            _ => Some(self.spec["replicas"].int()),
-        }
+        self.pod_counts().map(|counts| counts.wanted)
     }
 
     /// How many Pods it takes to do what it asks.
@@ -41,9 +46,9 @@ impl Owner {
 
     pub fn standing(&self) -> Standing {
         let conditions = Conditions::deserialize(&self.status["conditions"]).unwrap_or_default();
-        let is_done = match self.kind.as_str() {
-            "CronJob" => true,
-            "Job" => conditions.is_true("Complete") || self.spec["suspend"].is_true(),
+        let is_done = match self.workload().map(|kind| kind.runs) {
+            Some(Runs::OnSchedule) => true,
+            Some(Runs::ToCompletion) => conditions.is_true("Complete") || self.spec["suspend"].is_true(),
             _ => self.status["observedGeneration"].int() >= self.metadata.generation && self.has_rolled_out(),
         };
         let timed_out = conditions.get("Progressing").filter(|it| it.reason == "ProgressDeadlineExceeded");
@@ -55,15 +60,14 @@ impl Owner {
     }
 
     fn has_rolled_out(&self) -> bool {
-        let (wanted, count) = (self.replicas().unwrap_or(0), |name: &str| self.status[name].int());
+        let Some((kind, counts)) = self.workload().zip(self.pod_counts()) else { return false };
+        let PodCounts { wanted, present, available, updated, .. } = counts;
         let strategy = &self.spec["updateStrategy"];
         let held_back =
             if strategy["type"] == "OnDelete" { wanted } else { strategy["rollingUpdate"]["partition"].int() };
-        let (present, available, updated) = match self.kind.as_str() {
-            "DaemonSet" => (wanted, count("numberAvailable"), count("updatedNumberScheduled")),
-            "Deployment" | "StatefulSet" => (count("replicas"), count("availableReplicas"), count("updatedReplicas")),
-            _ => (count("replicas"), count("availableReplicas"), wanted),
-        };
-        present == wanted && available >= wanted && updated >= wanted - held_back
+        // A DaemonSet counts nodes and not Pods, so its status cannot show a surplus.
+        let has_right_count = kind.runs == Runs::OnEachNode || present == wanted;
+        let is_updated = kind.history.is_none() || updated >= wanted - held_back;
+        has_right_count && available >= wanted && is_updated
     }
 }

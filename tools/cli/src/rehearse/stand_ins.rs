@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use muster_catalog::Workload;
 use muster_manifest::{Manifest, Report};
 use muster_model::{Json, quote};
 use muster_proto::GetRequest;
@@ -51,10 +52,11 @@ fn needs<'a>(manifest: &'a Manifest, default: &'a str) -> Vec<Need<'a>> {
     if !manifest.is_dump() {
         return needs;
     }
-    let pod = match manifest.kind() {
-        "Pod" => spec,
-        "CronJob" => &spec["jobTemplate"]["spec"]["template"]["spec"],
-        _ => &spec["template"]["spec"],
+    let pod = match Workload::of_kind(manifest.kind()) {
+        Some(workload) => manifest.object.pointer(workload.pod_spec).unwrap_or(&serde_json::Value::Null),
+        None if manifest.kind() == "Pod" => spec,
+        // Custom workloads usually keep their template where a Deployment does.
+        None => &spec["template"]["spec"],
     };
     let account = Some(pod["serviceAccountName"].str()).filter(|name| *name != "default");
     needs.extend(account.map(|name| ("ServiceAccount", namespace, name)));

@@ -1,57 +1,43 @@
-//! Which buttons each kind has.
+//! Which buttons each kind has. Those of a workload follow from what the catalog says of it.
 
+use muster_catalog::{History, Runs, Workload};
+
+#[derive(Default)]
 pub struct Kind {
-    group: &'static str,
-    name: &'static str,
     pub resource: &'static str,
     pub scales: bool,
     /// The JSON pointer to the containers whose images can be set.
-    pub containers: Option<&'static str>,
+    pub containers: Option<String>,
     pub history: Option<History>,
 }
 
-/// Where a kind keeps its earlier templates.
-#[derive(Clone, Copy)]
-pub enum History {
-    ReplicaSets,
-    ControllerRevisions,
-}
-
-const TEMPLATE: Option<&str> = Some("/spec/template/spec/containers");
-const JOB_TEMPLATE: Option<&str> = Some("/spec/jobTemplate/spec/template/spec/containers");
-
-const KINDS: &[Kind] = &[
-    kind("apps", "Deployment", "deployments.apps", true, TEMPLATE, Some(History::ReplicaSets)),
-    kind("apps", "StatefulSet", "statefulsets.apps", true, TEMPLATE, Some(History::ControllerRevisions)),
-    kind("apps", "DaemonSet", "daemonsets.apps", false, TEMPLATE, Some(History::ControllerRevisions)),
-    kind("apps", "ReplicaSet", "replicasets.apps", true, TEMPLATE, None),
-    kind("batch", "CronJob", "cronjobs.batch", false, JOB_TEMPLATE, None),
-    kind("", "ReplicationController", "replicationcontrollers", true, TEMPLATE, None),
-    kind("", "Pod", "pods", false, None, None),
-    kind("", "Node", "nodes", false, None, None),
-];
-
-const fn kind(
-    group: &'static str,
-    name: &'static str,
-    resource: &'static str,
-    scales: bool,
-    containers: Option<&'static str>,
-    history: Option<History>,
-) -> Kind {
-    Kind { group, name, resource, scales, containers, history }
-}
-
 impl Kind {
-    pub fn named(group: &str, name: &str) -> Option<&'static Self> {
-        KINDS.iter().find(|kind| kind.group == group && kind.name == name)
+    /// `None` for a kind that has no buttons.
+    pub fn named(group: &str, name: &str) -> Option<Self> {
+        match (group, name) {
+            ("", "Pod") => Some(Self { resource: "pods", ..Self::default() }),
+            ("", "Node") => Some(Self { resource: "nodes", ..Self::default() }),
+            _ => Workload::of_kind(name).filter(|workload| workload.group == group).and_then(Self::of_workload),
+        }
+    }
+
+    fn of_workload(workload: &Workload) -> Option<Self> {
+        if workload.runs == Runs::ToCompletion {
+            return None;
+        }
+        Some(Self {
+            resource: workload.resource,
+            scales: workload.runs == Runs::Replicas,
+            containers: Some(format!("{}/containers", workload.pod_spec)),
+            history: workload.history,
+        })
     }
 
     pub fn is_pod(&self) -> bool {
-        self.name == "Pod"
+        self.resource == "pods"
     }
 
     pub fn is_node(&self) -> bool {
-        self.name == "Node"
+        self.resource == "nodes"
     }
 }

@@ -57,7 +57,7 @@ impl Order {
                 format!("scaled to {replicas}")
             }
             Action::SetImage { container, image } => {
-                set_image(&subject, kind.containers.ok_or_else(unfit)?, &container, &image).await?;
+                set_image(&subject, kind.containers.as_deref().ok_or_else(unfit)?, &container, &image).await?;
                 format!("set to {image}")
             }
             Action::Undo => {

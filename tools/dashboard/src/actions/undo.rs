@@ -1,10 +1,11 @@
 //! Goes back to the revision before the newest, with the write that `kubectl rollout undo` makes.
 
+use muster_catalog::History;
 use muster_model::{Json, Status, keys::REVISION};
 use muster_proto::PatchType;
 use serde_json::{Map, Value, json};
 
-use super::{kinds::History, subject::Subject};
+use super::subject::Subject;
 
 /// These annotations belong to no revision, so the Deployment keeps its own.
 const BOOKKEEPING: [&str; 6] = [

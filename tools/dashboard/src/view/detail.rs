@@ -56,7 +56,7 @@ fn controls(object: &Object) -> Option<Value> {
     let value = object.value();
     // A Deployment would put its own size and image back.
     let is_managed = object.meta.controller().is_some_and(|owner| owner.kind == "Deployment");
-    let containers = kind.containers.filter(|_| !is_managed).and_then(|pointer| value.pointer(pointer));
+    let containers = kind.containers.as_deref().filter(|_| !is_managed).and_then(|pointer| value.pointer(pointer));
     let container = |container: &Value| json!({"name": container["name"], "image": container["image"]});
     Some(json!({
         "replicas": (kind.scales && !is_managed).then(|| value["spec"]["replicas"].int()),

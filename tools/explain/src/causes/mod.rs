@@ -12,6 +12,7 @@ mod service;
 mod workload;
 
 pub use departure::departure;
+use muster_catalog::Runs;
 use muster_model::Json;
 use rustc_hash::{FxHashMap, FxHashSet};
 pub use selectors::Selecting;
@@ -106,17 +107,17 @@ impl<'e, 'a> Inquiry<'e, 'a> {
         let mut findings = match object.built_in_kind() {
             _ if object.meta.is_deleting() => self.deletion(object),
             "Pod" => self.pod(object),
-            "Deployment" | "ReplicaSet" | "ReplicationController" | "StatefulSet" | "DaemonSet" => {
-                self.workload(object)
-            }
-            "Job" => self.job(object),
-            "CronJob" => self.cron_job(object),
             "Node" => self.node(object),
             "PodDisruptionBudget" => self.budget(object),
             "HorizontalPodAutoscaler" => self.autoscaler(object),
             "PersistentVolumeClaim" => self.claim(object).into_iter().collect(),
             "Service" => self.service(object),
-            _ => self.other(object),
+            _ => match object.workload().map(|kind| kind.runs) {
+                Some(Runs::Replicas | Runs::OnEachNode) => self.workload(object),
+                Some(Runs::ToCompletion) => self.job(object),
+                Some(Runs::OnSchedule) => self.cron_job(object),
+                None => self.other(object),
+            },
         };
         self.depth -= 1;
         findings.iter_mut().for_each(|finding| finding.chain.insert(0, step(object, like)));

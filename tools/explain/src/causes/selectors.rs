@@ -2,14 +2,13 @@
 
 use std::rc::Rc;
 
+use muster_catalog::WORKLOADS;
 use muster_model::{Json, Labels, Name, selector::Selector};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Finding, Inquiry, Weight, autoscaler::target_of};
 use crate::{CauseKind, Object, Snapshot, Target};
-
-const WORKLOADS: [&str; 5] = ["DaemonSet", "Deployment", "ReplicaSet", "ReplicationController", "StatefulSet"];
 
 /// The objects of one namespace that refer to others without owning them.
 pub struct Selecting<'a> {
@@ -34,7 +33,9 @@ impl<'a> Selecting<'a> {
     fn in_namespace(snapshot: &'a Snapshot, namespace: &str) -> Self {
         let all = |kind| snapshot.in_namespace(kind, namespace).filter(|object| !object.meta.is_deleting());
         let stands_alone = |it: &&Object| it.meta.controller().is_none_or(|owner| owner.kind != "Deployment");
-        let workloads = WORKLOADS.into_iter().flat_map(all).filter(stands_alone).filter_map(|workload| {
+        let mut kinds: Vec<_> = WORKLOADS.iter().filter(|it| it.keeps_pods_running()).map(|it| it.kind).collect();
+        kinds.sort_unstable();
+        let workloads = kinds.into_iter().flat_map(all).filter(stands_alone).filter_map(|workload| {
             let value = workload.value();
             let labels = Labels::deserialize(&value["spec"]["template"]["metadata"]["labels"]).ok()?;
             Some((workload, selector_of(workload, &value)?, labels))

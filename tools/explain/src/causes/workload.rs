@@ -1,5 +1,6 @@
 //! Objects that make Pods, or make what makes them.
 
+use muster_catalog::Runs;
 use muster_controller::{Action, Plan, Waiting};
 use muster_model::Json;
 
@@ -81,7 +82,9 @@ impl<'a> Inquiry<'_, 'a> {
     fn own_reason(&self, owner: &Object, plan: &Plan) -> Option<Finding> {
         let target = owner.target();
         match plan.waiting.as_ref()? {
-            Waiting::Paused if owner.is("CronJob") => Some(suspended(owner)),
+            Waiting::Paused if owner.workload().is_some_and(|kind| kind.runs == Runs::OnSchedule) => {
+                Some(suspended(owner))
+            }
             Waiting::Paused => {
                 let fix = target.kubectl("rollout resume");
                 Some(Fault.finding(

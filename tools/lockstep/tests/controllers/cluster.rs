@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use muster_apiserver::Settings;
-use muster_cluster::{CONTROLLERS, KUBELET, Nodes, QUIET_KUBELET};
+use muster_catalog::{Controller, Nodes};
 use muster_lockstep::{Actor, Store};
 use muster_model::{Json, Time};
 use muster_proto::{
@@ -42,7 +42,7 @@ impl Cluster {
     }
 
     pub fn restart_controllers(&mut self) {
-        let services = CONTROLLERS.iter().map(|service| if service.name == KUBELET { &QUIET_KUBELET } else { service });
+        let services = Controller::all_without_heartbeats();
         self.actors = Actor::all(services, &Nodes::exactly(3, 110));
         self.settle();
     }
