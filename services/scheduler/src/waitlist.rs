@@ -15,7 +15,7 @@ use muster_placement::Demand;
 
 use crate::{
     choice::{Failure, may_make_room},
-    cluster::{Cluster, News},
+    cluster::{News, SchedulerCache},
     view::{Pod, Ticket},
 };
 
@@ -59,7 +59,7 @@ struct Parked {
 }
 
 impl Parked {
-    fn is_helped_by(&self, news: &News, cluster: &Cluster) -> bool {
+    fn is_helped_by(&self, news: &News, cluster: &SchedulerCache) -> bool {
         let (pod, failure) = (&self.sample, &self.failure);
         let has_room = |&host| cluster.hosts[host].name == pod.nominated || may_make_room(cluster, pod, host);
         news.concerns_all
@@ -124,7 +124,7 @@ impl Waitlist {
     }
 
     /// Wakes the classes that may fit now.
-    pub fn begin_round(&mut self, news: &News, cluster: &Cluster, now: Time) {
+    pub fn begin_round(&mut self, news: &News, cluster: &SchedulerCache, now: Time) {
         self.round += 1;
         if news.concerns_all {
             self.all_claims_changed();

@@ -14,7 +14,7 @@ use muster_cluster::Nodes;
 use muster_manifest::{Manifest, Report};
 use muster_model::Status;
 use muster_proto::{BatchRequest, GetRequest, ObjectResponse, Resource, WriteResult};
-use muster_rehearsal::{Change, Cluster, Id, Outcome};
+use muster_rehearsal::{Change, Id, Outcome, RehearsalCluster};
 
 pub use self::flags::Args;
 use self::{flags::Format, input::Inputs};
@@ -40,7 +40,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn judge(args: &Args) -> anyhow::Result<ExitCode> {
     let inputs = Inputs::read(args)?;
     let count = args.nodes.unwrap_or(if inputs.has_nodes() { 0 } else { Nodes::DEFAULT_NODES });
-    let cluster = RefCell::new(Cluster::new(&Nodes::exactly(count, args.node_pods), args.seed)?);
+    let cluster = RefCell::new(RehearsalCluster::new(&Nodes::exactly(count, args.node_pods), args.seed)?);
     let outcome = rehearse(args, inputs, &cluster).await?;
     let violations = bounds::check(args, &outcome, &cluster.borrow().resources())?;
     match args.output {
@@ -50,7 +50,7 @@ async fn judge(args: &Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::from(u8::from(outcome.is_stuck() || !violations.is_empty())))
 }
 
-async fn rehearse(args: &Args, mut inputs: Inputs, cluster: &RefCell<Cluster>) -> anyhow::Result<Outcome> {
+async fn rehearse(args: &Args, mut inputs: Inputs, cluster: &RefCell<RehearsalCluster>) -> anyhow::Result<Outcome> {
     let mut report = Report::default();
     inputs.adapt(args, &cluster.borrow().resources(), &mut report);
     let Inputs { mut from, mut to } = inputs;
@@ -77,7 +77,7 @@ async fn apply(
     manifests: Vec<Manifest>,
     flag: &str,
     args: &Args,
-    cluster: &RefCell<Cluster>,
+    cluster: &RefCell<RehearsalCluster>,
     report: &mut Report,
 ) -> anyhow::Result<()> {
     Input(manifests).apply_unchecked(cluster, args.placement(), report).await?;
@@ -88,7 +88,7 @@ async fn apply(
     Ok(())
 }
 
-fn with_progress<T>(phase: &str, work: impl FnOnce(&mut dyn FnMut(&Cluster)) -> T) -> T {
+fn with_progress<T>(phase: &str, work: impl FnOnce(&mut dyn FnMut(&RehearsalCluster)) -> T) -> T {
     let progress = Progress::new(phase);
     work(&mut |cluster| {
         progress.show(|| format!("{phase}: {} in, {} Pods", print::time(cluster.elapsed()), cluster.pod_count()));
@@ -102,7 +102,7 @@ fn tell(notes: Vec<String>) {
     }
 }
 
-impl Api for &RefCell<Cluster> {
+impl Api for &RefCell<RehearsalCluster> {
     async fn resources(&self) -> Result<Vec<Resource>, Status> {
         Ok(self.borrow().resources())
     }

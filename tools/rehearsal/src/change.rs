@@ -8,7 +8,7 @@ use std::{
 use muster_catalog::{Runs, Workload};
 use muster_model::{Status, Time, Uid};
 
-use crate::{Cluster, Fault, Id, Outcome, Workload, faults::Faults, standing::Standing, tally::Tally};
+use crate::{Fault, Id, Outcome, RehearsalCluster, Workload, faults::Faults, standing::Standing, tally::Tally};
 
 /// Longer than an autoscaler looks back by default, so one that has been still for so long has no more to do.
 const AUTOSCALERS_LULL: Duration = Duration::from_secs(330);
@@ -17,7 +17,11 @@ const REST_SECONDS: i64 = 60;
 const RESTLESS: &str = "its controller makes and loses Pods without a pause";
 
 /// Lets the first state settle, for at most `limit`. Returns the workloads that did not.
-pub fn settle(cluster: &mut Cluster, limit: Duration, on_round: &mut dyn FnMut(&Cluster)) -> Result<Vec<Id>, Status> {
+pub fn settle(
+    cluster: &mut RehearsalCluster,
+    limit: Duration,
+    on_round: &mut dyn FnMut(&RehearsalCluster),
+) -> Result<Vec<Id>, Status> {
     let all = cluster.census.tallies.values().map(|tally| tally.id.clone()).collect();
     let mut first = Change::begin(cluster, all, Vec::new());
     first.run(cluster, limit, on_round)?;
@@ -42,7 +46,7 @@ pub struct Change {
 
 impl Change {
     /// Counts from now on. `named` are the objects that the change is about to apply.
-    pub fn begin(cluster: &mut Cluster, named: BTreeSet<Id>, faults: Vec<Fault>) -> Self {
+    pub fn begin(cluster: &mut RehearsalCluster, named: BTreeSet<Id>, faults: Vec<Fault>) -> Self {
         cluster.census.begin();
         let tallies = cluster.census.tallies.iter();
         let awaited = tallies.filter(|(_, tally)| tally.standing != Standing::Settled && named.contains(&tally.id));
@@ -57,9 +61,9 @@ impl Change {
 
     pub fn play(
         mut self,
-        cluster: &mut Cluster,
+        cluster: &mut RehearsalCluster,
         timeout: Duration,
-        on_round: &mut dyn FnMut(&Cluster),
+        on_round: &mut dyn FnMut(&RehearsalCluster),
     ) -> Result<Outcome, Status> {
         self.run(cluster, timeout, on_round)?;
         let late: Vec<_> = self.awaited.iter().chain(self.faults.refusals.keys()).cloned().collect();
@@ -69,9 +73,9 @@ impl Change {
 
     fn run(
         &mut self,
-        cluster: &mut Cluster,
+        cluster: &mut RehearsalCluster,
         limit: Duration,
-        on_round: &mut dyn FnMut(&Cluster),
+        on_round: &mut dyn FnMut(&RehearsalCluster),
     ) -> Result<(), Status> {
         let deadline = cluster.now + limit;
         loop {
@@ -92,7 +96,7 @@ impl Change {
     }
 
     /// When it will all be over, if nothing more happens.
-    fn end(&self, Cluster { census, .. }: &Cluster) -> Option<Time> {
+    fn end(&self, RehearsalCluster { census, .. }: &RehearsalCluster) -> Option<Time> {
         let is_busy = !self.awaited.is_empty()
             || self.faults.next_due(census.began).is_some()
             || census.nodes.values().any(|node| node.is_fading())
@@ -102,7 +106,7 @@ impl Change {
     }
 
     /// Looks at the workloads that have changed in this instant.
-    fn judge(&mut self, cluster: &mut Cluster) -> Result<(), Status> {
+    fn judge(&mut self, cluster: &mut RehearsalCluster) -> Result<(), Status> {
         let (census, mut failed) = (&mut cluster.census, Vec::new());
         let at = census.elapsed();
         self.awaited.retain(|uid| census.tallies.contains_key(uid));
@@ -133,7 +137,7 @@ impl Change {
         self.ended.get(workload).is_some_and(|(_, cause)| cause.is_some())
     }
 
-    fn give_up(&mut self, cluster: &mut Cluster, workloads: &[Uid], text: &str) -> Result<(), Status> {
+    fn give_up(&mut self, cluster: &mut RehearsalCluster, workloads: &[Uid], text: &str) -> Result<(), Status> {
         let tallies = workloads.iter().filter(|uid| !self.is_stuck(uid));
         let tallies: BTreeMap<_, _> =
             tallies.filter_map(|uid| Some((&cluster.census.tallies.get(uid)?.id, uid))).collect();
@@ -149,7 +153,7 @@ impl Change {
         Ok(())
     }
 
-    fn outcome(mut self, cluster: &mut Cluster) -> Result<Outcome, Status> {
+    fn outcome(mut self, cluster: &mut RehearsalCluster) -> Result<Outcome, Status> {
         let is_listed = |uid: &Uid, tally: &Tally| tally.id.kind != "Pod" || tally.is_touched || self.is_stuck(uid);
         let mut tallies: Vec<_> = cluster.census.tallies.iter().filter(|(uid, tally)| is_listed(uid, tally)).collect();
         tallies.sort_by_key(|(_, tally)| &tally.id);

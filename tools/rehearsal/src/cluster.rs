@@ -18,14 +18,14 @@ const START: i64 = 1_736_121_600;
 const ROUNDS: usize = 2000;
 const ROUNDS_FOR_EACH_POD: usize = 20;
 
-pub struct Cluster {
+pub struct RehearsalCluster {
     pub(crate) now: Time,
     pub(crate) census: Census,
     store: Store,
     actors: Vec<Actor>,
 }
 
-impl Cluster {
+impl RehearsalCluster {
     pub fn new(nodes: &Nodes, seed: u64) -> Result<Self, Status> {
         let now = Time::from_seconds(START);
         let store = Store::open(&Settings::default(), [], 0, Rng::with_seed(seed), now)?;

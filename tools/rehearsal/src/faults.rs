@@ -9,7 +9,7 @@ use muster_model::{Name, Status, Time, Uid, keys::DOWN};
 use muster_proto::{CreateRequest, PatchRequest, PatchType, Write, write::Request, write_result::Outcome};
 use serde_json::{Value, json};
 
-use crate::{Cluster, Id};
+use crate::{Id, RehearsalCluster};
 
 /// As `kubectl drain` waits.
 const EVICTION_RETRY: Duration = Duration::from_secs(5);
@@ -54,7 +54,7 @@ impl Faults {
         self.pending.last().map(|fault| began + fault.at).into_iter().chain(retry).min()
     }
 
-    pub fn strike(&mut self, cluster: &mut Cluster) -> Result<(), Status> {
+    pub fn strike(&mut self, cluster: &mut RehearsalCluster) -> Result<(), Status> {
         let now = cluster.now.since(cluster.census.began);
         while let Some(Fault { kind, node, .. }) = self.pending.pop_if(|fault| fault.at <= now) {
             let (text, patch) = match kind {
@@ -83,7 +83,7 @@ impl Faults {
         !self.draining.is_empty() && self.retry_at <= now
     }
 
-    pub fn evict(&mut self, cluster: &mut Cluster) -> Result<(), Status> {
+    pub fn evict(&mut self, cluster: &mut RehearsalCluster) -> Result<(), Status> {
         self.retry_at = cluster.now + EVICTION_RETRY;
         self.refusals.clear();
         for node in std::mem::take(&mut self.draining) {

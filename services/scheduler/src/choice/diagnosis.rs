@@ -9,7 +9,7 @@ use super::{
     eligibility::{Candidate, Eligibility},
     filter::{Filter, Misfit},
 };
-use crate::cluster::{Cluster, HostId};
+use crate::cluster::{HostId, SchedulerCache};
 
 /// How many nodes were turned down for each reason. A shortage has its resource as the second part.
 #[derive(Clone, Default)]
@@ -84,6 +84,6 @@ pub fn none_of(nodes: usize, reasons: impl fmt::Display) -> String {
 }
 
 /// For a reason that holds on every node. The odd ending is Kubernetes'.
-pub fn before_filtering(cluster: &Cluster, reason: &str) -> String {
+pub fn before_filtering(cluster: &SchedulerCache, reason: &str) -> String {
     none_of(cluster.hosts.in_order().len(), reason) + " not found"
 }

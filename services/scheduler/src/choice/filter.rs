@@ -7,7 +7,7 @@ use super::{
     neighbours::{Neighbours, Rule, RuleKind},
 };
 use crate::{
-    cluster::{Cluster, HostId, Tally},
+    cluster::{HostId, SchedulerCache, Tally},
     view::Pod,
     volumes::Needs,
 };
@@ -23,7 +23,7 @@ pub enum Misfit {
 }
 
 pub struct Filter<'a> {
-    pub cluster: &'a Cluster,
+    pub cluster: &'a SchedulerCache,
     pub pod: &'a Pod,
     volumes: &'a Needs,
     /// Each with its tally, and the count in the emptiest domain.
@@ -42,7 +42,7 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Filter<'a> {
-    pub fn new(cluster: &'a Cluster, pod: &'a Pod, volumes: &'a Needs, neighbours: &'a Neighbours) -> Self {
+    pub fn new(cluster: &'a SchedulerCache, pod: &'a Pod, volumes: &'a Needs, neighbours: &'a Neighbours) -> Self {
         let with_tally = |rule: &'a Rule| {
             let tally = &cluster.census[rule.tally];
             let has_domains =

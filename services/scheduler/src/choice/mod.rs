@@ -18,7 +18,7 @@ use neighbours::Neighbours;
 pub use preemption::{Preemption, may_make_room};
 
 use crate::{
-    cluster::{Cluster, HostId},
+    cluster::{HostId, SchedulerCache},
     view::Pod,
     volumes::Needs,
 };
@@ -54,7 +54,7 @@ pub struct Chooser {
 }
 
 impl Chooser {
-    pub fn choose(&mut self, cluster: &mut Cluster, pod: &Pod, volumes: &Needs) -> Choice {
+    pub fn choose(&mut self, cluster: &mut SchedulerCache, pod: &Pod, volumes: &Needs) -> Choice {
         if cluster.hosts.in_order().is_empty() {
             return Choice::None(Failure {
                 message: "no nodes available to schedule pods".into(),
@@ -100,11 +100,11 @@ impl Chooser {
     }
 
     /// Whether the Pod's labels can bear on where it may go.
-    pub fn minds_neighbours(&mut self, cluster: &mut Cluster, pod: &Pod) -> bool {
+    pub fn minds_neighbours(&mut self, cluster: &mut SchedulerCache, pod: &Pod) -> bool {
         !pod.pod_rules.is_empty() || !self.neighbours(cluster, pod).required.is_empty()
     }
 
-    fn neighbours(&mut self, cluster: &mut Cluster, pod: &Pod) -> Arc<Neighbours> {
+    fn neighbours(&mut self, cluster: &mut SchedulerCache, pod: &Pod) -> Arc<Neighbours> {
         cluster.census.trim();
         let key = [pod.labels.id(), pod.node_rules.id(), pod.pod_rules.id(), cluster.census.version];
         self.last_neighbours.take_if(|(last, _)| *last != key);

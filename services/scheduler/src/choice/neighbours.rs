@@ -4,7 +4,7 @@ use muster_controller::Cache;
 use muster_model::{Name, selector::Selector};
 
 use crate::{
-    cluster::{Cluster, Layout, TallyId},
+    cluster::{Layout, SchedulerCache, TallyId},
     view::{HOSTNAME, Namespace, Pod, Role, Spread, Term, ZONE, marks},
 };
 
@@ -44,7 +44,7 @@ pub enum RuleKind {
 }
 
 impl Neighbours {
-    pub fn of(pod: &Pod, cluster: &mut Cluster) -> Self {
+    pub fn of(pod: &Pod, cluster: &mut SchedulerCache) -> Self {
         let mut neighbours = Self::default();
         neighbours.add_spread(pod, cluster);
         neighbours.add_own_terms(pod, cluster);
@@ -52,16 +52,16 @@ impl Neighbours {
         neighbours
     }
 
-    fn require(&mut self, kind: RuleKind, pods: Selector, layout: &Layout, pod: &Pod, cluster: &mut Cluster) {
+    fn require(&mut self, kind: RuleKind, pods: Selector, layout: &Layout, pod: &Pod, cluster: &mut SchedulerCache) {
         let counts_itself = pods.matches(&pod.labels);
         self.required.push(Rule { tally: cluster.census.tally(pods, layout, &cluster.hosts), kind, counts_itself });
     }
 
-    fn prefer(&mut self, weight: f32, pods: Selector, key: &str, cluster: &mut Cluster) {
+    fn prefer(&mut self, weight: f32, pods: Selector, key: &str, cluster: &mut SchedulerCache) {
         self.preferred.push((cluster.census.tally(pods, &Layout::by(key), &cluster.hosts), weight));
     }
 
-    fn add_spread(&mut self, pod: &Pod, cluster: &mut Cluster) {
+    fn add_spread(&mut self, pod: &Pod, cluster: &mut SchedulerCache) {
         let (spreads, rules) = (&pod.pod_rules.spreads, &pod.node_rules);
         for spread in spreads {
             let peers = spreads.iter().filter(|other| other.is_required() == spread.is_required());
@@ -87,7 +87,7 @@ impl Neighbours {
         }
     }
 
-    fn add_own_terms(&mut self, pod: &Pod, cluster: &mut Cluster) {
+    fn add_own_terms(&mut self, pod: &Pod, cluster: &mut SchedulerCache) {
         let terms = &pod.pod_rules.terms;
         cluster.census.reads_namespace_labels |= terms.iter().any(|term| term.by_label.is_some());
         // A Pod counts towards required affinity only if it matches all such terms.
@@ -103,7 +103,7 @@ impl Neighbours {
         }
     }
 
-    fn add_terms_of_others(&mut self, pod: &Pod, cluster: &mut Cluster) {
+    fn add_terms_of_others(&mut self, pod: &Pod, cluster: &mut SchedulerCache) {
         let (mut found, mut reads_labels) = (Vec::<(Role, Name, Name)>::new(), false);
         for (rules, term) in cluster.census.terms_about(&pod.labels) {
             reads_labels |= term.by_label.is_some();

@@ -10,7 +10,7 @@ use super::{
     filter::{Filter, Trial},
 };
 use crate::{
-    cluster::{Cluster, HostId},
+    cluster::{HostId, SchedulerCache},
     view::Pod,
 };
 
@@ -86,7 +86,7 @@ pub(super) fn search(filter: &Filter, diagnosis: &Diagnosis) -> (Preemption, Str
 }
 
 /// Puts back all that leave room: first those that a budget guards, and the more important before the less.
-fn fewest_victims(cluster: &Cluster, mut trial: Trial, host: HostId, mut removed: Vec<&Arc<Pod>>) -> Victims {
+fn fewest_victims(cluster: &SchedulerCache, mut trial: Trial, host: HostId, mut removed: Vec<&Arc<Pod>>) -> Victims {
     removed.sort_by_key(|pod| (importance(pod), pod.ticket));
     let mut spent = BTreeMap::new();
     let (guarded, free): (Vec<_>, Vec<_>) = removed.into_iter().partition(|pod| {
@@ -114,7 +114,7 @@ fn fewest_victims(cluster: &Cluster, mut trial: Trial, host: HostId, mut removed
 }
 
 /// Whether a node has the resources and ports for a Pod, once all that it may preempt are gone.
-pub fn may_make_room(cluster: &Cluster, pod: &Pod, host: HostId) -> bool {
+pub fn may_make_room(cluster: &SchedulerCache, pod: &Pod, host: HostId) -> bool {
     let host = &cluster.hosts[host];
     let fits_after_preemption = || {
         let mut room = host.room.clone();

@@ -2,7 +2,7 @@
 
 use super::{eligibility::Candidate, neighbours::Neighbours};
 use crate::{
-    cluster::{Cluster, Host, HostId},
+    cluster::{Host, HostId, SchedulerCache},
     view::Pod,
 };
 
@@ -12,7 +12,7 @@ const NODE_AFFINITY: f32 = 2.0;
 const POD_AFFINITY: f32 = 2.0;
 const SPREAD: f32 = 2.0;
 
-pub fn best(cluster: &Cluster, pod: &Pod, neighbours: &Neighbours, fitting: &[Candidate]) -> Option<HostId> {
+pub fn best(cluster: &SchedulerCache, pod: &Pod, neighbours: &Neighbours, fitting: &[Candidate]) -> Option<HostId> {
     let mut scores = by_node(cluster, pod, fitting);
     add_pod_affinity(&mut scores, cluster, neighbours, fitting);
     add_spread(&mut scores, cluster, neighbours, fitting);
@@ -20,7 +20,7 @@ pub fn best(cluster: &Cluster, pod: &Pod, neighbours: &Neighbours, fitting: &[Ca
     best.map(|(_, candidate)| candidate.host)
 }
 
-fn by_node(cluster: &Cluster, pod: &Pod, fitting: &[Candidate]) -> Vec<f32> {
+fn by_node(cluster: &SchedulerCache, pod: &Pod, fitting: &[Candidate]) -> Vec<f32> {
     let most = |part: fn(&Candidate) -> f32| fitting.iter().map(part).fold(1.0, f32::max);
     let (per_liking, per_taint) = (NODE_AFFINITY / most(|it| it.liking), TAINTS / most(|it| it.taints));
     let weight = Host::weight_of(&pod.demand).map(|amount| amount as f32);
@@ -33,7 +33,7 @@ fn by_node(cluster: &Cluster, pod: &Pod, fitting: &[Candidate]) -> Vec<f32> {
     fitting.iter().map(score).collect()
 }
 
-fn add_pod_affinity(scores: &mut [f32], cluster: &Cluster, neighbours: &Neighbours, fitting: &[Candidate]) {
+fn add_pod_affinity(scores: &mut [f32], cluster: &SchedulerCache, neighbours: &Neighbours, fitting: &[Candidate]) {
     if neighbours.preferred.is_empty() {
         return;
     }
@@ -48,7 +48,7 @@ fn add_pod_affinity(scores: &mut [f32], cluster: &Cluster, neighbours: &Neighbou
     }
 }
 
-fn add_spread(scores: &mut [f32], cluster: &Cluster, neighbours: &Neighbours, fitting: &[Candidate]) {
+fn add_spread(scores: &mut [f32], cluster: &SchedulerCache, neighbours: &Neighbours, fitting: &[Candidate]) {
     if neighbours.spread.is_empty() {
         return;
     }

@@ -19,8 +19,9 @@ pub use tally::{Layout, Tally};
 
 use crate::view::{Budget, Namespace, Node, Pod, Shared};
 
+/// What the scheduler knows of the cluster: its nodes, and which Pods are on them.
 #[derive(Default)]
-pub struct Cluster {
+pub struct SchedulerCache {
     pub hosts: Hosts,
     pub census: Census,
     pub namespaces: Cache<Namespace>,
@@ -43,7 +44,7 @@ pub struct News {
     pub moved: BTreeMap<u64, Shared<Labels>>,
 }
 
-impl Cluster {
+impl SchedulerCache {
     pub fn pod(&self, uid: &str) -> Option<&Arc<Pod>> {
         self.pods.get(uid)
     }

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     choice::{Choice, Chooser, Failure, Preemption, before_filtering},
-    cluster::{Cluster, HostId},
+    cluster::{HostId, SchedulerCache},
     view::Pod,
     volumes::{Needs, Volumes},
     waitlist::{Class, Waitlist},
@@ -25,7 +25,7 @@ const TOLD_IN_A_ROUND: usize = 128;
 
 #[derive(Default)]
 pub struct Planner {
-    pub cluster: Cluster,
+    pub cluster: SchedulerCache,
     pub volumes: Volumes,
     pub waitlist: Waitlist,
     chooser: Chooser,

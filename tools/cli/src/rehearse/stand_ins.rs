@@ -6,7 +6,7 @@ use muster_catalog::Workload;
 use muster_manifest::{Manifest, Report};
 use muster_model::{Json, quote};
 use muster_proto::GetRequest;
-use muster_rehearsal::Cluster;
+use muster_rehearsal::RehearsalCluster;
 use serde_json::{Value, json};
 
 use super::input::{manifest_of, namespace_of};
@@ -15,7 +15,13 @@ use super::input::{manifest_of, namespace_of};
 type Need<'a> = (&'a str, &'a str, &'a str);
 
 /// Leaves out what the cluster has, and what `later` will bring and could not change.
-pub fn add(manifests: &mut Vec<Manifest>, later: &[Manifest], default: &str, cluster: &Cluster, report: &mut Report) {
+pub fn add(
+    manifests: &mut Vec<Manifest>,
+    later: &[Manifest],
+    default: &str,
+    cluster: &RehearsalCluster,
+    report: &mut Report,
+) {
     let later = later.iter().filter(|it| !matches!(it.kind(), "Namespace" | "ServiceAccount"));
     let given: BTreeSet<_> = manifests.iter().chain(later).map(|it| identity(it, default)).collect();
     let needed: BTreeSet<_> = manifests.iter().flat_map(|it| needs(it, default)).collect();

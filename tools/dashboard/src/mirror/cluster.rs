@@ -12,9 +12,9 @@ use super::{
     timeline::{Size, Sizes},
 };
 
-/// A clone shares all that is large.
+/// The dashboard's copy of the cluster. It is cheap to clone, because clones share the objects.
 #[derive(Clone, Default)]
-pub struct Cluster {
+pub struct MirroredCluster {
     pub objects: Snapshot,
     pub events: FxHashMap<Uid, Arc<EventRow>>,
     /// By the UID of the Deployment.
@@ -24,7 +24,7 @@ pub struct Cluster {
     is_whole: bool,
 }
 
-impl Cluster {
+impl MirroredCluster {
     /// Whether the opening snapshot has all come.
     pub fn is_whole(&self) -> bool {
         self.is_whole

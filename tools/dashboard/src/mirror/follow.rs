@@ -12,13 +12,13 @@ use tokio::{
 };
 use tonic::{Code, Status};
 
-use super::{Cluster, Seen};
+use super::{MirroredCluster, Seen};
 
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(100), longest: Duration::from_secs(2) };
 const PUBLISH_INTERVAL: Duration = Duration::from_millis(200);
 
 pub async fn for_ever(client: Client, publish: watch::Sender<Seen>) {
-    let mut cluster = Cluster::default();
+    let mut cluster = MirroredCluster::default();
     let mut failures = 0;
     loop {
         let Err(error) = follow(&client, &mut cluster, &publish).await;
@@ -32,7 +32,11 @@ pub async fn for_ever(client: Client, publish: watch::Sender<Seen>) {
     }
 }
 
-async fn follow(client: &Client, cluster: &mut Cluster, publish: &watch::Sender<Seen>) -> Result<Infallible, Status> {
+async fn follow(
+    client: &Client,
+    cluster: &mut MirroredCluster,
+    publish: &watch::Sender<Seen>,
+) -> Result<Infallible, Status> {
     let request = FollowRequest { sources: muster_explain::sources(), ..FollowRequest::default() };
     let mut stream = client.store().follow(request).await?.into_inner();
     let mut not_before = Instant::now();

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-pub use cluster::Cluster;
+pub use cluster::MirroredCluster;
 pub use event::{EventRow, shortened, target};
 use muster_client::Client;
 use parking_lot::Mutex;
@@ -22,7 +22,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 pub enum Seen {
     /// The first snapshot is on its way.
     Nothing,
-    Cluster(Arc<Cluster>),
+    Cluster(Arc<MirroredCluster>),
     /// Why the store cannot be followed just now.
     Trouble(String),
 }

@@ -17,14 +17,14 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::mirror::{Cluster, EventRow};
+use crate::mirror::{EventRow, MirroredCluster};
 
 const MAX_EVENTS: usize = 25;
 const MAX_NAMESPACES: usize = 500;
 
 /// What every part of a view is made from.
 struct Scene<'a> {
-    cluster: &'a Cluster,
+    cluster: &'a MirroredCluster,
     query: &'a Query,
     explainer: Explainer<'a>,
     /// The Pods of the chosen namespace.
@@ -34,7 +34,7 @@ struct Scene<'a> {
     family: FxHashSet<&'a Uid>,
 }
 
-pub fn of(cluster: &Cluster, query: &Query, now: Time) -> Value {
+pub fn of(cluster: &MirroredCluster, query: &Query, now: Time) -> Value {
     let scene = Scene::new(cluster, query, now);
     let scope = if query.namespace.is_empty() { Scope::Cluster } else { Scope::Namespace(query.namespace.clone()) };
     let roots = scene.explainer.tree(&scope);
@@ -55,7 +55,7 @@ pub fn of(cluster: &Cluster, query: &Query, now: Time) -> Value {
 }
 
 impl<'a> Scene<'a> {
-    fn new(cluster: &'a Cluster, query: &'a Query, now: Time) -> Self {
+    fn new(cluster: &'a MirroredCluster, query: &'a Query, now: Time) -> Self {
         let pods: Vec<_> = core(cluster, "Pod").filter(|pod| query.covers(&pod.meta.namespace)).collect();
         let selected = query.selected.as_ref().and_then(|target| cluster.objects.find(target));
         let mut family = FxHashSet::default();
@@ -105,7 +105,7 @@ impl Tally {
 }
 
 /// The objects of a kind of the core group. A custom resource may have the same name.
-fn core<'a>(cluster: &'a Cluster, kind: &'a str) -> impl Iterator<Item = &'a Object> {
+fn core<'a>(cluster: &'a MirroredCluster, kind: &'a str) -> impl Iterator<Item = &'a Object> {
     cluster.objects.of_kind(kind).filter(|object| object.group().is_empty())
 }
 

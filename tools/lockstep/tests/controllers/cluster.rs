@@ -16,7 +16,7 @@ use serde_json::Value;
 /// More rounds than these in one instant are a hot loop.
 const MAX_ROUNDS: usize = 1000;
 
-pub struct Cluster {
+pub struct TestCluster {
     pub now: Time,
     pub store: Store,
     pub actors: Vec<Actor>,
@@ -32,7 +32,7 @@ pub fn resource_of(object: &Value) -> String {
     format!("{}.{group}", object["kind"].str())
 }
 
-impl Cluster {
+impl TestCluster {
     pub fn start() -> Self {
         let now = Time::from_seconds(1_800_000_000);
         let store = Store::open(&Settings::default(), [], 0, Rng::with_seed(1), now).unwrap();

@@ -7,7 +7,7 @@ use muster_proto::{CreateRequest, write::Request};
 use muster_testkit::objects::{bare, template, with, workload};
 use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
+use crate::cluster::TestCluster;
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// The allowance of an owner of three Pods is 19. A minute then has room for eight more tries.
@@ -43,20 +43,20 @@ fn cron_job() -> Value {
     with(bare("batch/v1", "CronJob", "web"), json!({"spec": spec}))
 }
 
-fn running_pods(cluster: &Cluster) -> Vec<Value> {
+fn running_pods(cluster: &TestCluster) -> Vec<Value> {
     let mut pods = cluster.list("pods");
     pods.retain(|pod| pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null());
     pods
 }
 
-fn set_taints(cluster: &mut Cluster, taints: &Value) {
+fn set_taints(cluster: &mut TestCluster, taints: &Value) {
     for node in cluster.list("nodes") {
         cluster.patch(&node, "", &json!({"spec": {"taints": taints}})).unwrap();
     }
 }
 
 /// A client that applies this patch to every object of a resource that has an owner.
-fn meddler(resource: &str, patch: &Value) -> impl FnMut(&mut Cluster) {
+fn meddler(resource: &str, patch: &Value) -> impl FnMut(&mut TestCluster) {
     move |cluster| {
         for object in cluster.list(resource).iter().filter(|object| object["metadata"]["ownerReferences"].is_array()) {
             cluster.patch(object, "", patch).unwrap();
@@ -68,7 +68,7 @@ fn meddler(resource: &str, patch: &Value) -> impl FnMut(&mut Cluster) {
 fn pods_that_are_evicted_as_soon_as_they_are_placed_are_replaced_ever_more_slowly_until_that_ends() {
     let toleration = json!({"key": "spot", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 0});
     for owner in keepers().into_iter().chain([job()]) {
-        let (mut cluster, kind) = (Cluster::start(), owner["kind"].clone());
+        let (mut cluster, kind) = (TestCluster::start(), owner["kind"].clone());
         set_taints(&mut cluster, &json!([{"key": "spot", "effect": "NoExecute"}]));
         cluster.create(&with(owner, json!({"spec": {"template": {"spec": {"tolerations": [toleration]}}}}))).unwrap();
         cluster.pass(MINUTE, |_| {});
@@ -89,7 +89,7 @@ fn pods_that_are_evicted_as_soon_as_they_are_placed_are_replaced_ever_more_slowl
 fn pods_that_name_a_tainted_node_or_tolerate_it_for_a_moment_are_replaced_with_pauses() {
     let toleration = json!({"key": "spot", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 1});
     for spec in [json!({"nodeName": "node-0"}), json!({"tolerations": [toleration]})] {
-        let mut cluster = Cluster::start();
+        let mut cluster = TestCluster::start();
         set_taints(&mut cluster, &json!([{"key": "spot", "effect": "NoExecute"}]));
         cluster.create(&with(workload("Deployment", "web", 3), json!({"spec": {"template": {"spec": spec}}}))).unwrap();
         cluster.pass(MINUTE, |_| {});
@@ -104,7 +104,7 @@ fn pods_that_keep_being_released_or_disowned_are_replaced_with_pauses() {
     let disowned = json!({"metadata": {"labels": null, "ownerReferences": null, "finalizers": null}});
     for patch in [released, disowned] {
         for owner in keepers().into_iter().chain([job(), cron_job()]) {
-            let mut cluster = Cluster::start();
+            let mut cluster = TestCluster::start();
             cluster.create(&owner).unwrap();
             // The CronJob starts its Job after a minute.
             cluster.pass(2 * MINUTE, meddler("pods", &patch));
@@ -116,7 +116,7 @@ fn pods_that_keep_being_released_or_disowned_are_replaced_with_pauses() {
 
 #[test]
 fn a_deployment_whose_sets_keep_being_disowned_pauses_and_says_so() {
-    let mut cluster = Cluster::start();
+    let mut cluster = TestCluster::start();
     cluster.create(&workload("Deployment", "web", 1)).unwrap();
     cluster.pass(MINUTE, meddler("replicasets.apps", &json!({"metadata": {"labels": null, "ownerReferences": null}})));
     assert!((14..25).contains(&cluster.count_created("replicasets.apps")));
@@ -133,7 +133,7 @@ fn an_owner_makes_no_pod_that_it_would_release_itself() {
         with(workload("StatefulSet", "web", 3), without("statefulset.kubernetes.io/pod-name")),
         with(with(job(), indexed), without("batch.kubernetes.io/job-completion-index")),
     ] {
-        let mut cluster = Cluster::start();
+        let mut cluster = TestCluster::start();
         cluster.create(&owner).unwrap();
         cluster.pass(MINUTE, |_| {});
         assert_eq!(cluster.count_created("pods"), 0, "{}", owner["kind"]);
@@ -149,7 +149,7 @@ fn claims_whose_template_names_a_deleted_owner_are_replaced_with_pauses() {
     let spec =
         json!({"storageClassName": "", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}});
     let claim = json!({"metadata": {"name": "data", "ownerReferences": [owner]}, "spec": spec});
-    let mut cluster = Cluster::start();
+    let mut cluster = TestCluster::start();
     cluster
         .create(&with(workload("StatefulSet", "db", 1), json!({"spec": {"volumeClaimTemplates": [claim]}})))
         .unwrap();
@@ -160,7 +160,7 @@ fn claims_whose_template_names_a_deleted_owner_are_replaced_with_pauses() {
 #[test]
 fn deletions_evictions_and_rollouts_never_wait() {
     for owner in keepers() {
-        let mut cluster = Cluster::start();
+        let mut cluster = TestCluster::start();
         let owner = cluster.create(&owner).unwrap();
         cluster.settle();
         // The clock stands still, so any pause would leave a Pod missing.
@@ -191,7 +191,7 @@ fn deletions_evictions_and_rollouts_never_wait() {
 #[test]
 fn deletions_of_pods_that_never_get_ready_do_not_wait() {
     let unready = json!({"spec": {"template": {"metadata": {"annotations": {"muster.sim/ready": "false"}}}}});
-    let mut cluster = Cluster::start();
+    let mut cluster = TestCluster::start();
     cluster.create(&with(workload("Deployment", "web", 1), unready)).unwrap();
     for _ in 0..30 {
         cluster.settle();
@@ -203,7 +203,7 @@ fn deletions_of_pods_that_never_get_ready_do_not_wait() {
 #[test]
 fn a_job_of_many_short_pods_never_waits() {
     let short = json!({"completions": 60, "template": {"metadata": {"annotations": null}}});
-    let mut cluster = Cluster::start();
+    let mut cluster = TestCluster::start();
     cluster.create(&with(job(), json!({"spec": short}))).unwrap();
     cluster.settle();
     assert_eq!(cluster.list("jobs.batch")[0]["status"]["succeeded"], 60);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use muster_testkit::objects::{bare, template, with, workload};
 use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
+use crate::cluster::TestCluster;
 
 const RESOURCES: [&str; 7] = [
     "nodes",
@@ -17,12 +17,12 @@ const RESOURCES: [&str; 7] = [
     "endpointslices.discovery.k8s.io",
 ];
 
-fn populated() -> Cluster {
+fn populated() -> TestCluster {
     let class = with(bare("storage.k8s.io/v1", "StorageClass", "fast"), json!({"provisioner": "example.com/disk"}));
     let size = json!({"requests": {"storage": "1Gi"}});
     let claim = json!({"spec": {"storageClassName": "fast", "accessModes": ["ReadWriteOnce"], "resources": size}});
     let long = json!({"metadata": {"annotations": {"muster.sim/run-for": "1h"}}, "spec": {"restartPolicy": "Never"}});
-    let mut cluster = Cluster::start();
+    let mut cluster = TestCluster::start();
     for object in [
         class,
         with(bare("v1", "PersistentVolumeClaim", "data"), claim),
@@ -37,7 +37,7 @@ fn populated() -> Cluster {
     cluster
 }
 
-fn contents(cluster: &Cluster) -> Vec<Value> {
+fn contents(cluster: &TestCluster) -> Vec<Value> {
     RESOURCES.iter().flat_map(|resource| cluster.list(resource)).collect()
 }
 
@@ -67,7 +67,7 @@ fn nothing_changes_because_of_objects_that_controllers_cannot_read() {
 
 #[test]
 fn only_the_object_itself_waits_and_it_goes_on_once_it_can_be_read() {
-    let mut cluster = Cluster::start();
+    let mut cluster = TestCluster::start();
     let set = cluster.create(&workload("ReplicaSet", "web", 1)).unwrap();
     cluster.settle();
     cluster.garbled = Some("garbled");

@@ -10,7 +10,7 @@ use muster_testkit::objects::{app_definition, bare, pod, template, with, workloa
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::Cluster,
+    cluster::TestCluster,
     mutation::{any_json, mutate},
 };
 
@@ -42,8 +42,8 @@ fn samples() -> Vec<Value> {
 }
 
 /// A cluster in which every controller has reason to follow all its sources.
-fn busy_cluster() -> Cluster {
-    let mut cluster = Cluster::start();
+fn busy_cluster() -> TestCluster {
+    let mut cluster = TestCluster::start();
     let stuck =
         json!({"metadata": {"annotations": {"muster.sim/stop-delay": "1h", "muster.sim/wait-for-config": "true"}}});
     let recreated = json!({"spec": {"strategy": {"type": "Recreate"}, "template": stuck}});
@@ -81,7 +81,7 @@ fn busy_cluster() -> Cluster {
 
 /// Lets the controllers read and plan. Their writes are dropped, since a change may ask for billions of Pods.
 /// Returns the errors of those that could not read this object.
-fn unreadable(cluster: &mut Cluster, object: &Value) -> Vec<String> {
+fn unreadable(cluster: &mut TestCluster, object: &Value) -> Vec<String> {
     let mut failures = Vec::new();
     for actor in &mut cluster.actors {
         // A controller that asks for new sources reads them in its second step.
@@ -104,7 +104,7 @@ fn unreadable(cluster: &mut Cluster, object: &Value) -> Vec<String> {
 }
 
 /// An update is checked by other rules than a creation, and so may get through where that does not.
-fn try_update(cluster: &mut Cluster, earlier: &Value, changed: &Value, failures: &mut BTreeSet<String>) {
+fn try_update(cluster: &mut TestCluster, earlier: &Value, changed: &Value, failures: &mut BTreeSet<String>) {
     let Ok(stored) = cluster.create(earlier) else { return };
     let patch = json!({"spec": changed["spec"], "metadata": with(changed["metadata"].clone(), json!({"name": null}))});
     if cluster.patch(&stored, "", &patch).is_ok() {
@@ -114,7 +114,7 @@ fn try_update(cluster: &mut Cluster, earlier: &Value, changed: &Value, failures:
 }
 
 /// Creates the object, and then gives it its status. Returns whether the store accepted both.
-fn try_object(cluster: &mut Cluster, object: &Value, failures: &mut BTreeSet<String>) -> bool {
+fn try_object(cluster: &mut TestCluster, object: &Value, failures: &mut BTreeSet<String>) -> bool {
     let Ok(stored) = cluster.create(object) else { return false };
     let mut found = unreadable(cluster, &stored);
     let has_status = object["status"].is_object();
@@ -179,7 +179,7 @@ fn whatever_the_store_accepts_every_view_decodes() {
 #[test]
 fn a_job_with_an_empty_failure_policy_runs() {
     let template = with(template("batch"), json!({"spec": {"restartPolicy": "Never"}}));
-    let mut cluster = Cluster::start();
+    let mut cluster = TestCluster::start();
     let spec = json!({"podFailurePolicy": {}, "template": template});
     cluster.create(&with(bare("batch/v1", "Job", "batch"), json!({"spec": spec}))).unwrap();
     cluster.settle();
