@@ -1,4 +1,7 @@
 //! Asks a controller what it would do about an object, and does none of it. `muster why` is built on this.
+//!
+//! An adviser runs the real controller, so an explanation cannot disagree with what the controller does. It starts with
+//! empty caches, and so knows nothing that a running controller merely remembers, such as a back-off.
 
 use bytes::Bytes;
 use muster_model::Uid;

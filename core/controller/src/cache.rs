@@ -1,4 +1,7 @@
-//! Narrow typed views of the objects in one source.
+//! Typed views of the objects in one source, and the cache that keeps them.
+//!
+//! A view is a struct with only the fields that one controller reads, which keeps a large cluster's caches small. An
+//! object that its view cannot decode must never look deleted, so the cache keeps the last state that it could read.
 
 use std::{cell::OnceCell, collections::BTreeMap, sync::Arc};
 
@@ -47,7 +50,7 @@ impl Change {
         self.read(|text| serde_json::from_str(text))
     }
 
-    /// The same, for a view that takes its text apart itself.
+    /// Like [`decode`](Self::decode), for a view that parses the text by hand.
     pub fn read<V>(&self, read: impl FnOnce(&str) -> serde_json::Result<V>) -> Reading<V> {
         let Some(json) = &self.json else { return Ok(None) };
         // Checking all the text at once is cheaper than checking each string.
@@ -154,14 +157,14 @@ impl<V: View> Cache<V> {
         self.get(self.by_name.get(&(namespace.into(), name.into()))?)
     }
 
-    /// In order of name.
+    /// The objects of one namespace, in order of name.
     pub fn in_namespace<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a V> + use<'a, V> {
         let namespace = Name::from(namespace);
         let from_first = self.by_name.range((namespace.clone(), Name::default())..);
         from_first.take_while(move |((found, _), _)| *found == namespace).filter_map(|(_, uid)| self.get(uid))
     }
 
-    /// In order of namespace and name.
+    /// Every object, in order of namespace and name.
     pub fn iter(&self) -> impl Iterator<Item = &V> {
         self.by_name.values().filter_map(|uid| self.get(uid))
     }

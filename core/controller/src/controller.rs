@@ -1,3 +1,5 @@
+//! The trait that a controller implements, and the order in which the driver calls it.
+
 use std::{fmt::Debug, hash::Hash};
 
 use muster_model::{Name, Reason, Status};
@@ -17,7 +19,7 @@ pub const POD_ADMISSION: &[&str] =
 /// A key whose write fails is planned again: at once if it lost a race, and otherwise with a back-off.
 /// A key whose writes succeed is planned again if they created an object, if `observe` queues it, or at its plan's time.
 pub trait Controller: Send + 'static {
-    /// What is planned as one, usually an owner's UID.
+    /// The unit of planning, usually an owner's UID.
     type Key: Clone + Ord + Hash + Debug + Send;
 
     /// Names each of its sources, usually as an enum that `observe` matches in full.

@@ -1,7 +1,15 @@
 //! What every controller shares: reflector → delta FIFO → indexed cache → work queue → planner → executor.
 //!
-//! A service implements [`Controller`]. A [`Driver`] holds it with all the rest of the state and does no I/O;
-//! `muster-executor` connects a driver to the store.
+//! A service implements [`Controller`]: it names its sources, keeps views of their objects in [`Cache`]s, and turns them
+//! into a [`Plan`]. A [`Driver`] holds the controller with all the rest of the state, and `muster-executor` connects the
+//! driver to the store.
+//!
+//! Two things must stay true:
+//!
+//! - Nothing here does I/O or reads a clock. The caller passes in each message and the time, so the same code runs in a
+//!   cluster, in a rehearsal and in the simulator, where one seed must give one run.
+//! - When a controller plans, its caches hold one state that the cluster really had, and that state includes all of the
+//!   controller's earlier writes. Planners rely on this in place of Kubernetes' expectations.
 
 mod adviser;
 mod cache;

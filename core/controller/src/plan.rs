@@ -1,4 +1,6 @@
 //! What a planner decides.
+//!
+//! A plan is plain data. The driver carries it out, a test compares it, and `muster why` reads its reason for waiting.
 
 use muster_model::{Name, Time};
 
@@ -81,16 +83,17 @@ impl Plan {
     /// Adds a plan, a write or an event, or an `Option` or `Vec` of them. The first reason for waiting stays.
     pub fn and(mut self, more: impl Into<Plan>) -> Self {
         let more = more.into();
-        match self.writes.is_empty() {
-            true => self.writes = more.writes,
-            false => self.writes.extend(more.writes),
+        if self.writes.is_empty() {
+            self.writes = more.writes;
+        } else {
+            self.writes.extend(more.writes);
         }
         self.events.extend(more.events);
         self.waiting = self.waiting.or(more.waiting);
         self.wake_at(more.wake_at)
     }
 
-    /// Of several times the earliest stays.
+    /// Asks to be planned again at this time. If several times are given, the earliest holds.
     pub fn wake_at(mut self, time: impl Into<Option<Time>>) -> Self {
         self.wake_at = self.wake_at.into_iter().chain(time.into()).min();
         self

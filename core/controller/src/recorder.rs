@@ -1,4 +1,7 @@
 //! Turns events into Event objects as Kubernetes' recorder does: repeats are counted, and floods are thinned.
+//!
+//! Events are only reports. So the backlog and the memory of earlier events are both bounded, and under load the recorder
+//! drops events and does not delay the writes that they tell of.
 
 use std::{borrow::Cow, collections::VecDeque, time::Duration};
 
@@ -15,7 +18,7 @@ const MAX_BACKLOG: usize = 1000;
 /// they would only push each other out of the store.
 const PACE: Duration = Duration::from_millis(2);
 const CREDIT_SECONDS: i64 = 2;
-/// Normal events wait this long for a batch to go with, so that theirs does not hold up the work that they tell of.
+/// How long Normal events wait to join a batch of other writes. A batch of their own would delay the next round.
 const LINGER: Duration = Duration::from_millis(10);
 /// An object gets this many events of a type, and then one for each `REFILL`.
 const BURST: u32 = 25;

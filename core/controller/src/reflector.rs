@@ -1,4 +1,7 @@
 //! Follows the store: a snapshot, then changes, and after a gap a new snapshot that is diffed against the last.
+//!
+//! Whatever happens to the stream, the controller is told of each object whose revision differs from the one that it last
+//! heard of, and of each that has gone. In a new snapshot, deletions are delivered before the changes to their source.
 
 use muster_model::{Revision, Uid};
 use muster_proto::{Delta, FollowRequest, FollowResponse};

@@ -1,4 +1,7 @@
-//! What a controller reads.
+//! What a controller follows: a resource, narrowed to the objects and the fields that it needs.
+//!
+//! The store does the narrowing, so a controller pays nothing for what it leaves out. The fields are never listed by hand.
+//! They are derived from the view, so that a field added to a view is also sent.
 
 use std::any::TypeId;
 
@@ -96,11 +99,6 @@ impl Source {
     }
 
     #[must_use]
-    pub fn with_labels(self, selector: &str) -> Self {
-        self.with(|source| source.label_selector = selector.to_owned())
-    }
-
-    #[must_use]
     pub fn with_fields(self, selector: &str) -> Self {
         self.with(|source| source.field_selector = selector.to_owned())
     }
@@ -111,7 +109,7 @@ impl Source {
         self.trimmed_to::<V>()
     }
 
-    /// The same, for a view that is decoded and not kept.
+    /// Like [`trimmed_for`](Self::trimmed_for), for a view that is decoded and not kept in a cache.
     #[must_use]
     pub fn trimmed_to<V: DeserializeOwned + 'static>(self) -> Self {
         Self { view: Some(ViewType { id: TypeId::of::<V>(), paths: paths_of::<V> }), ..self }
@@ -129,7 +127,7 @@ impl Source {
         self.with(|source| source.controller_kinds = vec![kind.name.to_string(), String::new()])
     }
 
-    /// Empty unless it is needed, so that a controller with nothing to do costs nothing for each Pod.
+    /// Switches the source off unless it is needed, so that a controller with nothing to do costs nothing for each Pod.
     #[must_use]
     pub fn only_if(self, is_needed: bool) -> Self {
         if is_needed { self } else { Self::OFF }

@@ -1,4 +1,7 @@
 //! One conditional write, as a planner asks for it.
+//!
+//! A planner decides from a cache that may be behind the store. So a write carries the conditions under which that decision
+//! still holds, and the store refuses the write if one of them has stopped holding.
 
 use bytes::Bytes;
 use muster_model::{Meta, Name, OwnerRef};
@@ -133,14 +136,14 @@ impl Write {
         Self { field_manager, ..self }
     }
 
-    /// Only if the object is still as the planner saw it.
+    /// The write is made only if the object is still as the planner saw it.
     #[must_use]
     pub fn if_unchanged(mut self, seen: &Meta) -> Self {
         self.conditions.resource_version = seen.revision.to_string();
         self
     }
 
-    /// Only if this owner exists and is not being deleted.
+    /// The write is made only if this owner exists and is not being deleted.
     #[must_use]
     pub fn if_alive(mut self, kind: &Kind, owner: &Meta) -> Self {
         self.conditions.live_owner = Some(Owner {
@@ -158,21 +161,21 @@ impl Write {
         self
     }
 
-    /// Only if the object has the owners that the planner saw, of which there must be some.
+    /// The write is made only if the object has the owners that the planner saw, of which there must be some.
     #[must_use]
     pub fn if_same_owners(mut self, seen: &Meta) -> Self {
         self.conditions.owner_uids = seen.owner_references.iter().map(|owner| owner.uid.to_string()).collect();
         self
     }
 
-    /// Only if these owners of the object are gone, or are being deleted in the foreground.
+    /// The write is made only if these owners of the object are gone, or are being deleted in the foreground.
     #[must_use]
     pub fn if_lost<'a>(mut self, owners: impl IntoIterator<Item = &'a OwnerRef>) -> Self {
         self.conditions.lost_owner_uids = owners.into_iter().map(|owner| owner.uid.to_string()).collect();
         self
     }
 
-    /// Only if the write before it in the plan succeeds.
+    /// This write is made only if the one before it in the plan succeeds.
     #[must_use]
     pub fn after_previous(self) -> Self {
         Self { after_previous: true, ..self }

@@ -101,7 +101,7 @@ pub struct PreferredPods {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct PodTerm {
-    /// Without one, the term matches no Pod.
+    /// A term without a selector matches no Pod.
     pub label_selector: Option<Selector>,
     /// With neither these nor a namespace selector, the Pod's own namespace is meant.
     pub namespaces: Vec<Name>,

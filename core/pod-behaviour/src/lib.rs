@@ -2,6 +2,8 @@
 //!
 //! A controller follows [`Rules::source`], gives each change to [`Rules::observe`], and asks
 //! [`Rules::behaviour_of`] a Pod.
+//!
+//! The kubelet, the autoscaler and the metrics API all ask this crate, so that they agree about each Pod.
 
 mod behaviour;
 mod matching;

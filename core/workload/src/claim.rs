@@ -1,4 +1,7 @@
-//! Adoption and release.
+//! Adoption and release, as in Kubernetes' ControllerRefManager.
+//!
+//! An owner adopts an object that it selects and that nothing controls, and releases one that it no longer selects. An
+//! object must never get two controllers, so both writes hold only if the object is unchanged.
 
 use muster_controller::{Kind, Plan, View, Write};
 use muster_model::{Json, selector::Selector};
@@ -7,14 +10,14 @@ use serde_json::json;
 /// An object that controls those that its selector matches.
 pub trait Owner: View + serde::de::DeserializeOwned {
     const KIND: Kind;
-    /// What it puts on the objects that it adopts, and takes off those that it releases.
+    /// The finalizer that it puts on the objects that it adopts, and takes off those that it releases.
     const FINALIZER: Option<&'static str> = None;
 
     fn selector(&self) -> &Selector;
 }
 
 pub struct Claims<'a, D> {
-    /// What the owner controls and still selects.
+    /// The objects that the owner controls and still selects.
     pub owned: Vec<&'a D>,
     /// Adoptions and releases. While there are any, `owned` is about to change, so act on nothing else.
     pub changes: Plan,
@@ -26,7 +29,9 @@ pub fn claim<'a, O: Owner, D: View>(
     kind: &Kind,
     candidates: impl IntoIterator<Item = &'a D>,
 ) -> Claims<'a, D> {
-    let (meta, mut owned, mut changes) = (owner.meta(), Vec::new(), Vec::new());
+    let meta = owner.meta();
+    let mut owned = Vec::new();
+    let mut changes = Vec::new();
     for candidate in candidates {
         let target = candidate.meta();
         let is_selected = owner.selector().matches(&target.labels);

@@ -10,8 +10,9 @@ pub struct Family<O, D> {
     pub owners: Cache<O>,
     pub dependents: Cache<D>,
     selectors: SelectorIndex<O>,
-    /// By namespace too, because a reference does not reach across namespaces.
+    /// The key includes the namespace, because an owner reference does not reach across namespaces.
     by_controller: Index<(Name, Uid), D>,
+    /// The dependents that nothing controls, which an owner may adopt.
     strays: LabelIndex<D>,
 }
 
@@ -63,7 +64,7 @@ impl<O: Owner, D: View + DeserializeOwned> Family<O, D> {
             .map_or(0, |found| self.by_controller.count(&(found.meta().namespace.clone(), owner.clone())))
     }
 
-    /// What to give to [`claim`](crate::claim).
+    /// The objects that an owner controls or might adopt, for [`claim`](crate::claim).
     pub fn candidates<'a>(&'a self, owner: &'a O) -> impl Iterator<Item = &'a D> {
         self.controlled_by(owner).chain(self.adoptable_by(owner))
     }

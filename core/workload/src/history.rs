@@ -1,4 +1,7 @@
 //! An owner's past templates, kept as ControllerRevisions.
+//!
+//! Each distinct template has one revision, named after its hash. The owner's present template always has the highest
+//! number, which is how `kubectl rollout undo` finds the one before it.
 
 use muster_controller::{Kind, Plan, Write};
 use muster_model::{Json, Meta, Name};
@@ -60,7 +63,7 @@ pub struct History<'a> {
     /// The name and hash of the revision that holds the owner's template. `changes` makes it if need be.
     pub name: Name,
     pub hash: Name,
-    /// For the owner's status.
+    /// How often a hash has collided. The owner must keep it in its status, because it goes into the next hash.
     pub collision_count: i32,
     pub changes: Plan,
     /// Oldest first.
@@ -75,7 +78,8 @@ impl<'a> History<'a> {
             return Err(changes);
         }
         revisions.sort_by_key(|revision| (revision.number, revision.metadata.creation_timestamp));
-        let (meta, template) = (owner.meta(), owner.template().to_value());
+        let meta = owner.meta();
+        let template = owner.template().to_value();
         let next_number = revisions.last().map_or(1, |last| last.number.saturating_add(1));
         let mut collision_count = owner.collision_count();
 

@@ -1,4 +1,8 @@
-//! What the controllers that own other objects share. No I/O.
+//! What the controllers that own other objects share: adoption and release, ControllerRevisions, a view of a Pod, and
+//! backing off from Pods that fail or keep being lost.
+//!
+//! Nothing here does I/O. Each write that creates, adopts, releases or deletes a dependent holds only while its owner is
+//! alive, so a controller whose cache is behind cannot act for an owner that is being deleted.
 
 mod churn;
 mod claim;

@@ -1,4 +1,7 @@
-//! The caches of an owner that has both Pods and a history.
+//! The caches of an owner that has both Pods and a history: a StatefulSet or a DaemonSet.
+//!
+//! Its controller follows the owners, [`Lineage::pod_source`] and [`Lineage::revision_source`], and gives each change to
+//! the matching `observe_` method.
 
 use std::collections::BTreeMap;
 
@@ -38,7 +41,7 @@ impl<O: Versioned> Lineage<O> {
         Source::of(&Kind::POD).claimable_by(&O::KIND).only_if(self.has_owners())
     }
 
-    /// It has the revisions of every kind of owner, because they all share one space of names.
+    /// Follows the revisions of every kind of owner, because any of them may hold the name that a new one would take.
     pub fn revision_source(&self) -> Source {
         Source::of(&Revision::KIND).only_if(self.has_owners())
     }

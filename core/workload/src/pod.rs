@@ -1,4 +1,7 @@
 //! A Pod as its owner sees it.
+//!
+//! An owner's controller caches every Pod that it might claim, so this view is kept small: it holds conclusions, such as
+//! since when the Pod is ready, and not the status that they were drawn from.
 
 use muster_controller::Clock;
 use muster_model::{Meta, Name, Time, time::seconds};

@@ -30,7 +30,7 @@ pub fn delete_owned<O: Owner>(owner: &O, kind: &Kind, target: &Meta) -> Write {
     Write::delete(kind, target).if_controlled_by(owner.meta()).if_alive(&O::KIND, owner.meta())
 }
 
-/// With the events that most owners record.
+/// Creates a Pod, and records the `SuccessfulCreate` or `FailedCreate` event that most owners do.
 pub fn create_pod<O: Owner>(owner: &O, pod: &Value) -> Write {
     create_owned(owner, &Kind::POD, pod)
         .reporting(Event::normal(&O::KIND, owner.meta(), "SuccessfulCreate", "Created pod: {name}"))

@@ -1,4 +1,7 @@
 //! The HorizontalPodAutoscaler controller: sizes anything with a scale subresource to its Pods' usage.
+//!
+//! Usage comes from `muster-pod-behaviour`, which also answers the metrics API, so `kubectl top` and an autoscaler agree.
+//! `targets` finds what can be scaled, `metrics` proposes a size, and `history` and `limits` hold that proposal back.
 
 mod controller;
 mod history;

@@ -1,4 +1,7 @@
 //! The CronJob controller: makes a Job at each scheduled time, and keeps a few that have finished.
+//!
+//! `due` finds the scheduled times that have passed, and `plan` acts on them. Schedules follow the wall clock, whatever
+//! `--speed` is. This is the smallest controller, and the one to read first.
 
 mod controller;
 mod due;

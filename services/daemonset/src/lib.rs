@@ -1,4 +1,7 @@
 //! The DaemonSet controller: keeps one Pod on each node that suits it.
+//!
+//! It does not bind Pods. As in Kubernetes, each Pod names its node in a node affinity, and the scheduler places it.
+//! Earlier templates are kept as ControllerRevisions.
 
 mod controller;
 mod plan;

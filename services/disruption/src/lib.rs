@@ -1,4 +1,7 @@
 //! The disruption controller: says how many evictions each PodDisruptionBudget allows. The store enforces that.
+//!
+//! It follows Pods only while there is a budget, and their owners only while some budget depends on how many Pods the
+//! owners want.
 
 mod controller;
 mod plan;

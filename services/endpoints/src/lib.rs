@@ -1,4 +1,7 @@
 //! The controllers for Services: EndpointSlices and Endpoints follow the Pods, and a LoadBalancer can get an address.
+//!
+//! `backends` works out a Service's endpoints, and `slices` packs them with few writes and without moving any from one
+//! slice to another. `mirror` makes slices from Endpoints that users write. The addresses are labels, and carry no traffic.
 
 mod backends;
 mod controller;

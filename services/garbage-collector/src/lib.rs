@@ -1,4 +1,7 @@
 //! The garbage collector: deletes what has lost its owners or its namespace.
+//!
+//! It follows the metadata of every object into a `graph` of ownership. Nothing may be collected while it has a live owner,
+//! and what was orphaned must survive. The graph can be behind the store, so the store checks the owners again as it deletes.
 
 mod collect;
 mod controller;

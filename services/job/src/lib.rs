@@ -1,4 +1,7 @@
 //! The Job controller: runs Pods until enough have succeeded, and removes a Job whose time to live has passed.
+//!
+//! Each Pod must be counted exactly once, across crashes too. A finalizer keeps a Pod until the Job's status has recorded
+//! its end; `plan/tally.rs` has the steps.
 
 mod controller;
 mod indexes;

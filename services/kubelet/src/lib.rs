@@ -1,6 +1,9 @@
 //! The fake kubelet, which plays any number of nodes.
 //!
 //! It is two controllers with a stream each, so that no amount of Pod work delays a heartbeat.
+//!
+//! `node` registers the nodes and renews their Leases. `pod` admits the Pods that are bound to them and writes their status.
+//! No container runs: what a Pod does comes from `muster-pod-behaviour`.
 
 mod addresses;
 mod config;

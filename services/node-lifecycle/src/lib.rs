@@ -1,4 +1,7 @@
 //! Node lifecycle: notices silent nodes, evicts Pods from tainted ones, and collects Pods that nothing else will remove.
+//!
+//! These are three controllers, `health`, `eviction` and `collection`, which share no memory. The first tells the second of
+//! a lost node only through the node's conditions and taints.
 
 mod collection;
 mod eviction;

@@ -1,4 +1,7 @@
 //! The ReplicaSet controller: keeps a number of Pods in being.
+//!
+//! The same code serves ReplicationControllers. Pods are created in batches that double, so that Pods which the store
+//! refuses are found out while they are few. `ranking` chooses which Pods a scale-down deletes.
 
 mod controller;
 mod memory;

@@ -2,6 +2,9 @@
 //!
 //! `view` reads objects, `cluster` holds what is where, `choice` decides about one Pod, and `plan` turns the
 //! decisions of one round into writes.
+//!
+//! Each decision in a round assumes that the bindings before it succeed, so that one round never overfills a node. Room is
+//! counted by `muster-placement`, as the kubelet counts it.
 
 mod choice;
 mod cluster;

@@ -1,4 +1,7 @@
 //! The StatefulSet controller: keeps numbered Pods, each with its own name and claims.
+//!
+//! An ordinal must never have two Pods. The store holds one object of a name, so that is true as long as this controller
+//! never deletes a Pod by force.
 
 mod controller;
 mod plan;

@@ -1,4 +1,7 @@
 //! Simulated storage: binds claims to volumes, provisions and reclaims volumes, and protects both while in use.
+//!
+//! A volume is only an object, and holds no data. Two claims must never get one volume, so a binding starts with a write to
+//! the volume that holds only if the volume is unchanged.
 
 mod claim;
 mod controller;

@@ -1,4 +1,7 @@
 //! The `muster` command.
+//!
+//! This crate reads flags and files, and prints. The work is done elsewhere, so that tests and the dashboard can do it too:
+//! `muster-cluster` runs services, `muster-explain` answers `why` and `tree`, and `muster-rehearsal` plays a change.
 
 mod apply;
 mod completions;

@@ -2,6 +2,8 @@
 //!
 //! [`Cluster::start`] gives a test a cluster of its own, and dropping it stops everything.
 //! [`Running`] is the same on the caller's own tokio runtime, and [`Supervisor`] runs any part of one.
+//!
+//! Users' tests depend on this crate, so its API stays compatible. Which controllers there are is up to `muster-catalog`.
 
 mod embedded;
 mod error;
