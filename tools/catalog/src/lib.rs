@@ -9,4 +9,4 @@ mod workloads;
 
 pub use controllers::{CONTROLLERS, Controller, KUBELET, QUIET_KUBELET, SCHEDULER, UnknownController};
 pub use muster_kubelet::Config as Nodes;
-pub use workloads::{History, PodCounts, Runs, WORKLOADS, Workload};
+pub use workloads::{History, PodCounts, Runs, WORKLOADS, WorkloadKind};

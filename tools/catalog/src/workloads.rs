@@ -4,7 +4,7 @@ use muster_model::Json;
 use serde_json::Value;
 
 #[derive(Debug)]
-pub struct Workload {
+pub struct WorkloadKind {
     pub group: &'static str,
     pub kind: &'static str,
     /// As the store takes it.
@@ -50,8 +50,8 @@ pub struct PodCounts {
 const TEMPLATE: &str = "/spec/template/spec";
 
 /// Owners come before what they own, so that whoever lists the kinds in this order meets an object's owner first.
-pub const WORKLOADS: &[Workload] = &[
-    Workload {
+pub const WORKLOADS: &[WorkloadKind] = &[
+    WorkloadKind {
         group: "apps",
         kind: "Deployment",
         resource: "deployments.apps",
@@ -59,7 +59,7 @@ pub const WORKLOADS: &[Workload] = &[
         pod_spec: TEMPLATE,
         history: Some(History::ReplicaSets),
     },
-    Workload {
+    WorkloadKind {
         group: "batch",
         kind: "CronJob",
         resource: "cronjobs.batch",
@@ -67,7 +67,7 @@ pub const WORKLOADS: &[Workload] = &[
         pod_spec: "/spec/jobTemplate/spec/template/spec",
         history: None,
     },
-    Workload {
+    WorkloadKind {
         group: "apps",
         kind: "ReplicaSet",
         resource: "replicasets.apps",
@@ -75,7 +75,7 @@ pub const WORKLOADS: &[Workload] = &[
         pod_spec: TEMPLATE,
         history: None,
     },
-    Workload {
+    WorkloadKind {
         group: "",
         kind: "ReplicationController",
         resource: "replicationcontrollers",
@@ -83,7 +83,7 @@ pub const WORKLOADS: &[Workload] = &[
         pod_spec: TEMPLATE,
         history: None,
     },
-    Workload {
+    WorkloadKind {
         group: "apps",
         kind: "StatefulSet",
         resource: "statefulsets.apps",
@@ -91,7 +91,7 @@ pub const WORKLOADS: &[Workload] = &[
         pod_spec: TEMPLATE,
         history: Some(History::ControllerRevisions),
     },
-    Workload {
+    WorkloadKind {
         group: "apps",
         kind: "DaemonSet",
         resource: "daemonsets.apps",
@@ -99,7 +99,7 @@ pub const WORKLOADS: &[Workload] = &[
         pod_spec: TEMPLATE,
         history: Some(History::ControllerRevisions),
     },
-    Workload {
+    WorkloadKind {
         group: "batch",
         kind: "Job",
         resource: "jobs.batch",
@@ -109,9 +109,9 @@ pub const WORKLOADS: &[Workload] = &[
     },
 ];
 
-impl Workload {
+impl WorkloadKind {
     /// A custom kind may have the same name, so compare the group unless the kind is known to be built in.
-    pub fn of_kind(kind: &str) -> Option<&'static Self> {
+    pub fn named(kind: &str) -> Option<&'static Self> {
         WORKLOADS.iter().find(|workload| workload.kind == kind)
     }
 
@@ -152,7 +152,7 @@ mod tests {
     #[test]
     fn each_entry_agrees_with_the_api_and_has_one_controller() {
         for workload in WORKLOADS {
-            let Workload { group, kind, .. } = *workload;
+            let WorkloadKind { group, kind, .. } = *workload;
             let served = table().resources.iter().find(|it| it.group == group && it.kind == kind).unwrap();
             assert_eq!(workload.resource, format!("{}.{group}", served.plural).trim_end_matches('.'));
 

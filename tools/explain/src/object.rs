@@ -3,7 +3,7 @@
 use std::{fmt, sync::OnceLock};
 
 use bytes::Bytes;
-use muster_catalog::Workload;
+use muster_catalog::WorkloadKind;
 use muster_model::{Json, Meta, Name, schema::table};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -109,8 +109,8 @@ impl Object {
     }
 
     /// What the catalog knows of its kind, if it is a built-in workload.
-    pub(crate) fn workload(&self) -> Option<&'static Workload> {
-        Workload::of_kind(self.built_in_kind())
+    pub(crate) fn workload(&self) -> Option<&'static WorkloadKind> {
+        WorkloadKind::named(self.built_in_kind())
     }
 
     pub(crate) fn is(&self, kind: &str) -> bool {

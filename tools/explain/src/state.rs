@@ -1,6 +1,6 @@
 //! An object's state in a few words, from its status alone.
 
-use muster_catalog::{History, PodCounts, Runs, Workload};
+use muster_catalog::{History, PodCounts, Runs, WorkloadKind};
 use muster_model::{Json, Name, Time};
 use muster_workload::{Phase, Pod};
 use serde::Serialize;
@@ -87,7 +87,7 @@ fn unready_pod(pod: &Value) -> (Health, String) {
     }
 }
 
-fn workload(kind: &Workload, object: &Value) -> State {
+fn workload(kind: &WorkloadKind, object: &Value) -> State {
     match kind.runs {
         Runs::Replicas | Runs::OnEachNode => long_running(kind, object),
         Runs::ToCompletion => job(object),
@@ -95,7 +95,7 @@ fn workload(kind: &Workload, object: &Value) -> State {
     }
 }
 
-fn long_running(kind: &Workload, object: &Value) -> State {
+fn long_running(kind: &WorkloadKind, object: &Value) -> State {
     let (spec, status) = (&object["spec"], &object["status"]);
     let PodCounts { wanted, present, ready, available, updated } = kind.pod_counts(spec, status).unwrap_or_default();
     let strategy = &spec["updateStrategy"];

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use muster_catalog::{Runs, Workload};
+use muster_catalog::{Runs, WorkloadKind};
 use muster_model::{Status, Time, Uid};
 
 use crate::{Fault, Id, Outcome, RehearsalCluster, Workload, faults::Faults, standing::Standing, tally::Tally};
@@ -115,7 +115,7 @@ impl Change {
         stirred.sort_by_key(|(_, tally)| &tally.id);
         for (uid, tally) in stirred.into_iter().filter(|(_, tally)| tally.is_touched) {
             census.timeline.counted(at, &tally.id, tally.counts);
-            let never_finishes = Workload::of_kind(&tally.id.kind).is_some_and(|kind| kind.runs == Runs::OnSchedule);
+            let never_finishes = WorkloadKind::named(&tally.id.kind).is_some_and(|kind| kind.runs == Runs::OnSchedule);
             if self.is_stuck(uid) || never_finishes {
                 continue;
             }

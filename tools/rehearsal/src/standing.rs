@@ -1,6 +1,6 @@
 //! Whether a workload has arrived, by its status. For a rollout this is the rule of `kubectl rollout status`.
 
-use muster_catalog::{PodCounts, Runs, Workload};
+use muster_catalog::{PodCounts, Runs, WorkloadKind};
 use muster_controller::Conditions;
 use muster_model::{Json, Meta, Time};
 use serde::Deserialize;
@@ -26,8 +26,8 @@ pub struct Owner {
 }
 
 impl Owner {
-    fn workload(&self) -> Option<&'static Workload> {
-        Workload::of_kind(&self.kind)
+    fn workload(&self) -> Option<&'static WorkloadKind> {
+        WorkloadKind::named(&self.kind)
     }
 
     fn pod_counts(&self) -> Option<PodCounts> {

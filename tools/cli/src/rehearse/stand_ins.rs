@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_catalog::Workload;
+use muster_catalog::WorkloadKind;
 use muster_manifest::{Manifest, Report};
 use muster_model::{Json, quote};
 use muster_proto::GetRequest;
@@ -58,7 +58,7 @@ fn needs<'a>(manifest: &'a Manifest, default: &'a str) -> Vec<Need<'a>> {
     if !manifest.is_dump() {
         return needs;
     }
-    let pod = match Workload::of_kind(manifest.kind()) {
+    let pod = match WorkloadKind::named(manifest.kind()) {
         Some(workload) => manifest.object.pointer(workload.pod_spec).unwrap_or(&serde_json::Value::Null),
         None if manifest.kind() == "Pod" => spec,
         // Custom workloads usually keep their template where a Deployment does.

@@ -1,6 +1,6 @@
 //! Which buttons each kind has. Those of a workload follow from what the catalog says of it.
 
-use muster_catalog::{History, Runs, Workload};
+use muster_catalog::{History, Runs, WorkloadKind};
 
 #[derive(Default)]
 pub struct Kind {
@@ -17,11 +17,11 @@ impl Kind {
         match (group, name) {
             ("", "Pod") => Some(Self { resource: "pods", ..Self::default() }),
             ("", "Node") => Some(Self { resource: "nodes", ..Self::default() }),
-            _ => Workload::of_kind(name).filter(|workload| workload.group == group).and_then(Self::of_workload),
+            _ => WorkloadKind::named(name).filter(|workload| workload.group == group).and_then(Self::of_workload),
         }
     }
 
-    fn of_workload(workload: &Workload) -> Option<Self> {
+    fn of_workload(workload: &WorkloadKind) -> Option<Self> {
         if workload.runs == Runs::ToCompletion {
             return None;
         }
