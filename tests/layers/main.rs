@@ -32,8 +32,11 @@ impl Member {
 
     /// The I/O crates that it links, directly or not.
     fn linked_io_crates(&self) -> Vec<&'static str> {
+        // A user's configuration may unify features over the workspace, and then cargo would list every member.
+        let alone = r#"resolver.feature-unification="selected""#;
         // Unlike a full `cargo metadata`, this needs no crate that a build would not have downloaded.
-        let tree = cargo(&["tree", "--package", &self.name, "--edges", "normal", "--prefix", "none"]);
+        let tree =
+            cargo(&["tree", "--package", &self.name, "--edges", "normal", "--prefix", "none", "--config", alone]);
         let linked: Vec<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
         IO_CRATES.into_iter().filter(|name| linked.contains(name)).collect()
     }
