@@ -1,4 +1,10 @@
-//! CustomResourceDefinitions, and the rules that they give their custom resources. No I/O.
+//! CustomResourceDefinitions, and the rules that they give their custom resources. It does no I/O.
+//!
+//! [`DefinitionRules`] checks a definition itself, and [`status_of`] says whether it can be served. Each served version
+//! becomes a [`CustomKind`], which prunes, defaults and validates objects by that version's [`Schema`].
+//!
+//! Schemas come from users, so whatever Kubernetes would refuse in one is refused when its definition is written, in the
+//! same words. CEL itself is in `muster-cel`.
 
 mod columns;
 mod definition;

@@ -1,6 +1,9 @@
 //! Who owns which field of an object: server-side apply, and the `managedFields` that every client's write keeps up.
 //!
-//! Objects are plain JSON, and a [`Schema`] says how their lists and maps merge. No I/O.
+//! Each manager owns a set of fields. An apply may not change another manager's field unless it forces, and removes the
+//! fields that it no longer names and nobody else owns. Any other write takes over the fields that it changes.
+//!
+//! Objects are plain JSON, and a [`Schema`] says how their lists and maps merge. It does no I/O.
 
 mod apply;
 mod check;

@@ -1,4 +1,7 @@
 //! A cursor for validation: a value, its path, and the list that its errors go to.
+//!
+//! Stepping into a field moves the value and the path together, so an error always names the field that was checked. A
+//! `need` method reports a missing value, and an `allow` method checks a value only if it is there.
 
 use std::{cell::RefCell, collections::BTreeSet, ops::Deref};
 

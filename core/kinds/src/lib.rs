@@ -1,4 +1,8 @@
-//! What differs from kind to kind: defaults, validation, selectable fields and table columns. No I/O.
+//! What differs from one built-in kind to the next: defaults, validation, selectable fields and table columns.
+//!
+//! The store asks [`rules`] for a resource's [`Rules`], and so needs to know no kind itself. A rule sees one object, and
+//! on an update its earlier state. It does no I/O and looks at no other object, which is admission's job. Its messages
+//! are Kubernetes' own, word for word, because users' tests match on them.
 //!
 //! Every object passed in has been through [`muster_model::schema::conform`], so each value has its field's type.
 

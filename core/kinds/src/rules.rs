@@ -1,3 +1,5 @@
+//! What the store asks of a kind, whether it is built in or custom.
+
 use muster_model::{Name, Time, field::Errors};
 use serde_json::Value;
 

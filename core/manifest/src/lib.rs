@@ -1,7 +1,10 @@
 //! Reads manifests as people save them, and works out what applying them means.
 //!
 //! [`read`] gives files, [`parse`] their objects, [`prepare`] the objects to apply in their order, and
-//! [`Prepared::change`] the write for each. All that is wrong goes into one [`Report`].
+//! [`Prepared::change`] the write for each. Text must mean here what it means to kubectl.
+//!
+//! Nothing here talks to a cluster. All that is wrong goes into one [`Report`], with its file and line, so that a user
+//! can mend everything in one go.
 
 mod check;
 mod documents;

@@ -1,3 +1,5 @@
+//! A field that holds a number or a text, such as `maxSurge: 25%`.
+
 use serde::{Deserialize, Serialize};
 
 use crate::Name;

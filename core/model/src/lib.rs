@@ -1,4 +1,9 @@
-//! What all of Muster agrees on: objects, the field table, selectors, quantities and patches. No I/O.
+//! What all of Muster agrees on: objects, the field table, selectors, quantities and patches. It does no I/O.
+//!
+//! An object is plain JSON and not a Rust struct. The field table in [`schema`] says what Kubernetes' Go types would make
+//! of it, and gives each object one canonical text, so that equal objects are equal byte for byte.
+//!
+//! Much here repeats what a Go library does, quirks included, because a client must not be able to tell the difference.
 
 pub mod cron;
 pub mod field;

@@ -1,4 +1,8 @@
 //! The connection to the store, or to whichever of several stores leads.
+//!
+//! Every service and command reaches the store through a [`Client`]. It connects lazily and again after a break, so
+//! processes may start in any order. It never repeats a write that a store may have received: the caller is told that
+//! the outcome is unknown.
 
 mod dial;
 mod failover;
@@ -17,14 +21,14 @@ use tonic::{
 use self::dial::Target;
 pub use self::failover::Route;
 
-pub type StoreClient = store_client::StoreClient<InterceptedService<Route, Bearer>>;
+pub type StoreClient = store_client::StoreClient<InterceptedService<Route, CallHeaders>>;
 
 /// A lazy connection that is made again whenever it breaks. Clones share it.
 #[derive(Clone)]
 pub struct Client {
     targets: Vec<Target>,
     route: Route,
-    bearer: Bearer,
+    authorization: Option<MetadataValue<Ascii>>,
     fence: Option<Fence>,
 }
 
@@ -49,8 +53,8 @@ impl Client {
     pub fn trusting(addresses: &str, token: &str, ca_pem: &str) -> Result<Self, BadAddress> {
         let targets = Target::parse_all(addresses, ca_pem)?;
         let header = (!token.is_empty()).then(|| format!("Bearer {token}").parse()).transpose();
-        let bearer = Bearer(header.map_err(|_| BadAddress::Token)?);
-        Ok(Self { route: Route::to(&targets), targets, bearer, fence: None })
+        let authorization = header.map_err(|_| BadAddress::Token)?;
+        Ok(Self { route: Route::to(&targets), targets, authorization, fence: None })
     }
 
     pub fn for_cluster(kubeconfig: &Kubeconfig) -> Result<Self, BadAddress> {
@@ -91,9 +95,18 @@ impl Client {
     }
 
     pub fn store(&self) -> StoreClient {
+        self.store_with(None)
+    }
+
+    /// The same, with every call naming the request that it serves, so that the store's log can name it too.
+    pub fn store_for_request(&self, id: MetadataValue<Ascii>) -> StoreClient {
+        self.store_with(Some(id))
+    }
+
+    fn store_with(&self, request_id: Option<MetadataValue<Ascii>>) -> StoreClient {
+        let headers = CallHeaders { authorization: self.authorization.clone(), request_id };
         // A List without a limit is one message, however large.
-        store_client::StoreClient::with_interceptor(self.route.clone(), self.bearer.clone())
-            .max_decoding_message_size(usize::MAX)
+        store_client::StoreClient::with_interceptor(self.route.clone(), headers).max_decoding_message_size(usize::MAX)
     }
 
     /// For the store's other services, such as health. Of several stores, it reaches the first.
@@ -102,13 +115,20 @@ impl Client {
     }
 }
 
+/// The metadata that goes with every call.
 #[derive(Clone)]
-pub struct Bearer(Option<MetadataValue<Ascii>>);
+pub struct CallHeaders {
+    authorization: Option<MetadataValue<Ascii>>,
+    request_id: Option<MetadataValue<Ascii>>,
+}
 
-impl Interceptor for Bearer {
+impl Interceptor for CallHeaders {
     fn call(&mut self, mut request: tonic::Request<()>) -> Result<tonic::Request<()>, tonic::Status> {
-        if let Some(header) = &self.0 {
-            request.metadata_mut().insert("authorization", header.clone());
+        if let Some(authorization) = &self.authorization {
+            request.metadata_mut().insert("authorization", authorization.clone());
+        }
+        if let Some(id) = &self.request_id {
+            request.metadata_mut().insert("muster-request-id", id.clone());
         }
         Ok(request)
     }

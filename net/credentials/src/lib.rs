@@ -1,4 +1,7 @@
-//! A cluster's certificates, token and kubeconfig.
+//! A cluster's certificates, token and kubeconfig, and the files that hold them.
+//!
+//! A file is written whole or not at all, secrets are readable by their owner alone, and a file that Muster did not write
+//! is never replaced.
 
 mod credentials;
 mod files;

@@ -1,4 +1,7 @@
 //! Leader election among the replicas of a service: the I/O around a [`Candidate`].
+//!
+//! Two replicas may both believe that they lead. That is safe, because each write carries the fence of its term, and the
+//! store refuses those of a term that has ended.
 
 mod candidate;
 #[cfg(test)]

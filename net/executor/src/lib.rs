@@ -1,4 +1,7 @@
-//! The I/O around a [`Driver`]. It decides nothing.
+//! Runs a controller against a real store: the I/O around a [`Driver`].
+//!
+//! It feeds the driver the store's changes and the time, and sends the batches that the driver asks for. It must decide
+//! nothing itself, because the simulator runs the same driver without it, and would not test such a decision.
 
 mod batches;
 mod metrics;

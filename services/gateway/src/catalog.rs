@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use muster_client::Client;
+use muster_client::StoreClient;
 use muster_model::{Status, schema};
 use muster_proto::{DiscoverRequest, Resource, Subresource};
 use parking_lot::RwLock;
@@ -111,22 +111,18 @@ pub fn built_in_type(resource: &Resource) -> Option<&'static schema::Type> {
 }
 
 /// The catalog as it was last read. Routing tries that first, and reads it again before it refuses anything.
+#[derive(Default)]
 pub struct CatalogCache {
-    client: Client,
     last: RwLock<Arc<Catalog>>,
 }
 
 impl CatalogCache {
-    pub fn new(client: Client) -> Self {
-        Self { client, last: RwLock::default() }
-    }
-
     pub fn last(&self) -> Arc<Catalog> {
         self.last.read().clone()
     }
 
-    pub async fn refresh(&self) -> Result<Arc<Catalog>, Status> {
-        let discovered = self.client.store().discover(DiscoverRequest::default()).await.map_err(from_store)?;
+    pub async fn refresh(&self, mut store: StoreClient) -> Result<Arc<Catalog>, Status> {
+        let discovered = store.discover(DiscoverRequest::default()).await.map_err(from_store)?;
         let catalog = Arc::new(Catalog::new(discovered.into_inner().resources));
         *self.last.write() = catalog.clone();
         Ok(catalog)

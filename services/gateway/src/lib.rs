@@ -1,14 +1,21 @@
-//! The Kubernetes REST API over HTTPS. Each call becomes a gRPC call to the store, which owns every rule.
+//! The Kubernetes REST API over HTTPS, for kubectl and every other Kubernetes client.
+//!
+//! The gateway only translates: each request becomes gRPC calls to the store, which owns every rule. Start reading at
+//! `pipeline`, which lists the steps that a request takes.
+//!
+//! It keeps no cluster state, so it can be restarted or run several times over. It passes the store's refusals on
+//! unchanged. All that a client can make it hold is bounded by [`Limits`].
 
 mod catalog;
 mod cluster;
 mod limits;
 mod openapi;
+mod pipeline;
 mod reply;
 mod request;
 mod resources;
-mod router;
 mod server;
+mod state;
 
 use std::sync::Arc;
 
@@ -18,7 +25,7 @@ use muster_credentials::Credentials;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
-use crate::router::Gateway;
+use crate::state::Gateway;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -42,8 +49,8 @@ pub async fn serve(
     stop: CancellationToken,
 ) -> Result<(), muster_credentials::Error> {
     let tls = config.credentials.server_config()?;
-    let limits = config.limits;
-    let gateway = Arc::new(Gateway::new(config, client, stop.clone()));
-    server::accept(listener, tls, server::layered(gateway), limits, stop).await;
+    let gateway = Arc::new(Gateway::new(config, client, stop));
+    server::metrics::declare();
+    server::accept(listener, tls, gateway).await;
     Ok(())
 }

@@ -1,4 +1,7 @@
 //! Whether a definition's schemas are structural, and their defaults and rules sound.
+//!
+//! A schema is structural if it gives every field a type outside of `allOf`, `anyOf`, `oneOf` and `not`. Pruning,
+//! defaulting and server-side apply rely on that, and do not check it again.
 
 use std::collections::BTreeSet;
 

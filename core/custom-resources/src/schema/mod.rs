@@ -1,4 +1,8 @@
-//! A structural schema.
+//! A structural schema: the subset of OpenAPI in which a definition describes its objects.
+//!
+//! This file holds the parsed form. An object is pruned and defaulted (`prune`), validated (`validate`), and then put to
+//! the schema's CEL rules (`rules`). Patterns and rules are compiled when they are first used, so that a large definition
+//! is quick to load.
 
 mod embedded;
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The kinds that configure an API server. Muster stores and checks them, and acts on none.
+//! The kinds that configure an API server. This module only defaults and checks them.
 
 pub mod admission;
 pub mod api_service;

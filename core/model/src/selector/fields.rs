@@ -1,3 +1,5 @@
+//! Field selectors, such as `spec.nodeName=node-1`.
+
 use std::str::FromStr;
 
 use super::{SelectorError, check_length};

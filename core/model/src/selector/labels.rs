@@ -1,3 +1,5 @@
+//! Label selectors, and which labels they match.
+
 use std::fmt;
 
 use serde::{Deserialize, Deserializer};

@@ -11,16 +11,10 @@ use tokio::time::timeout;
 use crate::{
     reply::{self, Outcome, Reply, TEXT, errors},
     request::Call,
-    router::Gateway,
+    state::Gateway,
 };
 
 const STORE_PATIENCE: Duration = Duration::from_secs(5);
-
-/// The paths are matched before any decoding, so no other spelling of a guarded path can pass for one.
-pub fn is_public(path: &str) -> bool {
-    let first = path.strip_prefix('/').and_then(|path| path.split('/').next());
-    matches!(first, Some("healthz" | "livez" | "readyz" | "version"))
-}
 
 /// A gateway is alive if it answers, and healthy and ready if the store does too.
 pub async fn probe(gateway: &Gateway, call: &Call, probe: &str, only: &[&str]) -> Outcome {
@@ -33,7 +27,7 @@ pub async fn probe(gateway: &Gateway, call: &Call, probe: &str, only: &[&str]) -
 
     let (mut report, mut passed) = (String::new(), true);
     for check in checks {
-        let is_ok = check == "ping" || store_answers(gateway).await;
+        let is_ok = check == "ping" || store_answers(gateway, call).await;
         let _ = if is_ok { writeln!(report, "[+]{check} ok") } else { writeln!(report, "[-]{check} failed") };
         passed &= is_ok;
     }
@@ -45,9 +39,9 @@ pub async fn probe(gateway: &Gateway, call: &Call, probe: &str, only: &[&str]) -
     Ok(reply::new(code, TEXT, reply::whole(text)))
 }
 
-async fn store_answers(gateway: &Gateway) -> bool {
+async fn store_answers(gateway: &Gateway, call: &Call) -> bool {
     let request = GetRequest { resource: "namespaces".into(), name: "default".into(), ..GetRequest::default() };
-    matches!(timeout(STORE_PATIENCE, gateway.client.store().get(request)).await, Ok(Ok(_)))
+    matches!(timeout(STORE_PATIENCE, gateway.store(call).get(request)).await, Ok(Ok(_)))
 }
 
 /// The Kubernetes release that Muster follows, since charts and clients choose what to send by it.

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use http::{StatusCode, header::ACCEPT};
-use muster_client::Client;
+use muster_client::StoreClient;
 use muster_model::{Json, Status, schema::table};
 use muster_proto::{Encoding, GetRequest, Resource};
 use parking_lot::Mutex;
@@ -28,7 +28,7 @@ pub struct OpenApi {
 
 impl OpenApi {
     /// `path` is what follows `/openapi/v3`.
-    pub async fn serve(&self, client: &Client, catalog: &Catalog, path: &[&str]) -> Outcome {
+    pub async fn serve(&self, mut store: StoreClient, catalog: &Catalog, path: &[&str]) -> Outcome {
         let resources = match path {
             [] => return Ok(reply::object(StatusCode::OK, &index(catalog))),
             ["api", version] => catalog.resources("", version),
@@ -40,7 +40,7 @@ impl OpenApi {
         }
         let mut schemas = Schemas::default();
         for resource in resources.iter().filter(|resource| built_in_type(resource).is_none()) {
-            schemas.define(resource, declared_schema(client, resource).await?);
+            schemas.define(resource, declared_schema(&mut store, resource).await?);
         }
         let build = || Bytes::from(document(&resources, schemas).to_string());
         let text = match resources.iter().all(|resource| built_in_type(resource).is_some()) {
@@ -63,14 +63,14 @@ fn index(catalog: &Catalog) -> Value {
 }
 
 /// The schema that a custom resource's definition gives this version.
-async fn declared_schema(client: &Client, resource: &Resource) -> Result<Value, Status> {
+async fn declared_schema(store: &mut StoreClient, resource: &Resource) -> Result<Value, Status> {
     let request = GetRequest {
         resource: "customresourcedefinitions".into(),
         name: format!("{}.{}", resource.plural, resource.group),
         encoding: Encoding::Bytes.into(),
         ..GetRequest::default()
     };
-    let json = match client.store().get(request).await.map_err(errors::from_store) {
+    let json = match store.get(request).await.map_err(errors::from_store) {
         Ok(response) => response.into_inner().json,
         // It has just been deleted, or the gateway serves this resource itself.
         Err(status) if status.code == 404 => return Ok(Value::Null),

@@ -16,6 +16,7 @@ use muster_model::{
     Status,
     schema::{encode, table},
 };
+use muster_proto::Failure;
 use serde_json::Value;
 pub use warnings::warn;
 
@@ -63,9 +64,42 @@ pub fn in_field_order(object: &Value) -> Vec<u8> {
 }
 
 pub fn failure(status: &Status) -> Reply {
-    let mut reply = object(StatusCode::from_u16(status.code).unwrap_or(StatusCode::BAD_GATEWAY), &status.to_json());
+    failure_as(status, &status.to_json())
+}
+
+/// A write's failure as the store gave it. A webhook chooses its own reason, which need not be one that Muster knows.
+pub fn refusal(failure: Failure) -> Reply {
+    let reason = failure.reason.clone();
+    let status = Status::from(failure);
+    let mut json = status.to_json();
+    if !reason.is_empty() {
+        json["reason"] = reason.into();
+    }
+    failure_as(&status, &json)
+}
+
+fn failure_as(status: &Status, json: &Value) -> Reply {
+    let mut reply = object(StatusCode::from_u16(status.code).unwrap_or(StatusCode::BAD_GATEWAY), json);
     if let Some(seconds) = status.details.as_ref().and_then(|details| details.retry_after_seconds) {
         reply.headers_mut().insert(RETRY_AFTER, seconds.into());
     }
     reply
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_refusal_keeps_its_code_its_message_and_its_reason_or_the_lack_of_one() {
+        for (code, reason) in [(403, ""), (422, ""), (500, ""), (418, "NotToday"), (400, "Forbidden")] {
+            let failure = Failure { code, reason: reason.into(), message: "denied".into(), ..Failure::default() };
+            let reply = refusal(failure);
+            assert_eq!(i32::from(reply.status().as_u16()), code);
+            let body: Value = serde_json::from_slice(&reply.into_body().collect().await.unwrap().to_bytes()).unwrap();
+            assert_eq!(body["code"], code);
+            assert_eq!(body["message"], "denied");
+            assert_eq!(body["reason"].as_str(), (!reason.is_empty()).then_some(reason));
+        }
+    }
 }

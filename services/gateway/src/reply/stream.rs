@@ -9,6 +9,7 @@ use http_body_util::{BodyExt, StreamBody};
 use muster_model::{Reason, Status};
 use tokio::{sync::mpsc, time::timeout};
 use tokio_stream::wrappers::ReceiverStream;
+use tracing::Instrument;
 
 use super::Body;
 use crate::{Limits, limits::Places};
@@ -34,9 +35,10 @@ impl Streamer {
     /// A body of `chunks`. A task of its own draws on them, because nothing polls the body of a client that has
     /// stopped reading: in the end the task drops `chunks`, and with it whatever they hold in the store.
     pub fn body(&self, chunks: impl Stream<Item = Piece> + Send + 'static) -> Body {
-        let (streamer, (sender, receiver)) = (self.clone(), mpsc::channel(3));
+        let streamer = self.clone();
+        let (sender, receiver) = mpsc::channel(3);
         let place_for_error = sender.clone().try_reserve_owned();
-        tokio::spawn(async move {
+        let sending = async move {
             tokio::select! {
                 () = sender.closed() => {}
                 sent = streamer.send_all(chunks, &sender) => {
@@ -46,7 +48,8 @@ impl Streamer {
                     }
                 }
             }
-        });
+        };
+        tokio::spawn(sending.in_current_span());
         StreamBody::new(ReceiverStream::new(receiver).map_ok(Frame::data)).boxed_unsync()
     }
 

@@ -1,32 +1,49 @@
-//! Reading a request: its query, what it accepts, its options and its body.
+//! Reading a request: who sends it, where it leads, its query, what it accepts, its options and its body.
 
 mod accept;
 mod body;
+mod caller;
+mod id;
 pub mod options;
 mod query;
+mod route;
 
 pub use accept::{Accept, View};
 pub use body::{BodyReader, Format};
+pub use caller::{Caller, authenticate};
 use http::{
     HeaderName,
     header::{ACCEPT, CONTENT_TYPE},
     request::Parts,
 };
+pub use id::{AUDIT_ID, RequestId};
 use parking_lot::Mutex;
+use percent_encoding::percent_decode_str;
 pub use query::Query;
+pub use route::Route;
 
-/// All of a request but its body.
+/// An authenticated request, all but its body.
 pub struct Call {
+    pub id: RequestId,
+    pub caller: Caller,
     pub head: Parts,
+    /// The path, with its percent escapes decoded.
+    path: String,
     pub query: Query,
     pub accept: Accept,
     warnings: Mutex<Vec<String>>,
 }
 
 impl Call {
-    pub fn new(head: Parts) -> Self {
+    pub fn parse(id: RequestId, caller: Caller, head: Parts) -> Self {
         let accept = Accept::parse(head.headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok()));
-        Self { query: Query::parse(head.uri.query().unwrap_or_default()), accept, head, warnings: Mutex::default() }
+        let query = Query::parse(head.uri.query().unwrap_or_default());
+        let path = percent_decode_str(head.uri.path()).decode_utf8_lossy().into_owned();
+        Self { id, caller, head, path, query, accept, warnings: Mutex::default() }
+    }
+
+    pub fn segments(&self) -> Vec<&str> {
+        self.path.trim_matches('/').split('/').collect()
     }
 
     /// Adds warnings to the reply, whether the request succeeds or fails.

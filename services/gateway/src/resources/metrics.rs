@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use http::StatusCode;
+use muster_client::StoreClient;
 use muster_controller::{Change, Conditions};
 use muster_model::{
     GroupName, Json, Meta, Status, Time,
@@ -17,7 +18,7 @@ use super::{Target, Verb};
 use crate::{
     reply::{self, Outcome, errors::from_store_read},
     request::{Call, options::ListOptions},
-    router::Gateway,
+    state::Gateway,
 };
 
 pub const GROUP: &str = "metrics.k8s.io";
@@ -38,13 +39,14 @@ pub fn resources() -> [Resource; 2] {
 pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {
     call.accept.choose(|_| false)?;
     let (filter, now) = (Filter::read(call, target)?, Time::wall_clock());
-    let meter = read_meter(gateway, target.namespace).await?;
+    let mut store = gateway.store(call);
+    let meter = read_meter(&mut store, target.namespace).await?;
     let mut items = match target.resource.namespaced {
         true => {
             let wanted = meter.pods().iter().filter(|pod| filter.admits(&pod.metadata));
             wanted.filter_map(|pod| Some(of_pod(pod, meter.usage_of(pod)?, now))).collect()
         }
-        false => of_nodes(&list(gateway, "nodes", "", Form::Object).await?, &filter, &meter, now),
+        false => of_nodes(&list(&mut store, "nodes", "", Form::Object).await?, &filter, &meter, now),
     };
     let (mut answer, kind) = match target.verb {
         Verb::List => (json!({"metadata": {}, "items": items}), format!("{}List", target.kind)),
@@ -88,23 +90,23 @@ impl Filter {
 }
 
 /// Selectors cannot narrow what is read, since a Pod's share of a load depends on the others.
-async fn read_meter(gateway: &Gateway, namespace: &str) -> Result<Meter, Status> {
+async fn read_meter(store: &mut StoreClient, namespace: &str) -> Result<Meter, Status> {
     let mut meter = Meter::default();
-    for change in list(gateway, Rules::RESOURCE, "", Form::Object).await? {
+    for change in list(store, Rules::RESOURCE, "", Form::Object).await? {
         meter.rules.observe(&change);
     }
     for resource in Meter::OWNERS {
-        for change in list(gateway, resource, namespace, Form::Metadata).await? {
+        for change in list(store, resource, namespace, Form::Metadata).await? {
             meter.observe_owner(&change);
         }
     }
-    for change in list(gateway, "pods", namespace, Form::Object).await? {
+    for change in list(store, "pods", namespace, Form::Object).await? {
         meter.observe_pod(&change);
     }
     Ok(meter)
 }
 
-async fn list(gateway: &Gateway, resource: &str, namespace: &str, form: Form) -> Result<Vec<Change>, Status> {
+async fn list(store: &mut StoreClient, resource: &str, namespace: &str, form: Form) -> Result<Vec<Change>, Status> {
     const PAGE: i64 = 500;
     #[derive(Deserialize)]
     struct Object {
@@ -116,7 +118,7 @@ async fn list(gateway: &Gateway, resource: &str, namespace: &str, form: Form) ->
         ListRequest { resource, namespace, encoding, form: form.into(), limit: PAGE, ..ListRequest::default() };
     let mut changes = Vec::new();
     loop {
-        let page = gateway.client.store().list(request.clone()).await.map_err(from_store_read)?.into_inner();
+        let page = store.list(request.clone()).await.map_err(from_store_read)?.into_inner();
         for item in page.items {
             let Object { metadata } = serde_json::from_slice(&item.json).map_err(Status::internal)?;
             changes.push(Change::new(metadata.uid, Some(item.json)));

@@ -15,13 +15,13 @@ use crate::{
         errors::{from_store, from_store_read},
     },
     request::{Call, View, options::ListOptions},
-    router::Gateway,
+    state::Gateway,
 };
 
 pub async fn get(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {
     let view = call.accept.choose(|view| matches!(view, View::Table { .. } | View::Metadata))?;
     let form = envelope::form(view, call)?;
-    let found = fetch(gateway, target, target.subresource, form, call.query.text("resourceVersion")).await?;
+    let found = fetch(gateway, call, target, target.subresource, form, call.query.text("resourceVersion")).await?;
     let View::Table { api_version } = view else { return Ok(reply::json(StatusCode::OK, &found.json)) };
     let mut table = Vec::new();
     envelope::one_row(api_version, found.revision, Some(&found.columns), &found.json, &mut table);
@@ -30,6 +30,7 @@ pub async fn get(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome
 
 pub async fn fetch(
     gateway: &Gateway,
+    call: &Call,
     target: &Target<'_>,
     subresource: &str,
     form: Form,
@@ -44,7 +45,7 @@ pub async fn fetch(
         encoding: Encoding::Bytes.into(),
         form: form.into(),
     };
-    Ok(gateway.client.store().get(request).await.map_err(from_store_read)?.into_inner())
+    Ok(gateway.store(call).get(request).await.map_err(from_store_read)?.into_inner())
 }
 
 pub async fn list(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {
@@ -62,17 +63,20 @@ pub async fn list(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcom
         encoding: Encoding::Bytes.into(),
         form: envelope::form(view, call)?.into(),
     };
-    let mut parts = gateway.stream_client.store().stream_list(request).await.map_err(from_store_read)?.into_inner();
+    let mut parts = gateway.store_for_streams(call).stream_list(request).await.map_err(from_store_read)?.into_inner();
     let first =
         parts.message().await.map_err(from_store_read)?.ok_or_else(|| Status::internal("the list is missing"))?;
     let Some(second) = parts.message().await.map_err(from_store_read)? else {
         return Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(view, &first))));
     };
 
-    let (place, mut opening) = (gateway.long_lists.take()?, Vec::new());
+    let place = gateway.long_lists.take()?;
+    let mut opening = Vec::new();
     let mut writer = ListWriter::begin(view, &first, &mut opening);
     let items = stream::iter([Ok(first), Ok(second)]).chain(parts).map_err(from_store).map_ok(move |part| {
-        let (_held, mut out) = (&place, Vec::new());
+        // The closure owns the place, and so holds it until the list has been sent.
+        let _held = &place;
+        let mut out = Vec::new();
         writer.items(&part.items, &mut out);
         out.into()
     });

@@ -14,8 +14,8 @@ use super::Target;
 use crate::{
     catalog::{api_version, built_in_type},
     reply::{self, Outcome, errors},
-    request::Call,
-    router::Gateway,
+    request::{Call, Caller},
+    state::Gateway,
 };
 
 const IMPERSONATE_USER: HeaderName = HeaderName::from_static("impersonate-user");
@@ -25,10 +25,12 @@ pub async fn answer(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
     let mut review = decode(target, &gateway.bodies.to_json(call, body, target.kind).await?)?;
     let spec = &review["spec"];
     let status = match target.kind {
-        "SelfSubjectReview" => json!({"userInfo": admin()}),
+        "SelfSubjectReview" => json!({"userInfo": call.caller.user_info()}),
         "TokenReview" => match spec["token"].str() {
             "" => return Err(Status::bad_request("token is required for TokenReview in authentication")),
-            token if gateway.credentials.accepts(token.as_bytes()) => json!({"authenticated": true, "user": admin()}),
+            token if gateway.credentials.accepts(token.as_bytes()) => {
+                json!({"authenticated": true, "user": Caller::Admin.user_info()})
+            }
             _ => json!({"user": {}, "error": "invalid bearer token"}),
         },
         "SelfSubjectRulesReview" if spec["namespace"].str().is_empty() => {
@@ -48,10 +50,6 @@ pub async fn answer(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
         || !call.header(IMPERSONATE_USER).is_empty();
     call.warn(is_about_another.then(|| NO_RBAC.to_owned()));
     Ok(reply::object(StatusCode::CREATED, &review))
-}
-
-fn admin() -> Value {
-    json!({"username": "admin", "groups": ["system:masters", "system:authenticated"]})
 }
 
 fn decode(target: &Target, json: &[u8]) -> Result<Value, Status> {

@@ -75,7 +75,8 @@ impl<'a> Target<'a> {
             None => return Err(no_such_path()),
         };
 
-        let (is_collection, spans_namespaces) = (name.is_empty(), resource.namespaced && namespace.is_empty());
+        let is_collection = name.is_empty();
+        let spans_namespaces = resource.namespaced && namespace.is_empty();
         let verb = match call.head.method {
             Method::GET if is_watch_path || (is_collection && call.query.is_on("watch")) => Verb::Watch,
             Method::GET if is_collection => Verb::List,
@@ -115,6 +116,7 @@ mod tests {
     use muster_proto::Subresource;
 
     use super::*;
+    use crate::request::{Caller, RequestId};
 
     fn catalog() -> Catalog {
         let words = |text: &str| text.split(' ').map(String::from).collect::<Vec<_>>();
@@ -161,7 +163,7 @@ mod tests {
         ] {
             let (method, uri) = line.split_once(' ').unwrap();
             let request = http::Request::builder().method(method).uri(format!("/{uri}")).body(()).unwrap();
-            let call = Call::new(request.into_parts().0);
+            let call = Call::parse(RequestId::of(request.headers()), Caller::Admin, request.into_parts().0);
             let path: Vec<_> = call.head.uri.path().split('/').skip(1).collect();
             let found = match Target::find(&catalog, &call, ("", "v1"), &path) {
                 Ok(it) => {

@@ -25,7 +25,7 @@ use crate::{
         Call, Format, View,
         options::{self, DeleteOptions, ListOptions},
     },
-    router::Gateway,
+    state::Gateway,
 };
 
 const PATCH_TYPES: [(&str, PatchType); 4] = [
@@ -131,7 +131,7 @@ pub async fn delete_collection(gateway: &Gateway, call: &Call, target: &Target<'
         label_selector: options.label_selector,
         field_selector: options.field_selector,
     };
-    let deleted = gateway.client.store().delete_collection(request).await.map_err(from_store)?.into_inner();
+    let deleted = gateway.store(call).delete_collection(request).await.map_err(from_store)?.into_inner();
     Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(View::Plain, &deleted))))
 }
 
@@ -167,7 +167,7 @@ fn created_or_ok(effect: Effect) -> StatusCode {
 async fn commit(gateway: &Gateway, call: &Call, request: Request, code: impl Fn(Effect) -> StatusCode) -> Outcome {
     let view = call.accept.choose(|view| view == View::Metadata)?;
     let writes = vec![Write { request: Some(request), ..Write::default() }];
-    let batch = gateway.client.store().batch(BatchRequest { writes, ..BatchRequest::default() }).await;
+    let batch = gateway.store(call).batch(BatchRequest { writes, ..BatchRequest::default() }).await;
     match batch.map_err(from_store)?.into_inner().results.pop().and_then(|result| result.outcome) {
         Some(Written::Done(done)) => {
             let metadata = (view == View::Metadata).then(|| metadata_of(&done.json)).flatten();
@@ -177,7 +177,7 @@ async fn commit(gateway: &Gateway, call: &Call, request: Request, code: impl Fn(
         }
         Some(Written::Failed(mut failure)) => {
             call.warn(std::mem::take(&mut failure.warnings));
-            Err(failure.into())
+            Ok(reply::refusal(failure))
         }
         None => Err(Status::internal("the store gave no result for the write")),
     }

@@ -1,6 +1,8 @@
 //! Accepts connections and speaks TLS and HTTP on them.
 
 use std::{
+    convert::Infallible,
+    error::Error,
     io,
     pin::pin,
     sync::{
@@ -14,11 +16,11 @@ use http::Request;
 use hyper::{
     body::Incoming,
     server::conn::{http1, http2},
+    service::service_fn,
 };
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::graceful::GracefulConnection,
-    service::TowerToHyperService,
 };
 use muster_listener::{Connection, Listener, Port};
 use rustls::ServerConfig;
@@ -30,10 +32,8 @@ use tokio::{
 };
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 use tokio_util::sync::CancellationToken;
-use tower::{BoxError, ServiceExt};
 
-use super::layers::Layered;
-use crate::{Limits, MAX_HEADER_BYTES};
+use crate::{MAX_HEADER_BYTES, pipeline, state::Gateway};
 
 /// How long requests in flight get to finish once the gateway is told to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
@@ -48,23 +48,20 @@ const CANCELLED_REQUESTS: usize = 4 * STREAMS_PER_CONNECTION as usize;
 const TLS_HANDSHAKE: u8 = 0x16;
 const NOT_HTTPS: &[u8] = b"HTTP/1.0 400 Bad Request\r\n\r\nClient sent an HTTP request to an HTTPS server.\n";
 
+type BoxError = Box<dyn Error + Send + Sync>;
+
 struct Server {
     tls: TlsAcceptor,
-    service: Layered,
+    gateway: Arc<Gateway>,
     patience: Duration,
     stop: CancellationToken,
 }
 
-pub async fn accept(
-    listener: TcpListener,
-    mut tls: ServerConfig,
-    service: Layered,
-    limits: Limits,
-    stop: CancellationToken,
-) {
+pub async fn accept(listener: TcpListener, mut tls: ServerConfig, gateway: Arc<Gateway>) {
     tls.alpn_protocols = vec![HTTP2.to_vec(), b"http/1.1".to_vec()];
-    let (tls, patience) = (Arc::new(tls).into(), limits.patience);
-    let server = Arc::new(Server { tls, service, patience, stop });
+    let limits = gateway.limits;
+    let stop = gateway.stop.clone();
+    let server = Arc::new(Server { tls: Arc::new(tls).into(), gateway, patience: limits.patience, stop });
     let mut listener = Listener::new(listener, Port::Gateway, limits.connections);
     let mut connections = JoinSet::new();
 
@@ -90,15 +87,13 @@ impl Server {
         let handshake = self.stop.run_until_cancelled(timeout(self.patience, self.handshake(socket)));
         let Some(stream) = handshake.await.transpose()?.transpose()? else { return Ok(()) };
 
-        let has_asked = Arc::new(AtomicBool::new(false));
-        let service = TowerToHyperService::new(self.service.clone().map_request({
-            let has_asked = has_asked.clone();
-            move |mut request: Request<Incoming>| {
-                has_asked.store(true, Ordering::Relaxed);
-                request.extensions_mut().insert(peer.clone());
-                request
-            }
-        }));
+        let has_asked = AtomicBool::new(false);
+        let service = service_fn(|request: Request<Incoming>| {
+            has_asked.store(true, Ordering::Relaxed);
+            // The future is large, and hyper would copy it into each stream's task.
+            let reply = Box::pin(pipeline::answer(self.gateway.clone(), peer.clone(), request));
+            async { Ok::<_, Infallible>(reply.await) }
+        });
         if stream.get_ref().1.alpn_protocol() == Some(HTTP2) {
             // A peer that stalls in the middle of a frame cannot answer pings either.
             let connection = http2::Builder::new(TokioExecutor::new())

@@ -1,11 +1,9 @@
 //! The gateway's Prometheus metrics.
 
-use std::{sync::LazyLock, time::Instant};
+use std::{sync::LazyLock, time::Duration};
 
-use http::Method;
+use http::{Method, StatusCode};
 use muster_metrics::{HistogramVec, IntCounterVec, counters, timings};
-
-use crate::reply::Reply;
 
 /// A client can make up methods, and each would be a new series.
 const METHODS: [&str; 6] = ["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"];
@@ -21,12 +19,8 @@ pub fn declare() {
     SECONDS.with_label_values(&["GET"]);
 }
 
-/// Starts the clock, and gives what to call with the reply.
-pub fn begin(method: &Method) -> impl FnOnce(&Reply) + use<> {
+pub fn record(method: &Method, code: StatusCode, took: Duration) {
     let method = METHODS.into_iter().find(|known| method == known).unwrap_or("other");
-    let began = Instant::now();
-    move |reply| {
-        REQUESTS.with_label_values(&[method, reply.status().as_str()]).inc();
-        SECONDS.with_label_values(&[method]).observe(began.elapsed().as_secs_f64());
-    }
+    REQUESTS.with_label_values(&[method, code.as_str()]).inc();
+    SECONDS.with_label_values(&[method]).observe(took.as_secs_f64());
 }

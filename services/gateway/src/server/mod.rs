@@ -1,9 +1,6 @@
-//! From a socket to the router: TLS, HTTP, and the layers that every request passes.
+//! From a socket to the pipeline: TLS and HTTP, and the count of what was answered.
 
 mod connection;
-mod layers;
-mod metrics;
-mod token;
+pub mod metrics;
 
 pub use connection::accept;
-pub use layers::layered;

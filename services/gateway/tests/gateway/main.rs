@@ -9,5 +9,6 @@ mod limits;
 mod metrics;
 mod pods;
 mod reading;
+mod request_id;
 mod watching;
 mod writing;

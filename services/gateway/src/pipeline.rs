@@ -1,0 +1,101 @@
+//! The steps that every request takes, in order:
+//!
+//! ```text
+//! TLS > identify > authenticate > limit > parse the request > translate
+//! ```
+//!
+//! TLS is in `server`. Each later step takes the typed result of the one before, so none can be left out: there is no
+//! [`Call`] without a [`Caller`], and nothing reaches the store without a [`Call`].
+
+use std::{sync::Arc, time::Duration};
+
+use http::Request;
+use hyper::body::Incoming;
+use muster_listener::Peer;
+use muster_model::quote;
+use tokio::time::{Instant, timeout};
+use tracing::Instrument;
+
+use crate::{
+    cluster::{discovery, health},
+    openapi,
+    reply::{self, Outcome, Reply, errors, style},
+    request::{AUDIT_ID, Call, Caller, RequestId, Route, authenticate},
+    resources::{self, Target},
+    server::metrics,
+    state::Gateway,
+};
+
+/// Gives the request its ID and its span, and accounts for whatever answer it gets.
+pub async fn answer(gateway: Arc<Gateway>, peer: Peer, request: Request<Incoming>) -> Reply {
+    let began = Instant::now();
+    let id = RequestId::of(request.headers());
+    let method = request.method().clone();
+    let span = tracing::debug_span!("request", %id, %method, uri = %quote(&request.uri().to_string()));
+
+    let outcome = run_steps(&gateway, &peer, id.clone(), request).instrument(span.clone()).await;
+    let mut reply = outcome.unwrap_or_else(|status| reply::failure(&status));
+    reply.headers_mut().insert(AUDIT_ID, id.to_header());
+
+    let took = began.elapsed();
+    metrics::record(&method, reply.status(), took);
+    tracing::debug!(parent: &span, code = reply.status().as_u16(), ?took, "answered");
+    reply
+}
+
+async fn run_steps(gateway: &Gateway, peer: &Peer, id: RequestId, request: Request<Incoming>) -> Outcome {
+    let (head, body) = request.into_parts();
+    let caller = authenticate(&gateway.credentials, &head, peer)?;
+    let _place = match caller {
+        // A probe must get through to a gateway that is merely busy.
+        Caller::Anonymous => None,
+        Caller::Admin => Some(gateway.requests.take()?),
+    };
+    let call = Call::parse(id, caller, head);
+    within(Some(gateway.limits.request_time), async {
+        let outcome = async { within(call.query.timeout()?, translate(gateway, &call, body)).await }.await;
+        Ok(present(&call, outcome).await)
+    })
+    .await
+}
+
+/// Answers from the store, or from what the gateway knows itself.
+async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
+    let segments = call.segments();
+    match Route::parse(&call.head.method, &segments)? {
+        Route::Objects { group_version, path } => {
+            // Even a request that is refused has its body read, so that its sender gets to see the refusal.
+            let body = gateway.bodies.read(body).await?;
+            let known = gateway.catalog.last();
+            if let Ok(target) = Target::find(&known, call, group_version, path) {
+                return resources::serve(gateway, call, &target, &body).await;
+            }
+            // The resource may have been defined since the catalog was last read.
+            let fresh = gateway.catalog.refresh(gateway.store(call)).await?;
+            let target = Target::find(&fresh, call, group_version, path)?;
+            resources::serve(gateway, call, &target, &body).await
+        }
+        Route::Probe { probe, check } => health::probe(gateway, call, probe, check).await,
+        Route::Version => Ok(health::version()),
+        Route::OpenApiV2 => Ok(openapi::empty_v2(call)),
+        Route::OpenApiV3 { path } => {
+            let catalog = gateway.catalog.refresh(gateway.store(call)).await?;
+            gateway.openapi.serve(gateway.store(call), &catalog, path).await
+        }
+        Route::Discovery => {
+            let catalog = gateway.catalog.refresh(gateway.store(call)).await?;
+            discovery::serve(&catalog, call, &segments)
+        }
+    }
+}
+
+/// Adds the call's warnings to its reply or its failure, and writes that in the style that the client asked for.
+async fn present(call: &Call, outcome: Outcome) -> Reply {
+    let reply = outcome.unwrap_or_else(|status| reply::failure(&status));
+    style::apply(call, reply::warn(reply, &call.take_warnings())).await
+}
+
+async fn within(limit: Option<Duration>, work: impl Future<Output = Outcome>) -> Outcome {
+    let Some(limit) = limit else { return work.await };
+    timeout(limit, work).await.unwrap_or_else(|_| Err(errors::timed_out()))
+}
