@@ -5,6 +5,7 @@
 //! way for the new one. A connection that has shown it is never closed to make room.
 
 mod connection;
+mod http;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 

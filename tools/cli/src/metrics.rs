@@ -1,39 +1,34 @@
 //! Serves the process's Prometheus metrics over HTTP.
 
-use std::{convert::Infallible, time::Duration};
+use std::time::Duration;
 
-use hyper::{
-    Request, Response, StatusCode,
-    body::Incoming,
-    header::{CONTENT_TYPE, HeaderValue},
-    server::conn::http1,
-    service::service_fn,
+use axum::{
+    Router,
+    http::{
+        StatusCode,
+        header::{CONNECTION, CONTENT_TYPE},
+    },
+    response::{IntoResponse, Response},
+    routing::get,
 };
-use hyper_util::rt::TokioIo;
 use muster_listener::{Listener, Port};
-use tokio::{net::TcpListener, time::timeout};
+use tokio::net::TcpListener;
 
 pub const PATH: &str = "/metrics";
 const SCRAPES_AT_ONCE: usize = 64;
-const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a connection may go without a whole request.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub async fn serve(listener: TcpListener) {
-    let mut listener = Listener::new(listener, Port::Metrics, SCRAPES_AT_ONCE);
-    loop {
-        let socket = listener.accept().await;
-        let scrape = http1::Builder::new().keep_alive(false).serve_connection(TokioIo::new(socket), service_fn(answer));
-        tokio::spawn(timeout(SCRAPE_TIMEOUT, scrape));
-    }
+    let not_found = async || (StatusCode::NOT_FOUND, format!("the metrics are at {PATH}\n"));
+    let routes = Router::new().route(PATH, get(scrape)).fallback(not_found);
+    Listener::new(listener, Port::Metrics, SCRAPES_AT_ONCE).serve_http(routes, PATIENCE).await;
 }
 
-async fn answer(request: Request<Incoming>) -> Result<Response<String>, Infallible> {
-    let (status, text) = match (request.uri().path() == PATH).then(muster_metrics::render) {
-        Some(Ok(text)) => (StatusCode::OK, text),
-        Some(Err(error)) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")),
-        None => (StatusCode::NOT_FOUND, format!("the metrics are at {PATH}\n")),
-    };
-    let mut response = Response::new(text);
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(muster_metrics::TEXT_FORMAT));
-    Ok(response)
+/// The connection is closed at once, since the next scrape usually comes later than [`PATIENCE`] allows.
+async fn scrape() -> Response {
+    match muster_metrics::render() {
+        Ok(text) => ([(CONTENT_TYPE, muster_metrics::TEXT_FORMAT), (CONNECTION, "close")], text).into_response(),
+        Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{error}\n")).into_response(),
+    }
 }

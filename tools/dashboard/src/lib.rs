@@ -8,13 +8,9 @@ mod mirror;
 mod server;
 mod view;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use muster_client::Client;
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
-
-pub use crate::server::link_token;
+pub use crate::server::{link_token, serve};
 
 #[derive(Clone)]
 pub struct Config {
@@ -28,9 +24,4 @@ impl Config {
     pub fn new(token: &str) -> Self {
         Self { token: token.to_owned(), linger: Duration::from_secs(10) }
     }
-}
-
-/// Serves plain HTTP until `stop` is cancelled.
-pub async fn serve(config: Config, listener: TcpListener, client: Client, stop: CancellationToken) {
-    server::accept(listener, Arc::new(server::Router::new(config, client, stop.clone())), stop).await;
 }

@@ -1,15 +1,12 @@
-//! Replies, each with the headers that confine the page.
+//! Replies, and the headers that confine the page.
 
-use std::convert::Infallible;
-
-use bytes::Bytes;
-use http::{HeaderValue, Response, StatusCode};
-use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
+use axum::{
+    body::Body,
+    response::{IntoResponse, Response},
+};
+use http::{StatusCode, header::CONTENT_TYPE};
 use muster_model::Status;
 use serde_json::json;
-
-pub type Body = UnsyncBoxBody<Bytes, Infallible>;
-pub type Reply = Response<Body>;
 
 /// With Trusted Types required and no policy allowed, the browser itself refuses to turn a string into markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -25,24 +22,30 @@ const HEADERS: [(&str, &str); 6] = [
     ("x-frame-options", "DENY"),
 ];
 
-pub fn of(content_type: &'static str, body: Body) -> Reply {
-    let mut reply = Response::new(body);
-    for (name, value) in HEADERS.into_iter().chain([("content-type", content_type)]) {
-        reply.headers_mut().insert(name, HeaderValue::from_static(value));
+pub async fn confine(reply: Response) -> impl IntoResponse {
+    (HEADERS, reply)
+}
+
+pub fn of(content_type: &'static str, body: impl Into<Body>) -> Response {
+    ([(CONTENT_TYPE, content_type)], body.into()).into_response()
+}
+
+pub fn message(text: &str) -> Response {
+    of("application/json", json!({"message": text}).to_string())
+}
+
+/// A failure, which the page shows by its message.
+pub struct Refusal(Status);
+
+impl From<Status> for Refusal {
+    fn from(status: Status) -> Self {
+        Self(status)
     }
-    reply
 }
 
-pub fn whole(content_type: &'static str, body: impl Into<Bytes>) -> Reply {
-    of(content_type, Full::new(body.into()).boxed_unsync())
-}
-
-pub fn message(text: &str) -> Reply {
-    whole("application/json", json!({"message": text}).to_string())
-}
-
-pub fn failure(status: &Status) -> Reply {
-    let mut reply = message(&status.message);
-    *reply.status_mut() = StatusCode::from_u16(status.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    reply
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        let code = StatusCode::from_u16(self.0.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        (code, message(&self.0.message)).into_response()
+    }
 }

@@ -2,11 +2,10 @@
 //!
 //! Each line is a whole view, made only when the viewer has room for it, so a slow one skips states and holds up nobody.
 
-use std::{sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc, time::Duration};
 
+use axum::{body::Body, response::Response};
 use bytes::Bytes;
-use http_body_util::{BodyExt, StreamBody};
-use hyper::body::Frame;
 use muster_model::Time;
 use serde_json::json;
 use tokio::{
@@ -16,7 +15,7 @@ use tokio::{
 };
 use tokio_stream::{StreamExt, wrappers::ReceiverStream};
 
-use super::reply::{self, Reply};
+use super::reply;
 use crate::{
     mirror::{Seen, Viewer},
     view::{self, Query},
@@ -27,7 +26,7 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// The rest after a view, as a multiple of the time that it took, so that a viewer leaves the CPU to the cluster.
 const REST: u32 = 4;
 
-pub fn views(mut viewer: Viewer, query: Query) -> Reply {
+pub fn views(mut viewer: Viewer, query: Query) -> Response {
     let (lines, receiver) = mpsc::channel(1);
     tokio::spawn(async move {
         tokio::select! {
@@ -37,15 +36,17 @@ pub fn views(mut viewer: Viewer, query: Query) -> Reply {
         drop(lines);
         viewer.leave().await;
     });
-    let frames = ReceiverStream::new(receiver).map(|line| Ok(Frame::data(line)));
-    reply::of("application/x-ndjson", StreamBody::new(frames).boxed_unsync())
+    let chunks = ReceiverStream::new(receiver).map(Ok::<_, Infallible>);
+    reply::of("application/x-ndjson", Body::from_stream(chunks))
 }
 
 async fn send_views(viewer: &mut Viewer, query: Arc<Query>, lines: &mpsc::Sender<Bytes>) -> Option<()> {
     let mut sent = Bytes::new();
     loop {
         let room = lines.reserve().await.ok()?;
-        let (seen, query, began) = (viewer.seen.borrow_and_update().clone(), query.clone(), Instant::now());
+        let began = Instant::now();
+        let seen = viewer.seen.borrow_and_update().clone();
+        let query = query.clone();
         let line = spawn_blocking(move || line_of(&seen, &query)).await.ok()?;
         room.send(if line == sent { "\n".into() } else { line.clone() });
         sent = line;
