@@ -22,7 +22,7 @@ async fn every_reply_has_an_id_which_the_client_may_choose() {
     assert_ne!(served, refused);
     assert_eq!(id_of(gateway.request("GET", MAPS).header("audit-id", "my\tid 1")).await, "my\tid 1");
     for unusable in [String::new(), "x".repeat(129), "é".to_owned()] {
-        assert_eq!(id_of(gateway.request("GET", MAPS).header("audit-id", unusable)).await.len(), 36);
+        assert_eq!(id_of(gateway.request("GET", MAPS).header("audit-id", unusable.as_bytes())).await.len(), 36);
     }
 }
 
