@@ -114,16 +114,13 @@ fn warn_of_unknown_functions(configuration: &Value) -> Vec<String> {
 }
 
 /// An expression that is `stored` already is spared, so that its configuration can still be updated.
-fn compile_conditions(conditions: Field, stored: &BTreeSet<&str>) {
-    for condition in conditions.each() {
-        let expression = condition.at("expression");
-        let source = expression.str().trim();
-        if source.is_empty() || stored.contains(expression.str()) {
-            continue;
-        }
-        if let Some(why) = MatchCondition::compile(source).compile_error() {
-            expression.invalid_as(source, why);
-        }
+fn compile_condition(expression: Field, stored: &BTreeSet<&str>) {
+    if stored.contains(expression.str()) {
+        return;
+    }
+    let source = expression.str().trim();
+    if let Some(why) = MatchCondition::compile(source).compile_error() {
+        expression.invalid_as(source, why);
     }
 }
 
@@ -146,8 +143,9 @@ fn validate_webhooks(webhooks: Field, old: Option<&Value>) {
         selector::validate(webhook.at("objectSelector"));
         webhook.at("reinvocationPolicy").allow_one_of(&["IfNeeded", "Never"]);
         validate_client(webhook.at("clientConfig"));
-        validate_conditions(webhook.at("matchConditions"));
-        compile_conditions(webhook.at("matchConditions"), &stored_expressions);
+        validate_conditions(webhook.at("matchConditions"), |expression| {
+            compile_condition(expression, &stored_expressions)
+        });
         validate_review_versions(webhook.at("admissionReviewVersions"));
         if !webhook.at("name").is_empty() {
             webhook.at("name").unique(&mut seen);
@@ -247,12 +245,14 @@ fn validate_rule(rule: Field) {
     rule.at("scope").allow_one_of(&["*", "Cluster", "Namespaced"]);
 }
 
-fn validate_conditions(conditions: Field) {
+fn validate_conditions(conditions: Field, compile: impl Fn(Field)) {
     conditions.max_items(64);
     let mut seen = BTreeSet::new();
     for condition in conditions.each() {
         if condition["expression"].str().trim().is_empty() {
             condition.at("expression").required("");
+        } else {
+            compile(condition.at("expression"));
         }
         condition.at("name").need_syntax(names::qualified_name);
         condition.at("name").unique(&mut seen);
@@ -277,7 +277,8 @@ fn validate_policy(spec: Field) {
         validate_matching(matching);
         matching.at("resourceRules").need();
     }
-    validate_conditions(spec.at("matchConditions"));
+    // Policies are not enforced, so their expressions are not compiled.
+    validate_conditions(spec.at("matchConditions"), |_| {});
     for variable in spec.at("variables").each() {
         variable.at("name").need_because("name is not specified");
         variable.at("expression").need_because("expression is not specified");

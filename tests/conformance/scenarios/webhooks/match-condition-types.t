@@ -16,7 +16,7 @@ $ kubectl create --dry-run=server -f - 2>&1 <<EOF || true
 >   - {name: blank, expression: " "}
 >   - {name: fine, expression: "authorizer.requestResource.check('get').allowed() && oldObject == null"}
 > EOF
-  The MutatingWebhookConfiguration "typed" is invalid: 
+  The MutatingWebhookConfiguration "typed" is invalid:
   * webhooks[0].matchConditions[0].expression: Invalid value: "object.spec.on": must evaluate to bool but got dyn
   * webhooks[0].matchConditions[1].expression: Invalid value: "request.userInfo.groups": must evaluate to bool but got list(string)
   * webhooks[0].matchConditions[2].expression: Invalid value: "request.uid == ''": compilation failed: ERROR: <input>:1:8: undefined field 'uid'
