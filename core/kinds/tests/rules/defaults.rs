@@ -74,15 +74,28 @@ fn a_service_keeps_what_was_allocated_until_its_type_has_no_use_for_it() {
 #[test]
 fn what_muster_does_not_enforce_draws_a_warning_once() {
     let secured = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
-    for (kind, patch) in [
-        ("Namespace", secured),
-        ("MutatingWebhookConfiguration", json!({})),
-        ("ValidatingWebhookConfiguration", json!({})),
-        ("ValidatingAdmissionPolicy", json!({})),
-        ("APIService", json!({})),
-    ] {
+    for (kind, patch) in [("Namespace", secured), ("ValidatingAdmissionPolicy", json!({})), ("APIService", json!({}))] {
         let first = write(&sample(kind, &patch), None);
         assert!(matches!(&first.warnings[..], [only] if only.starts_with("Muster stores")), "{kind}");
         assert_eq!(write(&first.object, Some(&first.object)).warnings, [""; 0], "{kind}");
     }
+}
+
+#[test]
+fn a_match_condition_is_compiled_unless_it_is_stored_already() {
+    let with_condition = |expression: &str| {
+        let mut configuration = created("ValidatingWebhookConfiguration", &json!({}));
+        configuration["webhooks"][0]["matchConditions"] = json!([{"name": "only", "expression": expression}]);
+        configuration
+    };
+    let sound = write(&with_condition("oldObject == null"), None);
+    assert_eq!((sound.errors, sound.warnings), (vec![], vec![]));
+
+    let broken = with_condition("1 +* 2");
+    assert!(write(&broken, Some(&sound.object)).errors[0].contains("compilation failed"));
+    assert_eq!(write(&broken, Some(&broken)).errors, [""; 0]);
+
+    let unsupported = write(&with_condition("isSemver('1.0.0')"), None);
+    assert_eq!(unsupported.errors, [""; 0]);
+    assert!(unsupported.warnings[0].ends_with("it lacks the function isSemver"));
 }
