@@ -25,3 +25,6 @@ pub const MAX_REQUEST_BYTES: usize = 8 << 20;
 
 /// Batches stop growing here, which with one more object stays under gRPC's usual 4 MiB.
 pub const MESSAGE_BYTES: usize = 1 << 20;
+
+/// The header that carries a request's ID from the gateway to the store.
+pub const REQUEST_ID: &str = "muster-request-id";

@@ -24,3 +24,4 @@ mod snapshot;
 mod tls;
 mod up;
 mod users_files;
+mod webhooks;

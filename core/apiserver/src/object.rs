@@ -9,7 +9,7 @@ use bytes::Bytes;
 use memchr::memmem::Finder;
 use muster_kinds::Rules;
 use muster_model::{
-    Labels, Meta, Name, Revision,
+    Labels, Meta, Name, Revision, Status,
     schema::{Paths, first_value},
 };
 use serde::Deserialize;
@@ -31,6 +31,8 @@ pub struct Object {
     pub json: Bytes,
     /// The values of a built-in kind's selectable fields, in the order of [`Rules::selectable_fields`].
     pub fields: Box<[Name]>,
+    /// Whether this is what a conversion webhook made of a stored object, which is shown just as it is.
+    pub is_converted: bool,
 }
 
 impl Object {
@@ -41,7 +43,8 @@ impl Object {
 
     /// An object from its stored, well-formed text. The values of its selectable fields must lie within `indexed`.
     pub fn load(json: Bytes, indexed: &Paths, rules: Option<&dyn Rules>) -> serde_json::Result<Self> {
-        let value = if rules.is_some() { excerpt(&json, indexed) } else { Value::Null };
+        let value =
+            if rules.is_some() { excerpt(&json, indexed).map_err(serde::de::Error::custom)? } else { Value::Null };
         Ok(Self::indexed(meta_of(&json)?, &value, json, rules))
     }
 
@@ -49,7 +52,7 @@ impl Object {
         let fields = rules
             .map(|rules| rules.selectable_fields().iter().map(|field| rules.selectable_value(value, field)).collect());
         let (key, meta) = (key_of(&meta.namespace, &meta.name), Meta { annotations: Labels::default(), ..meta });
-        Self { key, meta, json, fields: fields.unwrap_or_default() }
+        Self { key, meta, json, fields: fields.unwrap_or_default(), is_converted: false }
     }
 
     /// The next state of a built-in object, in which only the `written` paths differ. `value` has those.
@@ -71,11 +74,24 @@ impl Object {
             meta: Meta { revision, annotations: Labels::default(), ..meta },
             json,
             fields,
+            is_converted: false,
         })
     }
 
-    pub fn value(&self) -> Value {
+    pub fn value(&self) -> Result<Value, Status> {
         parse_stored(&self.json)
+    }
+
+    /// For code that runs after a change is made, and so has no request to fail.
+    pub fn value_or_log(&self) -> Option<Value> {
+        self.value().inspect_err(|error| tracing::error!(key = %self.key, %error, "an object is passed over")).ok()
+    }
+
+    /// The `apiVersion` that it is stored in.
+    pub fn api_version(&self) -> &[u8] {
+        static MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""apiVersion":""#));
+        let rest = &self.json[position_after(&self.json, &MARK).unwrap_or(self.json.len())..];
+        rest.split(|byte| *byte == b'"').next().unwrap_or_default()
     }
 
     /// Roughly what it takes in memory.
@@ -84,9 +100,12 @@ impl Object {
     }
 }
 
-pub fn parse_stored(json: &[u8]) -> Value {
+pub fn parse_stored(json: &[u8]) -> Result<Value, Status> {
+    let damaged =
+        |error: &dyn std::error::Error| Status::internal(format!("a stored object is not valid JSON: {error}"));
     // Checking all the text at once is cheaper than checking each string.
-    std::str::from_utf8(json).ok().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    let text = str::from_utf8(json).map_err(|error| damaged(&error))?;
+    serde_json::from_str(text).map_err(|error| damaged(&error))
 }
 
 /// Canonical text with another `resourceVersion`.
@@ -99,7 +118,7 @@ pub fn with_revision(json: &[u8], revision: Revision) -> Bytes {
 }
 
 /// The value at some paths of canonical text.
-pub fn excerpt(json: &[u8], paths: &Paths) -> Value {
+pub fn excerpt(json: &[u8], paths: &Paths) -> Result<Value, Status> {
     let mut text = Vec::with_capacity(512);
     paths.excerpt(json, &mut text);
     parse_stored(&text)
@@ -145,6 +164,11 @@ mod tests {
     #[test]
     fn the_metadata_ends_at_its_own_brace() {
         let metadata: Value = serde_json::from_str(&JSON[metadata_range(JSON.as_bytes())]).unwrap();
-        assert_eq!(metadata, parse_stored(JSON.as_bytes())["metadata"]);
+        assert_eq!(metadata, parse_stored(JSON.as_bytes()).unwrap()["metadata"]);
+    }
+
+    #[test]
+    fn stored_text_that_does_not_parse_is_an_error() {
+        assert!(parse_stored(br#"{"data":"\ud800"}"#).unwrap_err().message.contains("not valid JSON"));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::webhooks::Routes;
+
 /// What etcd allows one object.
 pub const MAX_OBJECT_BYTES: usize = 3 << 19;
 
@@ -10,6 +12,10 @@ pub struct Settings {
     /// What each namespace's `kube-root-ca.crt` holds.
     pub ca_pem: String,
     pub limits: Limits,
+    /// Which webhooks may be called, and where.
+    pub routes: Routes,
+    /// The names of the admission plugins to leave out, from [`OPTIONAL`](crate::plugins::OPTIONAL).
+    pub disabled_plugins: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -27,6 +33,10 @@ pub struct Limits {
     pub history_bytes: usize,
     /// How much more the history may take while an open watch, or a recent list, still needs it.
     pub held_history_bytes: usize,
+    /// Writes that wait for a webhook or a computation. Those that wait for any one may be an eighth of this.
+    pub parked_writes: usize,
+    /// The size of all that parked writes have sent out.
+    pub parked_bytes: usize,
     /// What the objects and results of one `DryRun` call may take in memory.
     pub dry_run_bytes: usize,
 }
@@ -42,6 +52,8 @@ impl Default for Limits {
             requests_in_flight: 2048,
             history_bytes: 12 << 20,
             held_history_bytes: 256 << 20,
+            parked_writes: 4096,
+            parked_bytes: 128 << 20,
             dry_run_bytes: 256 << 20,
         }
     }

@@ -3,18 +3,26 @@
 use std::{fmt::Debug, hash::Hash};
 
 use muster_model::{Name, Reason, Status};
+use muster_proto::{WriteResult, write_result};
 
 use crate::{Change, Clock, Plan, Queue, Source, Unreadable, Write};
 
 /// The resources that decide whether a Pod is admitted, for [`Controller::RETRIES_ON`].
-pub const POD_ADMISSION: &[&str] =
-    &["resourcequotas", "limitranges", "serviceaccounts", "priorityclasses.scheduling.k8s.io"];
+pub const POD_ADMISSION: &[&str] = &[
+    "resourcequotas",
+    "limitranges",
+    "serviceaccounts",
+    "priorityclasses.scheduling.k8s.io",
+    "mutatingwebhookconfigurations.admissionregistration.k8s.io",
+    "validatingwebhookconfigurations.admissionregistration.k8s.io",
+];
 
 /// Wires caches to a planner. It does no I/O.
 ///
 /// Work goes in rounds: `observe` for each change, `plan` for each queued key, one batch of all their writes,
 /// and `settled`. When a round plans, its caches hold one state that the cluster really had, and that state
-/// includes every write of every earlier round. So a controller need not remember what it asked for.
+/// includes every write of every earlier round. So a controller need not remember what it asked for. The one exception is
+/// a write that still waits for a webhook: its own key is not planned meanwhile, and other keys are.
 ///
 /// A key whose write fails is planned again: at once if it lost a race, and otherwise with a back-off.
 /// A key whose writes succeed is planned again if they created an object, if `observe` queues it, or at its plan's time.
@@ -28,7 +36,14 @@ pub trait Controller: Send + 'static {
     /// The component that its events name, such as `replicaset-controller`.
     const NAME: &'static str;
 
-    /// A write that was forbidden is tried again as soon as one of these resources changes in its namespace.
+    /// Who webhooks are told is writing: a ServiceAccount in `kube-system`, or a whole name that starts with `system:`.
+    const ACCOUNT: &'static str = Self::NAME;
+
+    /// Whether a plan counts on what the round's earlier plans take up, as the scheduler counts room on nodes. No round
+    /// then starts while a write that takes something waits for a webhook.
+    const PLANS_SHARE_ASSUMPTIONS: bool = false;
+
+    /// A write that admission refused is tried again as soon as one of these resources changes in its namespace.
     const RETRIES_ON: &'static [&'static str] = &[];
 
     /// What to follow, each source under its name. The driver asks again after changes, and a new answer costs a relist
@@ -76,11 +91,21 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub(crate) fn result_of(result: WriteResult) -> Result<Name, Status> {
+        match result.outcome {
+            Some(write_result::Outcome::Done(done)) => Ok(done.name.into()),
+            Some(write_result::Outcome::Failed(failure)) => Err(failure.into()),
+            None => Err(Status::internal("the store gave no result")),
+        }
+    }
+
     /// Why the store refused the write, unless it only lost a race or came too late for its namespace.
     pub fn refusal(&self) -> Option<&Status> {
-        self.result.as_ref().err().filter(|status| {
-            !matches!(status.reason, Reason::Conflict | Reason::NotFound | Reason::AlreadyExists | Reason::Skipped)
-                && !status.has_cause("NamespaceTerminating")
-        })
+        let status = self.result.as_ref().err()?;
+        // A webhook can give any reason, and none of them means a race.
+        let is_from_webhook = status.refuser.as_ref().is_some_and(|refuser| !refuser.webhook.is_empty());
+        let is_race =
+            matches!(status.reason, Reason::Conflict | Reason::NotFound | Reason::AlreadyExists | Reason::Skipped);
+        (is_from_webhook || !(is_race || status.has_cause("NamespaceTerminating"))).then_some(status)
     }
 }

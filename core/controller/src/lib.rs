@@ -36,7 +36,7 @@ pub use cache::{Cache, Change, Reading, Update, View, null_as_default, parse_fie
 pub use clock::{Backoff, Clock};
 pub use condition::{Condition, Conditions};
 pub use controller::{Controller, Outcome, POD_ADMISSION};
-pub use driver::{Drive, Driver, Step, Workload};
+pub use driver::{ApartId, Drive, Driver, Step, Workload};
 pub use event::Event;
 pub use index::{Index, LabelIndex, SelectorIndex};
 pub use intern::{Interner, Shared};

@@ -21,7 +21,8 @@ pub struct CustomKind {
     pub deprecation: Option<String>,
     has_status: bool,
     replica_paths: Vec<String>,
-    has_rules: bool,
+    /// Whether the schema has CEL rules.
+    pub has_rules: bool,
 }
 
 impl CustomKind {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use muster_proto::Failure;
+use muster_proto::{Failure, Refuser};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 
@@ -56,6 +56,7 @@ reasons! {
     UnsupportedMediaType = 415,
     Invalid = 422,
     Skipped = 424,
+    WouldWait = 425,
     TooManyRequests = 429,
     InternalError = 500,
     ServiceUnavailable = 503,
@@ -77,6 +78,9 @@ pub struct Status {
     pub reason: Reason,
     pub message: String,
     pub details: Option<Box<Details>>,
+    /// What refused the write, if admission did. Only gRPC batches carry it; Kubernetes' Status has no such field.
+    #[serde(skip)]
+    pub refuser: Option<Box<Refuser>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -132,6 +136,7 @@ impl From<Status> for Failure {
             message: status.message,
             details: details.unwrap_or_default(),
             warnings: Vec::new(),
+            refuser: status.refuser.map(|refuser| *refuser),
         }
     }
 }
@@ -143,13 +148,14 @@ impl From<Failure> for Status {
             reason: Reason::named(&failure.reason),
             message: failure.message,
             details: serde_json::from_str(&failure.details).ok(),
+            refuser: failure.refuser.map(Box::new),
         }
     }
 }
 
 impl Status {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { code: reason.code(), reason, message: message.into(), details: None }
+        Self { code: reason.code(), reason, message: message.into(), details: None, refuser: None }
     }
 
     pub fn bad_request(message: impl Into<String>) -> Self {
@@ -202,6 +208,22 @@ impl Status {
     #[must_use]
     pub fn retry_after(mut self, seconds: u32) -> Self {
         self.details.get_or_insert_default().retry_after_seconds = Some(seconds);
+        self
+    }
+
+    /// Names the admission plugin that refused.
+    #[must_use]
+    pub fn raised_by(mut self, plugin: &str) -> Self {
+        self.refuser.get_or_insert_default().plugin = plugin.into();
+        self
+    }
+
+    /// Names the object that is at fault for a refusal.
+    #[must_use]
+    pub fn due_to(mut self, kind: &str, name: &str) -> Self {
+        let refuser = self.refuser.get_or_insert_default();
+        refuser.kind = kind.into();
+        refuser.name = name.into();
         self
     }
 

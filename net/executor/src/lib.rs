@@ -12,7 +12,7 @@ use muster_client::Client;
 use muster_controller::{Backoff, Driver, Step};
 use muster_model::Time;
 use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse, READ_AHEAD};
-use tokio::{sync::watch, time::sleep};
+use tokio::{sync::watch, task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Request, Status, Streaming, metadata::MetadataValue};
 
@@ -66,6 +66,7 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
     let mut stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO);
     let mut batches = Batches::default();
     let mut batch: Option<Pending<Option<(BatchResponse, Batches)>>> = None;
+    let mut apart = JoinSet::new();
     let mut failures = 0;
     let mut meter = Meter::new(controller);
     loop {
@@ -73,6 +74,12 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
         match meter.step(&mut driver, Time::wall_clock()) {
             Step::Refollow => stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO),
             Step::Send(request) => batch = Some(send(take(&mut batches), &client, request, controller)),
+            Step::SendApart(id, request) => {
+                // Each has a stream of its own, since the store answers a stream's batches one after another.
+                let sending = send(Batches::default(), &client, request, controller);
+                apart.spawn(async move { (id, sending.await.map(|(response, _)| response)) });
+                continue;
+            }
             Step::Wait(until) => wake_at = until,
         }
         if driver.has_started() && !*synced.borrow() {
@@ -87,6 +94,7 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
                 response.iter().for_each(|response| meter.replied(response.revision));
                 driver.answered(response, Time::wall_clock());
             }
+            Some(Ok((id, response))) = apart.join_next() => driver.answered_apart(id, response, Time::wall_clock()),
             message = stream.next() => match message {
                 Ok(response) => {
                     failures = 0;

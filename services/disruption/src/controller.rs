@@ -99,6 +99,7 @@ impl Controller for Disruptions {
     type Key = Uid;
     type Input = Input;
     const NAME: &'static str = "controllermanager";
+    const ACCOUNT: &'static str = "disruption-controller";
 
     fn sources(&self) -> Vec<(Input, Source)> {
         let mut sources = vec![

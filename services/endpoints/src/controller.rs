@@ -87,6 +87,7 @@ impl Controller for Services {
     type Key = Key;
     type Input = Input;
     const NAME: &'static str = "endpoint-slice-controller";
+    const ACCOUNT: &'static str = "endpointslice-controller";
     const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
 
     fn sources(&self) -> Vec<(Input, Source)> {

@@ -68,6 +68,7 @@ impl Controller for Collector {
     type Key = Key;
     type Input = Input;
     const NAME: &'static str = "garbage-collector-controller";
+    const ACCOUNT: &'static str = "generic-garbage-collector";
 
     fn sources(&self) -> Vec<(Input, Source)> {
         vec![

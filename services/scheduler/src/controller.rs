@@ -27,6 +27,8 @@ impl Controller for Scheduler {
     type Key = ();
     type Input = Input;
     const NAME: &'static str = crate::NAME;
+    const ACCOUNT: &'static str = "system:kube-scheduler";
+    const PLANS_SHARE_ASSUMPTIONS: bool = true;
 
     fn sources(&self) -> Vec<(Input, Source)> {
         vec![

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use muster_apiserver::{Limits, Settings};
+use muster_apiserver::{Limits, Settings, webhooks::Routes};
 use tokio_rustls::rustls::ServerConfig;
 
 use crate::EtcdConfig;
@@ -22,6 +22,10 @@ pub struct Config {
     /// Handed to the controllers, which divide their waits by it.
     pub speed: f64,
     pub limits: Limits,
+    /// Which webhooks may be called, and where.
+    pub routes: Routes,
+    /// The names of the admission plugins to leave out.
+    pub disabled_plugins: Vec<String>,
 }
 
 impl Default for Config {
@@ -35,6 +39,8 @@ impl Default for Config {
             ca_pem: String::new(),
             speed: 1.0,
             limits: Limits::default(),
+            routes: Routes::default(),
+            disabled_plugins: Vec::new(),
         }
     }
 }
@@ -42,6 +48,11 @@ impl Default for Config {
 impl Config {
     /// The part that the API's rules need.
     pub(crate) fn settings(&self) -> Settings {
-        Settings { ca_pem: self.ca_pem.clone(), limits: self.limits.clone() }
+        Settings {
+            ca_pem: self.ca_pem.clone(),
+            limits: self.limits.clone(),
+            routes: self.routes.clone(),
+            disabled_plugins: self.disabled_plugins.clone(),
+        }
     }
 }

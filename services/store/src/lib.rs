@@ -6,11 +6,15 @@ mod backend;
 mod config;
 mod disk;
 mod etcd;
+mod outgoing;
 mod server;
 mod snapshot;
 
 pub use config::Config;
 pub use disk::{FORMAT_VERSION, OpenError};
 pub use etcd::{EtcdConfig, EtcdError};
-pub use server::{ServeError, Store, runtime_builder};
+pub use server::{ServeError, Store};
 pub use snapshot::{RestoreError, SNAPSHOT_MAGIC, SNAPSHOT_VERSION, Snapshot, SnapshotError};
+
+/// The stack of a thread that runs the API's rules. Validation and patching recurse as deep as objects nest.
+const STACK_BYTES: usize = 16 << 20;

@@ -83,6 +83,8 @@ impl Controller for Volumes {
     type Key = Uid;
     type Input = Input;
     const NAME: &'static str = "persistentvolume-controller";
+    const ACCOUNT: &'static str = "persistent-volume-binder";
+    const PLANS_SHARE_ASSUMPTIONS: bool = true;
     const RETRIES_ON: &'static [&'static str] = &["resourcequotas", "limitranges"];
 
     fn sources(&self) -> Vec<(Input, Source)> {

@@ -10,6 +10,7 @@ mod run;
 mod store;
 mod trace;
 mod user;
+mod webhooks;
 mod world;
 
 use std::{

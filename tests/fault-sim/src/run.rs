@@ -74,6 +74,7 @@ fn storm(world: &mut World) -> Verdict {
 
 fn converge(world: &mut World) -> Verdict {
     world.note("user", "stops");
+    world.store.webhooks.is_calm = true;
     world.deliver_all_strays();
     let deadline = world.now + CALM;
     loop {

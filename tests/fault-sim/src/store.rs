@@ -1,4 +1,4 @@
-//! The store's two cores, with batches that take turns before them and a disk that lags between them.
+//! The store's real queue and published state, with a disk that lags between them and webhooks beside them.
 
 use std::{
     cell::RefCell,
@@ -8,11 +8,14 @@ use std::{
 
 use bytes::Bytes;
 use fastrand::Rng;
-use muster_apiserver::{Commit, Published, Settings, Writer};
+use muster_apiserver::{Caller, Callout, Commit, Made, Published, Settings, Ticket, Turn, WriteQueue, Writer};
 use muster_model::{Revision, Status, Time};
 use muster_proto::{BatchRequest, BatchResponse, Delta, WriteResult, write::Request, write_result::Outcome};
 
-use crate::mirror::{Mirror, Transition};
+use crate::{
+    mirror::{Mirror, Transition},
+    webhooks::Webhooks,
+};
 
 /// How far past the last revision a store starts after a crash.
 const REVISIONS_RESERVED: Revision = 1000;
@@ -45,15 +48,25 @@ pub struct Written {
     pub at: Time,
     pub body: Bytes,
     pub is_delete: bool,
-    /// Unless it only lost a race.
+    /// Unless it only lost a race, or was turned back to wait for a webhook.
     pub refusal: Option<String>,
     /// Comes after a batch's last write.
     pub reply: Option<BatchResponse>,
+    /// These leave only once all that came before is on the disk.
+    callouts: Vec<(Ticket, Callout)>,
 }
 
 impl Written {
     fn nothing(call: &Rc<Call>, at: Time) -> Self {
-        Self { call: call.clone(), at, body: Bytes::new(), is_delete: false, refusal: None, reply: None }
+        Self {
+            call: call.clone(),
+            at,
+            body: Bytes::new(),
+            is_delete: false,
+            refusal: None,
+            reply: None,
+            callouts: Vec::new(),
+        }
     }
 }
 
@@ -64,9 +77,9 @@ pub struct Store {
     pub published: Published,
     /// All that is published but Events, whether or not its kind is served.
     pub mirror: Mirror,
+    pub webhooks: Webhooks,
     config: Settings,
-    writer: Writer,
-    batches: VecDeque<(Rc<Call>, Vec<WriteResult>)>,
+    queue: WriteQueue<Rc<Call>>,
     unsynced: VecDeque<(Written, Commit)>,
     disk: Disk,
 }
@@ -83,8 +96,10 @@ impl Store {
 
     /// Keeps only what the disk has.
     pub fn restart(&mut self, is_clean: bool, rng: &mut Rng, now: Time) -> Result<(), Status> {
-        let revision = self.writer.revision() + if is_clean { 0 } else { REVISIONS_RESERVED };
+        let revision = self.queue.writer.revision() + if is_clean { 0 } else { REVISIONS_RESERVED };
+        let is_calm = self.webhooks.is_calm;
         *self = Self::open(self.config.clone(), &self.disk, revision, rng, now)?;
+        self.webhooks.is_calm = is_calm;
         Ok(())
     }
 
@@ -98,54 +113,62 @@ impl Store {
         let published = Published::new(&writer, &config.limits);
         writer.tick(now);
         let owed = writer.take_commit();
-        let (batches, unsynced) = Default::default();
-        let mut store = Self { published, mirror, config, writer, batches, unsynced, disk: disk.clone() };
+        let queue = WriteQueue::new(writer, &config.limits);
+        let webhooks = Webhooks::new(rng.fork(), false);
+        let mut store =
+            Self { published, mirror, webhooks, config, queue, unsynced: VecDeque::new(), disk: disk.clone() };
         store.sync(owed);
         Ok(store)
     }
 
     pub fn accept(&mut self, call: Rc<Call>) {
-        self.batches.push_back((call, Vec::new()));
+        self.queue.accept(call.request.clone(), Caller::admin(), call);
     }
 
+    /// When time alone gives it something to do.
     pub fn next_tick(&self) -> Option<Time> {
-        self.writer.next_tick()
+        self.queue.writer.next_tick().into_iter().chain(self.webhooks.next_arrival()).min()
     }
 
     /// Makes some writes of the next batch. Returns whether there was one.
     pub fn take_turn(&mut self, most_writes: usize, now: Time) -> bool {
-        if self.next_tick().is_some_and(|time| time <= now) {
-            self.writer.tick(now);
-            self.hand_over(Written::nothing(&Rc::new(Call::by("store", BatchRequest::default())), now));
+        let own = || Rc::new(Call::by("store", BatchRequest::default()));
+        if self.queue.writer.next_tick().is_some_and(|time| time <= now) {
+            self.queue.writer.tick(now);
+            self.hand_over(Written::nothing(&own(), now));
         }
-        let Some((call, mut results)) = self.batches.pop_front() else { return false };
-        let BatchRequest { writes, follower, .. } = &call.request;
-        for write in writes.iter().skip(results.len()).take(most_writes) {
-            let result = self.writer.write(write.clone(), results.last(), now);
-            let (body, refusal) = (body_of(write), refusal_in(&result));
+        for (ticket, answer) in self.webhooks.take_arrived(now) {
+            self.queue.answer(ticket, answer);
+        }
+        // Each write gets a commit of its own, so that the checks see the state after every one.
+        let after_each = |Made { tag, write, result, writer }: Made<Rc<Call>>| {
             let is_delete = matches!(write.request, Some(Request::Delete(_)));
-            self.hand_over(Written { body, is_delete, refusal, ..Written::nothing(&call, now) });
-            results.push(result);
+            let written =
+                Written { body: body_of(write), is_delete, refusal: refusal_in(result), ..Written::nothing(tag, now) };
+            self.unsynced.push_back((written, writer.take_commit()));
+        };
+        let Some(Turn { callouts, finished }) = self.queue.take_turn(most_writes, now, after_each) else {
+            return false;
+        };
+        if !callouts.is_empty() {
+            self.hand_over(Written { callouts, ..Written::nothing(&own(), now) });
         }
-        // As in the store, an empty batch never overtakes an earlier one of its sender.
-        let is_ahead = |other: &Call| other.request.follower == *follower && !other.request.writes.is_empty();
-        let must_wait = writes.is_empty() && self.batches.iter().any(|(other, _)| is_ahead(other));
-        if must_wait || results.len() < writes.len() {
-            self.batches.push_back((call, results));
-        } else {
-            let reply = Some(BatchResponse { results, revision: self.writer.revision() });
-            self.hand_over(Written { reply, ..Written::nothing(&call, now) });
+        if let Some((call, reply)) = finished {
+            self.hand_over(Written { reply: Some(reply), ..Written::nothing(&call, now) });
         }
         true
     }
 
     fn hand_over(&mut self, write: Written) {
-        self.unsynced.push_back((write, self.writer.take_commit()));
+        self.unsynced.push_back((write, self.queue.writer.take_commit()));
     }
 
     /// Puts the oldest write that is not yet there on the disk, and publishes it.
-    pub fn sync_one(&mut self) -> Option<(Written, Vec<Transition>)> {
-        let (write, commit) = self.unsynced.pop_front()?;
+    pub fn sync_one(&mut self, now: Time) -> Option<(Written, Vec<Transition>)> {
+        let (mut write, commit) = self.unsynced.pop_front()?;
+        for (ticket, callout) in write.callouts.drain(..) {
+            self.webhooks.call(ticket, callout, now);
+        }
         Some((write, self.sync(commit)))
     }
 
@@ -177,7 +200,9 @@ fn body_of(write: &muster_proto::Write) -> Bytes {
 
 fn refusal_in(result: &WriteResult) -> Option<String> {
     match &result.outcome {
-        Some(Outcome::Failed(failure)) if !matches!(failure.code, 404 | 409 | 424) => Some(failure.message.clone()),
+        Some(Outcome::Failed(failure)) if !matches!(failure.code, 404 | 409 | 424 | 425) => {
+            Some(failure.message.clone())
+        }
         _ => None,
     }
 }

@@ -48,7 +48,8 @@ impl World {
         let now = Time::from_seconds(START);
         let store = Store::new(&mut rng, now).map_err(|status| status.message)?;
         let (trace, invariants) = (Trace::default(), Invariants::default());
-        Ok(Self { rng, now, store, actors: Actor::all(), strays: Vec::new(), trace, changes: 0, invariants })
+        let actors = Actor::all(rng.bool());
+        Ok(Self { rng, now, store, actors, strays: Vec::new(), trace, changes: 0, invariants })
     }
 
     pub fn note(&mut self, who: &str, what: &str) {
@@ -107,7 +108,7 @@ impl World {
     }
 
     fn sync_one_write(&mut self) -> Result<bool, String> {
-        let Some((write, changes)) = self.store.sync_one() else { return Ok(false) };
+        let Some((write, changes)) = self.store.sync_one(self.now) else { return Ok(false) };
         let author = write.call.author;
         self.trace.digest(&write.body);
         if let Some(refusal) = &write.refusal {
@@ -124,7 +125,7 @@ impl World {
         if let Some(reply) = write.reply
             && let Some(actor) = self.actors.iter_mut().find(|actor| actor.awaits(&write.call))
         {
-            actor.answer(reply);
+            actor.answer(&write.call, reply);
         }
         Ok(true)
     }

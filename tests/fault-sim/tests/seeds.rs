@@ -25,6 +25,8 @@ fn a_sample_of_seeds_meets_every_kind_and_fault_and_converges() {
         "\"orphan\"",
         "\"foregroundDeletion\"",
         "node-lifecycle         marked Pod/",
+        "denied the request",
+        "failed calling webhook",
         "changed CustomResourceDefinition/",
         "removed CustomResourceDefinition/",
         "garbage-collector      removed ConfigMap/settings-",

@@ -36,6 +36,7 @@ impl TestStore {
                         store.batch(batch).await.unwrap();
                         return has_work;
                     }
+                    Step::SendApart(..) => unreachable!("no batch is ever answered, so no write is turned back"),
                     Step::Wait(_) if driver.has_started() => return false,
                     Step::Wait(_) => driver.receive(stream.message().await.unwrap().unwrap()),
                 }

@@ -9,6 +9,7 @@ mod etcd;
 pub mod objects;
 pub mod planning;
 mod waiting;
+pub mod webhook;
 
 use std::{net::SocketAddr, sync::LazyLock};
 
@@ -113,7 +114,7 @@ impl Running {
 
 fn serve(config: &Config, listener: TcpListener) -> Running {
     // On the test's own runtime the store would leave every write to its thread, which it does not in the program.
-    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| muster_store::runtime_builder().build().unwrap());
+    static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
     let (store, stop, mut tasks) = (Store::open(config.clone()).unwrap(), CancellationToken::new(), JoinSet::new());
     let serving = store.serve(listener, stop.clone());
     tasks.spawn_on(async move { serving.await.unwrap() }, RUNTIME.handle());

@@ -1,14 +1,14 @@
 //! The flags that `up` and `serve` share, and how their values are read.
 
 use std::{
-    net::{SocketAddr, ToSocketAddrs},
+    net::{IpAddr, SocketAddr, ToSocketAddrs},
     path::PathBuf,
     time::Duration,
 };
 
 use anyhow::Context;
 use clap::value_parser;
-use muster_cluster::{EtcdConfig, Limits, Nodes, Options};
+use muster_cluster::{EtcdConfig, Limits, Nodes, OPTIONAL_PLUGINS, Options, ServiceRoute};
 use muster_model::Quantity;
 use tokio::net::TcpListener;
 
@@ -59,6 +59,15 @@ pub struct StoreFlags {
     /// How long an Event is kept, such as 90s or 2h
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
     event_ttl: Duration,
+    /// Let webhooks' URLs name these hosts. Otherwise only loopback addresses are called
+    #[arg(long, value_name = "HOST", value_delimiter = ',', value_parser = host)]
+    webhook_hosts: Vec<String>,
+    /// Call the webhooks behind a Service at this address. Give it once for each Service
+    #[arg(long, value_name = "NAMESPACE/NAME=HOST:PORT")]
+    webhook_route: Vec<ServiceRoute>,
+    /// Leave out these admission plugins
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = OPTIONAL_PLUGINS)]
+    disable_admission_plugins: Vec<String>,
     #[command(flatten)]
     pub etcd: EtcdFlags,
 }
@@ -82,6 +91,9 @@ impl StoreFlags {
             allow_plaintext: self.allow_plaintext,
             open_reads: self.open_reads,
             speed: self.speed,
+            webhook_hosts: self.webhook_hosts.clone(),
+            webhook_routes: self.webhook_route.clone(),
+            disable_admission_plugins: self.disable_admission_plugins.clone(),
             limits,
             etcd: self.etcd.config(),
             ..Options::default()
@@ -144,6 +156,15 @@ pub async fn bind(flag: &str, address: SocketAddr) -> anyhow::Result<TcpListener
 pub fn address(text: &str) -> anyhow::Result<SocketAddr> {
     let found = text.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
     found.context("expected an address of this machine and a port, such as 127.0.0.1:6443")
+}
+
+/// A host as a URL names it. It is not looked up here.
+fn host(text: &str) -> anyhow::Result<String> {
+    let text = text.trim();
+    let is_address = text.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
+    let is_name = muster_model::names::dns_subdomain(&text.to_lowercase().replace('_', "-")).is_empty();
+    anyhow::ensure!(is_address || is_name, "expected a host's name or address, with no scheme, port or wildcard");
+    Ok(text.into())
 }
 
 /// An address to connect to. It is not looked up here, since its host may not have started yet.

@@ -100,7 +100,7 @@ pub fn main() -> ExitCode {
     };
     cli.logging.start();
     let error_code = cli.command.error_code();
-    let runtime = muster_store::runtime_builder().build().map_err(anyhow::Error::from);
+    let runtime = muster_cluster::runtime_builder().build().map_err(anyhow::Error::from);
     match runtime.and_then(|runtime| runtime.block_on(cli.command.run())) {
         Ok(code) => code,
         Err(error) => {

@@ -86,7 +86,7 @@ impl Drop for ClusterThread {
 
 /// The runtime is dropped on return, which ends every task and joins its threads.
 fn run(options: Options, ready: &mpsc::Sender<Kubeconfig>, stop: &CancellationToken) -> Result<(), Error> {
-    let runtime = muster_store::runtime_builder().worker_threads(WORKER_THREADS).thread_name("muster").build()?;
+    let runtime = crate::runtime_builder().worker_threads(WORKER_THREADS).thread_name("muster").build()?;
     runtime.block_on(async {
         let listeners = Listeners::bind(&options).await?;
         let Running { kubeconfig, services } = Running::start(options, listeners).await?;

@@ -9,16 +9,18 @@ mod embedded;
 mod error;
 mod options;
 mod running;
+mod runtime;
 mod supervisor;
 
 pub use embedded::Cluster;
 pub use error::Error;
-pub use muster_apiserver::Limits;
+pub use muster_apiserver::{Limits, plugins::OPTIONAL as OPTIONAL_PLUGINS, webhooks::ServiceRoute};
 pub use muster_catalog::{CONTROLLERS, Controller, KUBELET, Nodes, QUIET_KUBELET};
 pub use muster_credentials::Kubeconfig;
 pub use muster_store::EtcdConfig;
 pub use options::Options;
 pub use running::{Listeners, Running, reachable};
+pub use runtime::runtime_builder;
 pub use supervisor::Supervisor;
 
 /// The dashboard's name as a service, which `--without` takes beside those of the controllers.

@@ -4,7 +4,10 @@ use std::{
     path::PathBuf,
 };
 
-use muster_apiserver::Limits;
+use muster_apiserver::{
+    Limits,
+    webhooks::{Routes, ServiceRoute},
+};
 use muster_credentials::Credentials;
 use muster_store::{EtcdConfig, Store};
 
@@ -35,6 +38,12 @@ pub struct Options {
     pub grpc_tls: bool,
     /// Lets the store listen off loopback without TLS.
     pub allow_plaintext: bool,
+    /// The hosts, beside loopback, that a webhook's URL may name.
+    pub webhook_hosts: Vec<String>,
+    /// Where the webhooks behind some Services really listen. Parse one from `NAMESPACE/NAME=HOST:PORT`.
+    pub webhook_routes: Vec<ServiceRoute>,
+    /// The admission plugins to leave out, from [`OPTIONAL_PLUGINS`](crate::OPTIONAL_PLUGINS).
+    pub disable_admission_plugins: Vec<String>,
     pub limits: Limits,
 }
 
@@ -53,6 +62,9 @@ impl Default for Options {
             open_reads: false,
             grpc_tls: false,
             allow_plaintext: false,
+            webhook_hosts: Vec::new(),
+            webhook_routes: Vec::new(),
+            disable_admission_plugins: Vec::new(),
             limits: Limits::default(),
         }
     }
@@ -78,6 +90,8 @@ impl Options {
             ca_pem: credentials.ca_pem.clone(),
             speed: self.speed,
             limits: self.limits,
+            routes: Routes { hosts: self.webhook_hosts, services: self.webhook_routes, is_offline: false },
+            disabled_plugins: self.disable_admission_plugins,
         })?)
     }
 

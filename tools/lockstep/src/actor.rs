@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use muster_apiserver::{Follower, Published};
 use muster_catalog::{Controller, Nodes};
-use muster_controller::{Driver, Step};
+use muster_controller::{ApartId, Driver, Step};
 use muster_model::{Reason, Revision, Time};
 use muster_proto::{BatchRequest, BatchResponse, FollowResponse};
 
@@ -20,6 +20,8 @@ pub struct Actor {
     pub relists: usize,
     /// The batch that it wants sent.
     pub request: Option<BatchRequest>,
+    /// The batches that it wants sent apart. It has some only if the store turned writes back, which [`Store`](crate::Store) never does.
+    pub requests_apart: Vec<(ApartId, BatchRequest)>,
     pub wake_at: Option<Time>,
     /// Whether it has heard anything since its last step.
     is_stirred: bool,
@@ -54,6 +56,7 @@ impl Actor {
             stream: None,
             relists: 0,
             request: None,
+            requests_apart: Vec::new(),
             wake_at: None,
             is_stirred: false,
         }
@@ -127,7 +130,8 @@ impl Actor {
     /// The store has ended its batch at this revision, and so must say when the stream has passed it.
     pub fn batch_ended(&mut self, revision: Revision) {
         if let Some(stream) = &mut self.stream {
-            (stream.awaited, stream.drained_at) = (revision, None);
+            stream.awaited = stream.awaited.max(revision);
+            stream.drained_at = None;
         }
     }
 
@@ -135,6 +139,17 @@ impl Actor {
     pub fn hear_reply(&mut self, reply: Option<BatchResponse>, now: Time) {
         self.driver.answered(reply, now);
         self.is_stirred = true;
+    }
+
+    pub fn hear_reply_apart(&mut self, id: ApartId, reply: Option<BatchResponse>, now: Time) {
+        self.driver.answered_apart(id, reply, now);
+        self.is_stirred = true;
+    }
+
+    /// Rests large keys and paces statuses, as a controller does on a real clock.
+    pub fn pace(&mut self) {
+        self.driver.rest_large_keys();
+        self.driver.pace_statuses();
     }
 
     pub fn think(&mut self, now: Time) -> bool {
@@ -145,6 +160,10 @@ impl Actor {
         match self.driver.step(now) {
             Step::Refollow => self.stream = None,
             Step::Send(request) => self.request = Some(request),
+            Step::SendApart(id, request) => {
+                self.requests_apart.push((id, request));
+                self.is_stirred = true;
+            }
             Step::Wait(until) => self.wake_at = until,
         }
         true

@@ -1,29 +1,37 @@
-//! The store's two cores.
+//! The store's queue and its published state, with no disk and no network between them.
+
+use std::collections::BTreeSet;
 
 use bytes::Bytes;
 use fastrand::Rng;
-use muster_apiserver::{Follower, Published, Settings, Writer};
-use muster_model::{Revision, Status, Time};
-use muster_proto::{BatchResponse, FollowRequest, Source, Write};
+use muster_apiserver::{Caller, Callout, Follower, Published, Settings, WriteQueue, Writer};
+use muster_model::{Name, Revision, Status, Time};
+use muster_proto::{BatchRequest, BatchResponse, FollowRequest, Source, Write};
 
-/// Its methods publish each write at once. To play a disk that lags, carry the commits between the two yourself.
+/// It publishes each batch at once, and calls no webhook.
 pub struct Store {
-    pub writer: Writer,
+    queue: WriteQueue<()>,
     pub published: Published,
+    /// The webhooks that would have been asked so far. A conversion webhook goes by its definition's name.
+    pub passed_over: BTreeSet<Name>,
 }
 
 impl Store {
     /// `stored` is the table and text of each object that a disk would hold.
     pub fn open<'a>(
-        config: &Settings,
+        settings: &Settings,
         stored: impl IntoIterator<Item = &'a (String, Bytes)>,
         revision: Revision,
         rng: Rng,
         now: Time,
     ) -> Result<Self, Status> {
-        let mut writer = Writer::new(config, revision, rng);
+        let mut settings = settings.clone();
+        settings.routes.is_offline = true;
+        let mut writer = Writer::new(&settings, revision, rng);
         stored.into_iter().try_for_each(|(table, json)| writer.load(table, json.clone())).map_err(Status::internal)?;
-        let mut store = Self { published: Published::new(&writer, &config.limits), writer };
+        let published = Published::new(&writer, &settings.limits);
+        let mut store =
+            Self { queue: WriteQueue::new(writer, &settings.limits), published, passed_over: BTreeSet::new() };
         store.tick(now);
         Ok(store)
     }
@@ -33,17 +41,25 @@ impl Store {
     }
 
     pub fn batch(&mut self, writes: Vec<Write>, now: Time) -> BatchResponse {
-        let mut results = Vec::with_capacity(writes.len());
-        for write in writes {
-            results.push(self.writer.write(write, results.last(), now));
-        }
-        self.published.publish(self.writer.take_commit());
-        BatchResponse { results, revision: self.published.revision() }
+        let answer = |callout: Callout| {
+            if let Callout::Noted(webhook) = &callout {
+                self.passed_over.insert(webhook.clone());
+            }
+            callout.answer_offline()
+        };
+        let response = self.queue.run(BatchRequest { writes, ..BatchRequest::default() }, Caller::admin(), now, answer);
+        self.published.publish(self.queue.writer.take_commit());
+        response
+    }
+
+    /// When the store next owes a write of itself.
+    pub fn next_tick(&self) -> Option<Time> {
+        self.queue.writer.next_tick()
     }
 
     /// Makes the writes that the store owes of itself.
     pub fn tick(&mut self, now: Time) {
-        self.writer.tick(now);
-        self.published.publish(self.writer.take_commit());
+        self.queue.writer.tick(now);
+        self.published.publish(self.queue.writer.take_commit());
     }
 }

@@ -63,7 +63,7 @@ impl RehearsalCluster {
     }
 
     pub(crate) fn next_wake(&self) -> Option<Time> {
-        self.actors.iter().filter_map(|actor| actor.wake_at).chain(self.store.writer.next_tick()).min()
+        self.actors.iter().filter_map(|actor| actor.wake_at).chain(self.store.next_tick()).min()
     }
 
     /// Does all that is due at this instant. Returns false if there is no end to it.

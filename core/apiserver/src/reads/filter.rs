@@ -64,15 +64,26 @@ impl Filter {
         }
     }
 
+    /// Whether a selector names a field that an object may have only once a webhook has converted it.
+    pub fn reads_converted_fields(&self) -> bool {
+        self.resource.has_conversion_webhook() && self.fields.iter().any(|(field, _)| matches!(field, Field::Own(_)))
+    }
+
+    /// An object that is yet to be converted passes the terms about its own fields, and must be asked about again.
+    /// So does one that cannot be read, so that the reader gets the error.
     pub fn matches(&self, object: &Object) -> bool {
-        let value = LazyCell::new(|| self.resource.read(object));
+        let value =
+            LazyCell::new(|| self.resource.read(object).ok().filter(|_| !self.resource.needs_webhook_for(object)));
         let holds = |(field, term): &(Field, FieldTerm)| {
             let is_equal = match *field {
                 Field::Name => object.meta.name == term.value,
                 Field::Namespace => object.meta.namespace == term.value,
                 Field::Own(position) => match object.fields.get(position) {
                     Some(indexed) => *indexed == term.value,
-                    None => self.resource.rules().selectable_value(&value, &term.field) == term.value,
+                    None => match &*value {
+                        Some(value) => self.resource.rules().selectable_value(value, &term.field) == term.value,
+                        None => return true,
+                    },
                 },
             };
             is_equal == term.equal

@@ -194,7 +194,12 @@ impl Feed {
         !(self.skips_loose_objects && meta.owner_references.is_empty() && meta.finalizers.is_empty())
             && (self.controller_kinds.is_empty() || self.controller_kinds.iter().any(|kind| kind == controller()))
             && self.filter.matches(object)
-            && (self.having.is_empty() || has_path(&self.filter.resource.present(object), &self.having))
+            && (self.having.is_empty() || has_path(&self.text_of(object), &self.having))
+    }
+
+    /// Text that does not parse goes out as it is stored, so that the reader reports it and does not take it for gone.
+    fn text_of(&self, object: &Object) -> Bytes {
+        self.filter.resource.present(object).unwrap_or_else(|_| object.json.clone())
     }
 
     fn delta_for(&self, change: &Change) -> Option<Delta> {
@@ -215,10 +220,10 @@ impl Feed {
     fn state_of(&self, object: &Object) -> Delta {
         let json = match self.is_ownership_only {
             true => [&object.json[..metadata_range(&object.json).end], b"}"].concat().into(),
-            false if self.paths.is_whole() => self.filter.resource.present(object),
+            false if self.paths.is_whole() => self.text_of(object),
             false => {
                 let mut excerpt = Vec::with_capacity(object.json.len().min(1024));
-                self.paths.excerpt(&self.filter.resource.present(object), &mut excerpt);
+                self.paths.excerpt(&self.text_of(object), &mut excerpt);
                 excerpt.into()
             }
         };

@@ -3,7 +3,7 @@
 use std::{sync::Arc, vec};
 
 use bytes::Bytes;
-use muster_model::Time;
+use muster_model::{Status, Time};
 use muster_proto::{Column, Encoding, Form, to_struct};
 use serde_json::Value;
 
@@ -14,12 +14,12 @@ use crate::{
 };
 
 /// An object's text, as the two fields of a reply.
-pub fn carry(json: Bytes, encoding: Encoding) -> (Option<prost_types::Struct>, Bytes) {
-    match encoding {
-        Encoding::Struct => (Some(to_struct(parse_stored(&json))), Bytes::new()),
+pub fn carry(json: Bytes, encoding: Encoding) -> Result<(Option<prost_types::Struct>, Bytes), Status> {
+    Ok(match encoding {
+        Encoding::Struct => (Some(to_struct(parse_stored(&json)?)), Bytes::new()),
         Encoding::Bytes => (None, json),
         Encoding::None => (None, Bytes::new()),
-    }
+    })
 }
 
 /// How much of objects' text suits one message. A Struct is about twice the size of its text.
@@ -38,8 +38,10 @@ pub fn one_message(objects: &mut vec::IntoIter<Arc<Object>>, encoding: Encoding)
     objects.take(count).collect()
 }
 
-pub fn render(resource: &Resource, object: &Object, form: Form, now: Time) -> Bytes {
-    shape(resource.present(object), form, || resource.rules().cells(&resource.read(object), now))
+pub fn render(resource: &Resource, object: &Object, form: Form, now: Time) -> Result<Bytes, Status> {
+    let is_row = !matches!(form, Form::Object | Form::Metadata);
+    let cells = if is_row { resource.rules().cells(&resource.read(object)?, now) } else { Vec::new() };
+    Ok(shape(resource.present(object)?, form, || cells))
 }
 
 pub fn render_scale(scale: &Value, form: Form) -> (Bytes, Vec<Column>) {

@@ -25,6 +25,7 @@ use crate::{
 pub struct Page {
     pub resource: Arc<Resource>,
     pub objects: Vec<Arc<Object>>,
+    filter: Arc<Filter>,
     revision: Revision,
     next: Option<Place>,
     remaining: Option<i64>,
@@ -41,7 +42,8 @@ impl Published {
     pub fn list(&self, request: &ListRequest) -> Result<Page, Status> {
         validate(request)?;
         let resource = self.registry.named(&request.resource)?;
-        let filter = Filter::new(resource, &request.namespace, &request.label_selector, &request.field_selector)?;
+        let filter =
+            Arc::new(Filter::new(resource, &request.namespace, &request.label_selector, &request.field_selector)?);
         let (asked, mut keys) = (self.reached(&request.resource_version)?, filter.keys());
         // As in Kubernetes, "0" asks for whatever is at hand, in one piece.
         let is_paged = request.limit > 0 && (request.resource_version != "0" || !request.r#continue.is_empty());
@@ -63,6 +65,7 @@ impl Published {
             next: last.map(|after| Place { revision, after }),
             remaining: rest.map(|rest| self.count(&resource.table, rest, &undone)),
             objects,
+            filter: filter.clone(),
             revision,
         })
     }
@@ -120,9 +123,11 @@ impl Published {
 }
 
 impl Page {
-    /// Refuses a page with an object that cannot be shown whole in its version.
-    pub fn check_readable(&self) -> Result<(), Status> {
-        self.objects.iter().try_for_each(|object| self.resource.check_readable(object))
+    /// Drops the objects that no longer match, now that a webhook has converted them.
+    pub fn filter_converted(&mut self) {
+        if self.filter.reads_converted_fields() {
+            self.objects.retain(|object| self.filter.matches(object));
+        }
     }
 
     /// The page in one or more parts, each as large as suits one message.
@@ -130,26 +135,32 @@ impl Page {
         let (mut rest, mut is_first) = (std::mem::take(&mut self.objects).into_iter(), true);
         std::iter::from_fn(move || {
             let objects = forms::one_message(&mut rest, encoding);
-            let part = Self { resource: self.resource.clone(), next: self.next.clone(), objects, ..self };
+            let part = Self {
+                resource: self.resource.clone(),
+                filter: self.filter.clone(),
+                next: self.next.clone(),
+                objects,
+                ..self
+            };
             (std::mem::take(&mut is_first) || !part.objects.is_empty()).then_some(part)
         })
     }
 
-    pub fn render(&self, form: Form, encoding: Encoding, now: Time) -> ListResponse {
+    pub fn render(&self, form: Form, encoding: Encoding, now: Time) -> Result<ListResponse, Status> {
         let item = |object: &Arc<Object>| {
-            let (object, json) = carry(forms::render(&self.resource, object, form, now), encoding);
-            Item { object, json }
+            let (object, json) = carry(forms::render(&self.resource, object, form, now)?, encoding)?;
+            Ok(Item { object, json })
         };
         let token = self.next.as_ref().and_then(|place| serde_json::to_vec(place).ok());
-        ListResponse {
-            items: self.objects.iter().map(item).collect(),
+        Ok(ListResponse {
+            items: self.objects.iter().map(item).collect::<Result<_, Status>>()?,
             revision: self.revision,
             r#continue: token.map(|text| BASE64_URL_SAFE_NO_PAD.encode(text)).unwrap_or_default(),
             remaining_item_count: self.remaining,
             api_version: self.resource.api_version.to_string(),
             kind: self.resource.api.kind.clone(),
             columns: forms::columns(&self.resource, form),
-        }
+        })
     }
 }
 

@@ -1,9 +1,13 @@
-//! What readers see: the durable state and its recent past. No I/O.
+//! What readers see: the durable state and its recent past.
+//!
+//! Each read has two steps. The first picks objects from [`Published`], under its lock. The second renders them, and needs
+//! no lock. Between the two, whoever serves the read has a conversion webhook replace the objects that need one.
 
 mod ahead;
 mod filter;
 mod follow;
 mod forms;
+mod get;
 mod history;
 mod holds;
 mod list;
@@ -14,18 +18,14 @@ use std::sync::Arc;
 pub use ahead::Ahead;
 pub use follow::Follower;
 pub use forms::carry;
+pub use get::Found;
 use history::{Budget, History};
 pub use holds::{Holds, WatchHold};
 pub use list::Page;
-use muster_model::{Cause, Reason, Revision, Status, Time, quote};
-use muster_proto::{GetRequest, ObjectResponse};
-pub use watch::Watcher;
+use muster_model::{Cause, Reason, Revision, Status, quote};
+pub use watch::{Pending, Watcher};
 
-use crate::{
-    Commit, Limits, Writer,
-    objects::Objects,
-    registry::{Registry, Resource},
-};
+use crate::{Commit, Limits, Writer, objects::Objects, registry::Registry};
 
 /// A stream's message stops growing here. Both ends keep a buffer the size of the largest for as long as it is open.
 const FRAME_BYTES: usize = 64 << 10;
@@ -85,29 +85,6 @@ impl Published {
     /// What discovery lists.
     pub fn resources(&self) -> Vec<muster_proto::Resource> {
         self.registry.all().iter().map(|resource| resource.api.clone()).collect()
-    }
-
-    pub fn get(&self, request: &GetRequest, now: Time) -> Result<ObjectResponse, Status> {
-        let resource = self.registry.named(&request.resource)?;
-        resource.allow("get", &request.subresource)?;
-        if request.name.is_empty() {
-            return Err(Status::bad_request("name must be provided"));
-        }
-        self.reached(&request.resource_version)?;
-        let object = (self.objects.get(&resource.table, resource.namespace_for(&request.namespace), &request.name))
-            .ok_or_else(|| Status::not_found(resource.name(), &request.name))?;
-        resource.check_readable(object)?;
-        let (json, columns) = match (request.subresource.as_str(), &resource.scale) {
-            ("scale", Some(paths)) => forms::render_scale(&paths.scale_of(&resource.read(object)), request.form()),
-            ("" | "status" | "approval", _) => {
-                (forms::render(resource, object, request.form(), now), forms::columns(resource, request.form()))
-            }
-            _ => return Err(Resource::method_not_allowed()),
-        };
-        let (structured, json) = carry(json, request.encoding());
-        let meta = &object.meta;
-        let (name, uid, revision) = (meta.name.to_string(), meta.uid.to_string(), meta.revision);
-        Ok(ObjectResponse { object: structured, json, name, uid, revision, columns, ..ObjectResponse::default() })
     }
 
     /// Reads a `resourceVersion` that is not in the future. Empty gives zero.

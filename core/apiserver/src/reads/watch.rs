@@ -8,7 +8,7 @@ use muster_proto::{Encoding, EventType, Form, WatchEvent, WatchRequest, WatchRes
 use super::{Published, WatchHold, carry, filter::Filter, forms};
 use crate::{
     object::{Change, Object, with_revision},
-    registry::Registry,
+    registry::{Registry, Resource},
 };
 
 pub struct Watcher {
@@ -26,10 +26,10 @@ pub struct Watcher {
     is_first: bool,
 }
 
-/// An event that is still to be rendered, which needs no lock.
+/// A change that is still to be rendered, which needs no lock. It has the states that match the watch's selectors.
 pub struct Pending {
-    kind: EventType,
-    object: Arc<Object>,
+    old: Option<Arc<Object>>,
+    new: Option<Arc<Object>>,
     revision: Revision,
 }
 
@@ -63,15 +63,25 @@ impl Watcher {
         Ok(events)
     }
 
-    /// Ends the watch at an object that cannot be shown whole in its version. This needs no lock.
-    pub fn check_readable(&self, events: &[Pending]) -> Result<(), Status> {
-        events.iter().try_for_each(|event| self.filter.resource.check_readable(&event.object))
+    pub fn resource(&self) -> &Arc<Resource> {
+        &self.filter.resource
+    }
+
+    /// The states that [`Watcher::render`] reads, for a conversion webhook to replace first.
+    pub fn states<'a>(&self, events: &'a mut [Pending]) -> Vec<&'a mut Arc<Object>> {
+        let mut states = Vec::new();
+        for Pending { old, new, .. } in events {
+            if new.is_none() || self.filter.reads_converted_fields() {
+                states.extend(old);
+            }
+            states.extend(new);
+        }
+        states
     }
 
     fn take_events(&mut self, published: &Published) -> Result<Vec<Pending>, Status> {
         if let Some(snapshot) = &mut self.snapshot {
-            let added =
-                |object: Arc<Object>| Pending { kind: EventType::Added, revision: object.meta.revision, object };
+            let added = |object: Arc<Object>| Pending { old: None, revision: object.meta.revision, new: Some(object) };
             return Ok(forms::one_message(snapshot, self.encoding).into_iter().map(added).collect());
         }
         let (mut events, mut bytes, room) = (Vec::new(), 0, forms::room(self.encoding));
@@ -84,7 +94,7 @@ impl Watcher {
                 return Ok(events);
             }
             self.position = change.revision;
-            events.extend(self.event_for(change).inspect(|event| bytes += event.object.json.len()));
+            events.extend(self.event_for(change).inspect(|event| bytes += event.bytes()));
         }
         self.position = published.revision;
         if events.is_empty() {
@@ -94,9 +104,15 @@ impl Watcher {
     }
 
     /// `None` if there is nothing to say.
-    pub fn render(&mut self, events: Vec<Pending>, wants_bookmark: bool, now: Time) -> Option<WatchResponse> {
+    pub fn render(
+        &mut self,
+        events: Vec<Pending>,
+        wants_bookmark: bool,
+        now: Time,
+    ) -> Result<Option<WatchResponse>, Status> {
         let resource = &self.filter.resource;
-        let mut events: Vec<_> = events.into_iter().map(|event| self.render_event(event, now)).collect();
+        let rendered = events.into_iter().filter_map(|event| self.render_event(event, now).transpose());
+        let mut events = rendered.collect::<Result<Vec<_>, _>>()?;
         let end_of_snapshot = self.snapshot.take_if(|rest| rest.len() == 0).is_some();
         if end_of_snapshot || (wants_bookmark && events.is_empty() && self.position > self.told) {
             let (r#type, revision) = (EventType::Bookmark.into(), self.position);
@@ -105,33 +121,39 @@ impl Watcher {
         self.told = events.last().map_or(self.told, |last| last.revision);
         if std::mem::take(&mut self.is_first) {
             let (api_version, kind) = (resource.api_version.to_string(), resource.api.kind.clone());
-            return Some(WatchResponse { events, api_version, kind, columns: forms::columns(resource, self.form) });
+            return Ok(Some(WatchResponse { events, api_version, kind, columns: forms::columns(resource, self.form) }));
         }
-        (!events.is_empty()).then(|| WatchResponse { events, ..WatchResponse::default() })
+        Ok((!events.is_empty()).then(|| WatchResponse { events, ..WatchResponse::default() }))
     }
 
     fn event_for(&self, change: &Change) -> Option<Pending> {
-        let matching =
-            |state: &Option<Arc<Object>>| state.as_ref().filter(|object| self.filter.matches(object)).cloned();
-        let (kind, object) = match (matching(&change.old), matching(&change.new)) {
-            (None, None) => return None,
-            (None, Some(new)) => (EventType::Added, new),
-            (Some(_), Some(new)) => (EventType::Modified, new),
-            (Some(old), None) => (EventType::Deleted, old),
-        };
-        Some(Pending { kind, object, revision: change.revision })
+        let old = self.matching(change.old.clone());
+        let new = self.matching(change.new.clone());
+        (old.is_some() || new.is_some()).then_some(Pending { old, new, revision: change.revision })
     }
 
-    fn render_event(&self, Pending { kind, object, revision }: Pending, now: Time) -> WatchEvent {
-        let restamped = (kind == EventType::Deleted).then(|| Object {
-            json: with_revision(&object.json, revision),
-            key: object.key.clone(),
-            meta: object.meta.clone(),
-            fields: Box::default(),
-        });
-        let json = forms::render(&self.filter.resource, restamped.as_ref().unwrap_or(&object), self.form, now);
-        let (object, json) = carry(json, self.encoding);
-        WatchEvent { r#type: kind.into(), object, json, revision, end_of_snapshot: false }
+    fn matching(&self, state: Option<Arc<Object>>) -> Option<Arc<Object>> {
+        state.filter(|object| self.filter.matches(object))
+    }
+
+    fn render_event(
+        &self,
+        Pending { mut old, mut new, revision }: Pending,
+        now: Time,
+    ) -> Result<Option<WatchEvent>, Status> {
+        if self.filter.reads_converted_fields() {
+            old = self.matching(old);
+            new = self.matching(new);
+        }
+        let (kind, object) = match (old, new) {
+            (None, None) => return Ok(None),
+            (None, Some(new)) => (EventType::Added, new),
+            (Some(_), Some(new)) => (EventType::Modified, new),
+            (Some(old), None) => (EventType::Deleted, Arc::new(at_revision(&old, revision))),
+        };
+        let json = forms::render(&self.filter.resource, &object, self.form, now)?;
+        let (object, json) = carry(json, self.encoding)?;
+        Ok(Some(WatchEvent { r#type: kind.into(), object, json, revision, end_of_snapshot: false }))
     }
 
     /// A custom resource's watch ends with its definition, so that the reader comes back to the new one.
@@ -145,5 +167,22 @@ impl Watcher {
             Ok(served) if Arc::ptr_eq(served, watched) => Ok(()),
             _ => Err(Status::new(Reason::Expired, format!("the definition of {} has changed", watched.name()))),
         }
+    }
+}
+
+impl Pending {
+    fn bytes(&self) -> usize {
+        self.new.as_ref().or(self.old.as_ref()).map_or(0, |object| object.json.len())
+    }
+}
+
+/// An object's last state, with the revision of its deletion in the text.
+fn at_revision(object: &Object, revision: Revision) -> Object {
+    Object {
+        json: with_revision(&object.json, revision),
+        key: object.key.clone(),
+        meta: object.meta.clone(),
+        fields: Box::default(),
+        is_converted: object.is_converted,
     }
 }

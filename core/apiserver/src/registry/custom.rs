@@ -12,25 +12,22 @@ use muster_model::{
 use muster_proto::Subresource;
 use serde_json::{Value, json};
 
-use super::{Resource, ScalePaths, conversion::WebhookConversion, resource::Definition};
-use crate::object::Object;
+use super::{Resource, ScalePaths, Versions, resource::Definition};
+use crate::{object::Object, webhooks::ConversionWebhook};
 
 const VERBS: [&str; 8] = ["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"];
 
 pub struct Custom {
     pub served: Arc<CustomKind>,
-    stored: Arc<CustomKind>,
-    stored_api_version: Name,
+    pub versions: Arc<Versions>,
     /// An object written before this may lack defaults that the schema has since gained.
-    defined_at: Revision,
-    /// `None` with the strategy `None`, under which Kubernetes too drops what a version lacks.
-    webhook: Option<Arc<WebhookConversion>>,
+    pub defined_at: Revision,
 }
 
 /// All of a definition that its resources depend on: its spec, with the names that it was granted.
 /// `None` until it is established.
 pub fn essence(definition: &Object) -> Option<Value> {
-    let mut definition = definition.value();
+    let mut definition = definition.value_or_log()?;
     let mut conditions = definition["status"]["conditions"].items().iter();
     conditions.find(|condition| condition["type"] == "Established" && condition["status"] == "True")?;
     let mut spec = definition.unset("spec");
@@ -39,15 +36,16 @@ pub fn essence(definition: &Object) -> Option<Value> {
 }
 
 pub fn resources(table: &str, spec: &Value, defined_at: Revision) -> Vec<Resource> {
-    let versions: Vec<_> =
+    let api_version = |version: &Value| Name::from(format!("{}/{}", spec["group"].str(), version["name"].str()));
+    let kinds: Vec<_> =
         spec["versions"].items().iter().map(|version| (version, Arc::new(CustomKind::new(spec, version)))).collect();
-    let Some((storage, stored)) = versions.iter().find(|(version, _)| version["storage"].is_true()) else {
+    let Some((storage, _)) = kinds.iter().find(|(version, _)| version["storage"].is_true()) else {
         return Vec::new();
     };
-    let api_version = |version: &Value| Name::from(format!("{}/{}", spec["group"].str(), version["name"].str()));
-    let webhook = (spec["conversion"]["strategy"] == "Webhook").then(|| {
-        let kinds = versions.iter().map(|(version, kind)| (api_version(version), kind.clone()));
-        Arc::new(WebhookConversion(kinds.collect()))
+    let versions = Arc::new(Versions {
+        kinds: kinds.iter().map(|(version, kind)| (api_version(version), kind.clone())).collect(),
+        stored: api_version(storage),
+        webhook: ConversionWebhook::of(table, &spec["conversion"]),
     });
     let resource = |(version, served): &(&Value, Arc<CustomKind>)| Resource {
         api: discovery_entry(spec, version),
@@ -58,15 +56,9 @@ pub fn resources(table: &str, spec: &Value, defined_at: Revision) -> Vec<Resourc
             present: scale["statusReplicasPath"].str().into(),
             selector: scale["labelSelectorPath"].str().into(),
         }),
-        definition: Definition::Custom(Custom {
-            served: served.clone(),
-            stored: stored.clone(),
-            stored_api_version: api_version(storage),
-            defined_at,
-            webhook: webhook.clone(),
-        }),
+        definition: Definition::Custom(Custom { served: served.clone(), versions: versions.clone(), defined_at }),
     };
-    versions.iter().filter(|(version, _)| version["served"].is_true()).map(resource).collect()
+    kinds.iter().filter(|(version, _)| version["served"].is_true()).map(resource).collect()
 }
 
 fn discovery_entry(spec: &Value, version: &Value) -> muster_proto::Resource {
@@ -101,54 +93,19 @@ fn discovery_entry(spec: &Value, version: &Value) -> muster_proto::Resource {
 }
 
 impl Custom {
-    fn is_storage_version(&self) -> bool {
-        Arc::ptr_eq(&self.served, &self.stored)
+    /// Whether the stored text has the pruning and the defaults that its own version now asks for.
+    pub fn is_settled(&self, object: &Object) -> bool {
+        object.is_converted || object.meta.revision > self.defined_at
     }
 
-    /// Whether the stored text needs no conversion or defaulting.
-    pub fn is_as_served(&self, object: &Object) -> bool {
-        self.is_storage_version() && object.meta.revision > self.defined_at
-    }
-
-    pub fn is_served_through_webhook(&self) -> bool {
-        self.webhook.is_some() && !self.is_storage_version()
-    }
-
-    pub fn check_readable(&self, object: &Object, api_version: &str) -> Result<(), Status> {
-        match &self.webhook {
-            Some(webhook) if !self.is_as_served(object) => webhook.check(&object.value(), api_version),
-            _ => Ok(()),
+    /// A stored object, in the version that it is stored in.
+    pub fn load(&self, object: &Object) -> Result<Value, Status> {
+        let mut value = object.value()?;
+        if !self.is_settled(object) {
+            self.versions.settle(&mut value);
         }
+        Ok(value)
     }
-
-    pub fn check_storable(&self, object: &Value) -> Result<(), Status> {
-        self.webhook.as_ref().map_or(Ok(()), |webhook| webhook.check(object, &self.stored_api_version))
-    }
-
-    pub fn read(&self, object: &Object, api_version: &str) -> Value {
-        let mut value = object.value();
-        if !self.is_as_served(object) {
-            muster_kinds::Rules::set_defaults(&*self.stored, &mut value);
-            convert(&mut value, api_version, &self.served);
-        }
-        value
-    }
-
-    pub fn encode_stored(&self, object: &Value, out: &mut Vec<u8>) {
-        if self.is_storage_version() {
-            return encode(object, out);
-        }
-        let mut object = object.clone();
-        convert(&mut object, &self.stored_api_version, &self.stored);
-        muster_kinds::Rules::set_defaults(&*self.stored, &mut object);
-        encode(&object, out);
-    }
-}
-
-fn convert(object: &mut Value, api_version: &str, into: &CustomKind) {
-    object.set("apiVersion", api_version);
-    // Only malformed metadata in a newly embedded resource fails, and that is better shown than lost.
-    drop(into.prune(object));
 }
 
 /// Canonical text: `kind`, `apiVersion` and `metadata` as a built-in object has them, and the rest sorted.

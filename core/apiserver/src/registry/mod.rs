@@ -1,9 +1,9 @@
 //! The resources that are served, and the names that they go by.
 
-mod conversion;
 mod custom;
 mod resource;
 mod scale;
+mod versions;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -12,6 +12,7 @@ use muster_model::{Name, Reason, Revision, Status, quote, schema::table};
 pub use resource::Resource;
 use rustc_hash::FxHashMap;
 pub use scale::{SCALE_COLUMNS, ScalePaths, scale_cells, scale_type};
+pub use versions::Versions;
 
 use crate::{
     object::{Change, Object},
@@ -100,6 +101,11 @@ impl Registry {
     /// `None` if no version of the table's kind is served.
     pub fn of_table(&self, table: &str) -> Option<&Arc<Resource>> {
         self.by_table.get(table)
+    }
+
+    /// The other versions and groups in which the same objects are served.
+    pub fn equivalents<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a Arc<Resource>> {
+        self.resources.iter().filter(|other| other.table == resource.table && other.api_version != resource.api_version)
     }
 
     /// Whether a table is a built-in kind's. A definition can have such a name, and then defines nothing.

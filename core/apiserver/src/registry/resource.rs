@@ -1,15 +1,17 @@
 //! One served version of one kind.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use muster_custom_resources::{DefinitionRules, Nulls, PrinterColumn};
 use muster_kinds::{Conversion, Rules};
 use muster_model::{
-    GroupName, Json, Name, Reason, Status,
+    GroupName, Json, Name, Reason, Revision, Status,
     schema::{self, Mismatch, Type, Unknown, table},
 };
 use serde_json::Value;
 
-use super::{DEFINITIONS, ScalePaths, custom::Custom};
+use super::{DEFINITIONS, ScalePaths, Versions, custom::Custom};
 use crate::object::Object;
 
 /// The subresources that the store or the gateway answers.
@@ -202,39 +204,69 @@ impl Resource {
         }
     }
 
-    /// Whether Kubernetes would call a webhook to get between this version and the stored one.
+    /// The versions of a custom resource's definition.
+    pub fn versions(&self) -> Option<&Arc<Versions>> {
+        match &self.definition {
+            Definition::BuiltIn { .. } => None,
+            Definition::Custom(custom) => Some(&custom.versions),
+        }
+    }
+
+    /// The revision at which its definition last changed. It is zero for a built-in resource.
+    pub fn defined_at(&self) -> Revision {
+        match &self.definition {
+            Definition::BuiltIn { .. } => 0,
+            Definition::Custom(custom) => custom.defined_at,
+        }
+    }
+
+    /// Whether validating an object runs or compiles CEL.
+    pub fn has_costly_rules(&self) -> bool {
+        match &self.definition {
+            Definition::BuiltIn { .. } => self.table == DEFINITIONS,
+            Definition::Custom(custom) => custom.served.has_rules,
+        }
+    }
+
+    pub fn has_conversion_webhook(&self) -> bool {
+        self.versions().is_some_and(|versions| versions.webhook.is_some())
+    }
+
+    /// Whether a webhook stands between this version and the one that objects are written in.
     pub fn is_served_through_webhook(&self) -> bool {
-        matches!(&self.definition, Definition::Custom(custom) if custom.is_served_through_webhook())
+        self.has_conversion_webhook() && self.versions().is_some_and(|versions| versions.stored != self.api_version)
     }
 
-    /// Refuses to show a stored object in this version if that would lose a field which a webhook should convert.
-    pub fn check_readable(&self, object: &Object) -> Result<(), Status> {
-        match &self.definition {
-            Definition::BuiltIn { .. } => Ok(()),
-            Definition::Custom(custom) => custom.check_readable(object, &self.api_version),
-        }
+    /// Whether only a webhook can bring a stored object into this version.
+    pub fn needs_webhook_for(&self, object: &Object) -> bool {
+        self.has_conversion_webhook() && object.api_version() != self.api_version.as_bytes()
     }
 
-    /// The same for an object of this version on its way to the stored one.
-    pub fn check_storable(&self, object: &Value) -> Result<(), Status> {
-        match &self.definition {
-            Definition::BuiltIn { .. } => Ok(()),
-            Definition::Custom(custom) => custom.check_storable(object),
-        }
-    }
-
-    /// A stored object, in the form that the rules work on.
-    pub fn read(&self, object: &Object) -> Value {
+    /// A stored object, in the version that it is stored in.
+    pub fn load(&self, object: &Object) -> Result<Value, Status> {
         match &self.definition {
             Definition::BuiltIn { .. } => object.value(),
-            Definition::Custom(custom) => custom.read(object, &self.api_version),
+            Definition::Custom(custom) => custom.load(object),
         }
     }
 
+    /// A stored object, in the form that the rules work on. One that needs a webhook stays in its own version, whole.
+    pub fn read(&self, object: &Object) -> Result<Value, Status> {
+        let mut value = self.load(object)?;
+        if let Some(versions) = self.versions()
+            && versions.webhook.is_none()
+            && value["apiVersion"] != self.api_version.as_str()
+        {
+            versions.relabel(&mut value, &self.api_version);
+        }
+        Ok(value)
+    }
+
+    /// A custom object must be in the version that it is to be stored in.
     pub fn encode_stored(&self, object: &Value, out: &mut Vec<u8>) {
         match &self.definition {
             Definition::BuiltIn { stored, .. } => schema::encode(object, stored, out),
-            Definition::Custom(custom) => custom.encode_stored(object, out),
+            Definition::Custom(_) => super::custom::encode(object, out),
         }
     }
 
@@ -248,12 +280,17 @@ impl Resource {
     }
 
     /// The text of a stored object in the served form.
-    pub fn present(&self, object: &Object) -> Bytes {
-        match &self.definition {
-            Definition::BuiltIn { conversion: None, .. } => object.json.clone(),
-            Definition::Custom(custom) if custom.is_as_served(object) => object.json.clone(),
-            _ => self.encode_served(&self.to_served(self.read(object))),
+    pub fn present(&self, object: &Object) -> Result<Bytes, Status> {
+        let is_as_served = match &self.definition {
+            Definition::BuiltIn { conversion, .. } => conversion.is_none(),
+            Definition::Custom(custom) => {
+                custom.is_settled(object) && object.api_version() == self.api_version.as_bytes()
+            }
+        };
+        if is_as_served {
+            return Ok(object.json.clone());
         }
+        Ok(self.encode_served(&self.to_served(self.read(object)?)))
     }
 }
 

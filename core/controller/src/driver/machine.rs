@@ -1,11 +1,15 @@
 use std::time::Duration;
 
-use muster_model::{Meta, Revision, Status, Time};
-use muster_proto::{
-    BatchRequest, BatchResponse, FollowRequest, FollowResponse, MESSAGE_BYTES, WriteResult, write_result,
-};
+use muster_model::{Meta, Reason, Revision, Time};
+use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse, MESSAGE_BYTES, Parking};
 
-use super::{Drive, Step, Workload, progress::Progress, rests::Rests, retries::Retries};
+use super::{
+    ApartId, Drive, Step, Workload,
+    parked::{ParkedPlans, would_wait},
+    progress::Progress,
+    rests::Rests,
+    retries::Retries,
+};
 use crate::{
     Action, Backoff, Clock, Controller, Event, Outcome, Plan, Queue, Source, Unreadable, Write, recorder::Recorder,
     reflector::Reflector, slots::Slots, unreadable::Unreadables,
@@ -34,7 +38,12 @@ pub(super) struct Machine<C: Controller> {
     link: Link,
     /// The plans of the batch that is on its way.
     in_flight: Option<Vec<Sent<C::Key>>>,
+    /// The Events of that batch.
+    events_in_flight: Vec<muster_proto::Write>,
+    parked: ParkedPlans<C::Key>,
     horizon: Horizon,
+    /// Whether the empty batch that is on its way left before the horizon was last lost, and so cannot tell it.
+    is_probe_outdated: bool,
     /// Whether the controller has observed changes since it was last asked for its sources.
     has_news: bool,
     lost_replies: u32,
@@ -81,6 +90,9 @@ impl<C: Controller> Machine<C> {
             speed: 1.0,
             link: Link::Down,
             in_flight: None,
+            events_in_flight: Vec::new(),
+            parked: ParkedPlans::new(),
+            is_probe_outdated: false,
             horizon: Horizon::Known(0),
             has_news: false,
             lost_replies: 0,
@@ -125,6 +137,9 @@ impl<C: Controller> Machine<C> {
         for _ in 0..ROUND_KEYS {
             let has_room = requests.len() < ROUND_WRITES && bytes < MESSAGE_BYTES && unfinished.is_none();
             let Some(key) = has_room.then(|| self.queue.pop(clock.now)).flatten() else { break };
+            if self.parked.holds(&key) {
+                continue;
+            }
             if let Some(rests) = &mut self.rests {
                 if let Some(time) = rests.until(&key, clock.now) {
                     self.queue.add_at(key, time);
@@ -193,17 +208,44 @@ impl<C: Controller> Machine<C> {
             return;
         }
         let room = ROUND_WRITES.saturating_sub(requests.len());
-        requests.extend(self.recorder.take(room.clamp(WARNINGS, EVENTS), room > 0, now));
+        self.events_in_flight = self.recorder.take(room.clamp(WARNINGS, EVENTS), room > 0, now);
+        requests.extend(self.events_in_flight.iter().cloned());
     }
 
     fn send(&mut self, sent: Vec<Sent<C::Key>>, writes: Vec<muster_proto::Write>) -> Step {
         self.in_flight = Some(sent);
-        Step::Send(BatchRequest { writes, follower: self.follower.clone(), fence: None })
+        self.is_probe_outdated = false;
+        Step::Send(self.batch(writes, Parking::Never))
     }
 
-    fn settle(&mut self, Sent { key, writes }: Sent<C::Key>, results: impl Iterator<Item = WriteResult>, clock: Clock) {
-        let mut outcomes: Vec<_> =
-            writes.into_iter().zip(results).map(|(write, result)| outcome(write, result)).collect();
+    fn batch(&self, writes: Vec<muster_proto::Write>, parking: Parking) -> BatchRequest {
+        let user = match C::ACCOUNT {
+            user if user.starts_with("system:") => user.to_owned(),
+            account => format!("system:serviceaccount:kube-system:{account}"),
+        };
+        BatchRequest { writes, follower: self.follower.clone(), fence: None, parking: parking.into(), user }
+    }
+
+    /// Some writes may have been made at a revision that nobody has told, so an empty batch must find out.
+    fn lose_horizon(&mut self, probe_at: Time) {
+        self.horizon = Horizon::Unknown(probe_at);
+        self.is_probe_outdated = true;
+    }
+
+    fn note_lost_reply(&mut self, now: Time) {
+        self.lost_replies = self.lost_replies.saturating_add(1);
+        self.lose_horizon(now + RESEND.after(self.lost_replies));
+    }
+
+    /// The next round must see the writes that a batch made up to this revision.
+    fn extend_horizon(&mut self, revision: Revision) {
+        match self.horizon {
+            Horizon::Known(wanted) => self.horizon = Horizon::Known(wanted.max(revision)),
+            Horizon::Unknown(time) => self.lose_horizon(time),
+        }
+    }
+
+    fn settle(&mut self, key: C::Key, mut outcomes: Vec<Outcome>, clock: Clock) {
         for outcome in &mut outcomes {
             if let Some(refusal) = outcome.refusal() {
                 tracing::debug!(controller = C::NAME, ?key, refusal = ?refusal.message, "a write was refused");
@@ -220,15 +262,6 @@ impl<C: Controller> Machine<C> {
             self.queue.add_at(key, time);
         }
     }
-}
-
-fn outcome(write: Write, result: WriteResult) -> Outcome {
-    let result = match result.outcome {
-        Some(write_result::Outcome::Done(done)) => Ok(done.name.into()),
-        Some(write_result::Outcome::Failed(failure)) => Err(failure.into()),
-        None => Err(Status::internal("the store gave no result")),
-    };
-    Outcome { write, result }
 }
 
 fn events_of(outcome: &mut Outcome) -> Vec<Event> {
@@ -281,13 +314,19 @@ impl<C: Controller> Drive for Machine<C> {
         if is_expired {
             self.reflector.relist();
             // This may be another store, whose revisions say nothing of the last one's.
-            self.horizon = Horizon::Unknown(Time::default());
+            self.lose_horizon(Time::default());
         }
     }
 
     fn step(&mut self, now: Time) -> Step {
         let clock = Clock { now, speed: self.speed };
         if self.link == Link::Down || self.in_flight.is_some() {
+            return Step::Wait(None);
+        }
+        if let Some((id, writes)) = self.parked.next_batch() {
+            return Step::SendApart(id, self.batch(writes, Parking::Overlapping));
+        }
+        if C::PLANS_SHARE_ASSUMPTIONS && self.parked.may_take_something() {
             return Step::Wait(None);
         }
         let Some(reached) = self.reflector.revision() else {
@@ -320,22 +359,45 @@ impl<C: Controller> Drive for Machine<C> {
 
     fn answered(&mut self, response: Option<BatchResponse>, now: Time) {
         let plans = self.in_flight.take().unwrap_or_default();
+        let events = std::mem::take(&mut self.events_in_flight);
         let Some(response) = response else {
-            self.lost_replies = self.lost_replies.saturating_add(1);
-            self.horizon = Horizon::Unknown(now + RESEND.after(self.lost_replies));
+            self.note_lost_reply(now);
             return self.queue.extend(plans.into_iter().map(|sent| sent.key));
         };
         self.lost_replies = 0;
         let is_probe = response.results.is_empty();
-        if is_probe || (matches!(self.horizon, Horizon::Known(_)) && !plans.is_empty()) {
+        if is_probe && !self.is_probe_outdated {
             self.horizon = Horizon::Known(response.revision);
+        } else if !plans.is_empty() {
+            self.extend_horizon(response.revision);
         }
-        let mut results = response.results.into_iter();
-        for sent in plans {
-            let count = sent.writes.len();
-            self.settle(sent, results.by_ref().take(count), Clock { now, speed: self.speed });
+        let mut results = response.results.into_iter().map(Outcome::result_of);
+        for Sent { key, writes } in plans {
+            let outcomes: Vec<_> =
+                writes.into_iter().zip(&mut results).map(|(write, result)| Outcome { write, result }).collect();
+            if outcomes.iter().any(would_wait) {
+                self.parked.park(key, outcomes);
+            } else {
+                self.settle(key, outcomes, Clock { now, speed: self.speed });
+            }
+        }
+        for (event, result) in events.into_iter().zip(results) {
+            if result.is_err_and(|status| status.reason == Reason::WouldWait) {
+                self.parked.park_event(event);
+            }
         }
         self.has_started |= self.starting == Some(0);
+    }
+
+    fn answered_apart(&mut self, id: ApartId, response: Option<BatchResponse>, now: Time) {
+        let Some((mut plan, is_wanted)) = self.parked.release(id) else { return };
+        if is_wanted || response.is_none() {
+            self.queue.add(plan.key.clone());
+        }
+        let Some(response) = response else { return self.note_lost_reply(now) };
+        self.extend_horizon(response.revision);
+        plan.complete(response.results);
+        self.settle(plan.key, plan.outcomes, Clock { now, speed: self.speed });
     }
 
     fn has_started(&self) -> bool {

@@ -1,6 +1,7 @@
 //! A controller with its reflector, queue and recorder: one state machine without I/O.
 
 mod machine;
+mod parked;
 mod progress;
 mod rests;
 mod retries;
@@ -35,6 +36,9 @@ impl std::ops::DerefMut for Driver {
     }
 }
 
+/// Names a batch that is sent apart from the rounds.
+pub type ApartId = u64;
+
 /// What the driver needs done next.
 #[derive(Debug)]
 pub enum Step {
@@ -42,6 +46,8 @@ pub enum Step {
     Refollow,
     /// Send this, and give the reply to [`Drive::answered`].
     Send(BatchRequest),
+    /// Send this beside any others, and give the reply to [`Drive::answered_apart`]. It may wait for webhooks.
+    SendApart(ApartId, BatchRequest),
     /// Nothing, until the store speaks or this time comes.
     Wait(Option<Time>),
 }
@@ -75,6 +81,9 @@ pub trait Drive: Send {
 
     /// `None` means that the reply was lost, and so any of the writes may have been made.
     fn answered(&mut self, response: Option<BatchResponse>, now: Time);
+
+    /// The same for a batch that was sent apart.
+    fn answered_apart(&mut self, id: ApartId, response: Option<BatchResponse>, now: Time);
 
     /// Whether everything that was there at the start has been planned once.
     fn has_started(&self) -> bool;

@@ -38,8 +38,9 @@ impl<K: Clone + Ord> Retries<K> {
         }
         let has_progressed = outcomes.iter().any(|outcome| outcome.result.is_ok());
         let is_refused = outcomes.iter().any(|outcome| outcome.refusal().is_some());
-        let is_forbidden =
-            |outcome: &&Outcome| outcome.refusal().is_some_and(|status| status.reason == Reason::Forbidden);
+        let is_forbidden = |outcome: &&Outcome| {
+            outcome.refusal().is_some_and(|status| status.reason == Reason::Forbidden || status.refuser.is_some())
+        };
         let failures = Failures {
             count: if has_progressed && !is_refused { 1 } else { earlier.saturating_add(1) },
             forbidden_in: outcomes.iter().find(is_forbidden).map(|outcome| outcome.write.namespace.clone()),

@@ -194,6 +194,7 @@ impl Controller for Nodes {
     type Key = Key;
     type Input = Input;
     const NAME: &'static str = COMPONENT;
+    const ACCOUNT: &'static str = "system:node:";
 
     fn sources(&self) -> Vec<(Input, Source)> {
         vec![(Input::Nodes, Source::of(&Kind::NODE)), (Input::Records, Records::source())]

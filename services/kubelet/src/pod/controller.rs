@@ -138,6 +138,8 @@ impl Controller for Pods {
     type Key = Uid;
     type Input = Input;
     const NAME: &'static str = COMPONENT;
+    const ACCOUNT: &'static str = "system:node:";
+    const PLANS_SHARE_ASSUMPTIONS: bool = true;
 
     fn sources(&self) -> Vec<(Input, Source)> {
         let own_pods = match self.fleet.nodes.len() {

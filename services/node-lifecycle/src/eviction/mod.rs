@@ -46,6 +46,7 @@ impl Controller for Evictions {
     type Key = Uid;
     type Input = Input;
     const NAME: &'static str = "taint-eviction-controller";
+    const ACCOUNT: &'static str = "node-controller";
 
     fn sources(&self) -> Vec<(Input, Source)> {
         let fields = match self.troubles.keys().next() {

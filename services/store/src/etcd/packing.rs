@@ -104,24 +104,26 @@ pub fn pack<'a>(keys: &Keys, units: impl Iterator<Item = &'a [Change]>) -> Vec<S
 
 #[cfg(test)]
 mod tests {
-    use muster_apiserver::Writer;
+    use muster_apiserver::{Caller, Callout, Settings, WriteQueue, Writer};
     use muster_model::Time;
-    use muster_proto::{CreateRequest, Write, write::Request};
+    use muster_proto::{BatchRequest, CreateRequest, Write, write::Request};
     use prost::Message;
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::Config;
 
     fn steps_of(objects: impl IntoIterator<Item = Value>) -> (Revision, Vec<Step>) {
-        let (mut writer, now) = (Writer::new(&Default::default(), 0, fastrand::Rng::with_seed(1)), Time::default());
-        writer.tick(now);
-        let start = writer.take_commit().revision;
-        for object in objects {
+        let settings = Settings::default();
+        let mut queue = WriteQueue::new(Writer::new(&settings, 0, fastrand::Rng::with_seed(1)), &settings.limits);
+        queue.writer.tick(Time::default());
+        let start = queue.writer.take_commit().revision;
+        let create = |object: Value| {
             let create = CreateRequest { json: object.to_string().into(), ..CreateRequest::default() };
-            writer.write(Write { request: Some(Request::Create(create)), after_previous: false }, None, now);
-        }
-        (start, pack(&Keys::new("/muster").unwrap(), writer.take_commit().units()))
+            Write { request: Some(Request::Create(create)), after_previous: false }
+        };
+        let batch = BatchRequest { writes: objects.into_iter().map(create).collect(), ..BatchRequest::default() };
+        queue.run(batch, Caller::admin(), Time::default(), Callout::answer_offline);
+        (start, pack(&Keys::new("/muster").unwrap(), queue.writer.take_commit().units()))
     }
 
     #[test]

@@ -10,7 +10,6 @@ use std::{
 };
 
 use muster_apiserver::Commit;
-use muster_proto::BatchResponse;
 use tokio::sync::oneshot;
 
 use super::{ServeError, metrics, shared::Shared};
@@ -18,8 +17,8 @@ use crate::backend::Backend;
 
 pub struct Handover {
     pub commit: Commit,
-    /// Even a refusal waits for the commit, because it may rest on writes that are not yet durable.
-    pub reply: Option<(oneshot::Sender<BatchResponse>, BatchResponse)>,
+    /// Sends replies and webhook calls. Even a refusal waits, because it may rest on writes that are not yet durable.
+    pub when_durable: Box<dyn FnOnce() + Send>,
 }
 
 /// The thread ends when the sender is dropped or the backend fails, and then ends the term.
@@ -46,14 +45,17 @@ pub fn spawn(
 fn run(mut backend: Option<Box<dyn Backend>>, shared: &Shared, handovers: &Receiver<Handover>) -> io::Result<()> {
     while let Some(first) = next(&mut backend, handovers)? {
         let timer = metrics::COMMIT_SECONDS.start_timer();
-        let (commits, replies): (Vec<_>, Vec<_>) =
-            [first].into_iter().chain(handovers.try_iter()).map(|handover| (handover.commit, handover.reply)).unzip();
+        let (commits, waiting): (Vec<_>, Vec<_>) = [first]
+            .into_iter()
+            .chain(handovers.try_iter())
+            .map(|handover| (handover.commit, handover.when_durable))
+            .unzip();
         if let Some(backend) = &mut backend {
             backend.commit(&commits)?;
         }
         shared.publish(commits, || {
             timer.observe_duration();
-            replies.into_iter().flatten().for_each(|(caller, response)| drop(caller.send(response)));
+            waiting.into_iter().for_each(|when_durable| when_durable());
         });
         if let Some(backend) = &mut backend {
             backend.offer_checkpoint(shared.published.read().objects())?;

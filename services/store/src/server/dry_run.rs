@@ -1,16 +1,19 @@
-//! Writes to a copy of the cluster, which is then thrown away.
+//! Writes to a copy of the cluster, which is then thrown away. Webhooks are asked, and told that it is a dry run.
 
 use std::sync::Arc;
 
-use muster_apiserver::Writer;
+use muster_apiserver::{Caller, WriteQueue, Writer};
 use muster_grpc::from_grpc;
 use muster_model::{Reason, Status, Time};
-use muster_proto::{BatchRequest, BatchResponse, WriteResult, write_result::Outcome};
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use muster_proto::{BatchRequest, BatchResponse, Write, WriteResult, write_result::Outcome};
+use tokio::{
+    runtime::Handle,
+    sync::{Semaphore, mpsc, oneshot},
+};
 use tonic::Streaming;
 
-use super::{shared::Shared, threads::STACK_BYTES};
-use crate::Config;
+use super::shared::Shared;
+use crate::{Config, STACK_BYTES};
 
 /// Each copy has an index of the whole cluster, so further calls wait their turn.
 const AT_ONCE: usize = 2;
@@ -26,12 +29,26 @@ impl DryRuns {
         Self { config: Arc::new(config.clone()), turns: Arc::new(Semaphore::new(AT_ONCE)) }
     }
 
-    pub async fn run(&self, shared: &Arc<Shared>, mut input: Streaming<BatchRequest>) -> Result<BatchResponse, Status> {
+    pub async fn run(
+        &self,
+        shared: &Arc<Shared>,
+        mut input: Streaming<BatchRequest>,
+        caller: Caller,
+    ) -> Result<BatchResponse, Status> {
         let turn = self.turns.clone().acquire_owned().await.map_err(Status::internal)?;
-        let ((sender, batches), (reply, response)) = (mpsc::channel(1), oneshot::channel());
-        let (config, shared) = (self.config.clone(), shared.clone());
+        let (sender, batches) = mpsc::channel(1);
+        let (reply, response) = oneshot::channel();
+        let copy = DryRun {
+            config: self.config.clone(),
+            shared: shared.clone(),
+            runtime: Handle::current(),
+            caller: Caller { writes_to_a_copy: true, ..caller },
+        };
         let thread = std::thread::Builder::new().name("store-dry-run".into()).stack_size(STACK_BYTES);
-        let work = move || drop((reply.send(write_to_copy(&config, &shared, batches)), turn));
+        let work = move || {
+            drop(reply.send(copy.write_all(batches)));
+            drop(turn);
+        };
         thread.spawn(work).map_err(Status::internal)?;
         while let Some(batch) = input.message().await.map_err(|error| from_grpc(&error))?
             && sender.send(batch).await.is_ok()
@@ -41,27 +58,46 @@ impl DryRuns {
     }
 }
 
-fn write_to_copy(
-    config: &Config,
-    shared: &Shared,
-    mut batches: mpsc::Receiver<BatchRequest>,
-) -> Result<BatchResponse, Status> {
-    let (objects, revision) = shared.published.read().copy();
-    let mut writer = Writer::holding(&objects, &config.settings(), revision, fastrand::Rng::new());
-    let (mut results, mut result_bytes) = (Vec::<WriteResult>::new(), 0);
-    for write in std::iter::from_fn(|| batches.blocking_recv()).flat_map(|batch| batch.writes) {
-        let mut result = writer.write(write, results.last(), Time::wall_clock());
-        drop(writer.take_commit());
-        result_bytes += BYTES_A_RESULT + strip(&mut result);
-        results.push(result);
-        let (added, limit) =
-            (writer.cluster().objects.weight().saturating_sub(objects.weight()), config.limits.dry_run_bytes);
-        if added + result_bytes > limit {
-            let message = format!("Request entity too large: a dry run may hold at most {limit} bytes");
-            return Err(Status::new(Reason::RequestEntityTooLarge, message));
+struct DryRun {
+    config: Arc<Config>,
+    shared: Arc<Shared>,
+    runtime: Handle,
+    caller: Caller,
+}
+
+impl DryRun {
+    fn write_all(&self, mut batches: mpsc::Receiver<BatchRequest>) -> Result<BatchResponse, Status> {
+        let (objects, revision) = self.shared.published.read().copy();
+        let writer = Writer::holding(&objects, &self.config.settings(), revision, fastrand::Rng::new());
+        let mut queue = WriteQueue::new(writer, &self.config.limits);
+        let limit = self.config.limits.dry_run_bytes;
+        let mut results = Vec::<WriteResult>::new();
+        let mut result_bytes = 0;
+        for write in std::iter::from_fn(|| batches.blocking_recv()).flat_map(|batch| batch.writes) {
+            let mut result = self.write_one(&mut queue, write, results.last());
+            result_bytes += BYTES_A_RESULT + strip(&mut result);
+            results.push(result);
+            let added = queue.writer.cluster().objects.weight().saturating_sub(objects.weight());
+            if added + result_bytes > limit {
+                let message = format!("Request entity too large: a dry run may hold at most {limit} bytes");
+                return Err(Status::new(Reason::RequestEntityTooLarge, message));
+            }
         }
+        Ok(BatchResponse { results, revision })
     }
-    Ok(BatchResponse { results, revision })
+
+    /// Each write is a batch of its own, so that the limit is checked after every one.
+    fn write_one(&self, queue: &mut WriteQueue<()>, write: Write, previous: Option<&WriteResult>) -> WriteResult {
+        if write.after_previous && previous.is_some_and(|result| !matches!(result.outcome, Some(Outcome::Done(_)))) {
+            let skipped = Status::new(Reason::Skipped, "the write before it failed");
+            return WriteResult { outcome: Some(Outcome::Failed(skipped.into())) };
+        }
+        let batch = BatchRequest { writes: vec![write], ..BatchRequest::default() };
+        let answer = |callout| self.runtime.block_on(self.shared.callouts.answer(callout));
+        let mut response = queue.run(batch, self.caller.clone(), Time::wall_clock(), answer);
+        drop(queue.writer.take_commit());
+        response.results.pop().unwrap_or_default()
+    }
 }
 
 /// Takes out the object and its revision, which will never be. Gives the size of the text that is left.

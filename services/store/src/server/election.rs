@@ -7,7 +7,7 @@ use muster_model::Revision;
 use tokio::{sync::watch, task::spawn_blocking, time::sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{ServeError, front::Standing, term::Loaded};
+use super::{ServeError, leader_gate::Leadership, term::Loaded};
 use crate::{
     Config, EtcdError,
     etcd::{Campaign, Etcd, EtcdBackend, Lead, Records},
@@ -21,7 +21,7 @@ pub struct Candidate {
     pub config: Arc<Config>,
     /// What other stores call this one.
     pub name: String,
-    pub standing: watch::Sender<Standing>,
+    pub leadership: watch::Sender<Leadership>,
     pub stop: CancellationToken,
     /// Follows `stop`, once the calls in flight have had their time.
     pub drained: CancellationToken,
@@ -68,10 +68,10 @@ impl Candidate {
         let (term, service) = loaded?.begin(&self.config, ending.clone())?;
         let shared = service.shared.clone();
         tracing::info!(revision = shared.published.read().revision(), "this store leads");
-        self.standing.send_replace(Standing::leading(service, Some(lead.clone())));
+        self.leadership.send_replace(Leadership::leading(service, Some(lead.clone())));
 
         ending.run_until_cancelled(lead.until_lost()).await;
-        self.standing.send_replace(Standing::Aside("it has just given up the lead".into()));
+        self.leadership.send_replace(Leadership::StandingBy("it has just given up the lead".into()));
         if self.stop.is_cancelled() {
             self.drained.cancelled().await;
         }
@@ -102,9 +102,9 @@ impl Candidate {
     }
 
     fn stand_aside(&self, why: String) {
-        if !matches!(&*self.standing.borrow(), Standing::Aside(last) if *last == why) {
+        if !matches!(&*self.leadership.borrow(), Leadership::StandingBy(last) if *last == why) {
             tracing::warn!("this store is not the leader: {why}");
-            self.standing.send_replace(Standing::Aside(why));
+            self.leadership.send_replace(Leadership::StandingBy(why));
         }
     }
 }

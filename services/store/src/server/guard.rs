@@ -1,4 +1,4 @@
-//! The token check, made before a request's body is read.
+//! The token check, made before a request's body is read. It gives the request the [`Caller`] that a write needs.
 
 use std::{
     future::{Ready, ready},
@@ -7,8 +7,10 @@ use std::{
 };
 
 use futures_util::future::Either;
+use muster_apiserver::{Caller, RequestId};
 use muster_grpc::to_grpc;
-use muster_model::{Reason, Status};
+use muster_model::{Name, Reason, Status, names};
+use muster_proto::REQUEST_ID;
 use subtle::ConstantTimeEq;
 
 use super::incoming::Origin;
@@ -16,9 +18,17 @@ use crate::Config;
 
 const READS: [&str; 6] = ["Get", "List", "StreamList", "Watch", "Follow", "Discover"];
 
-/// Marks a request that had the token.
-#[derive(Clone, Copy)]
-pub struct Trusted;
+/// Who made a request. It is `None` for a read without the token, which only `--open-reads` lets in.
+pub fn caller_of<T>(request: &tonic::Request<T>) -> Option<&Caller> {
+    request.extensions().get()
+}
+
+/// The gateway's ID for a request, or else a new one.
+fn request_id(headers: &http::HeaderMap) -> RequestId {
+    const LONGEST: usize = 64;
+    let given = headers.get(REQUEST_ID).and_then(|id| id.to_str().ok()).filter(|id| id.len() <= LONGEST);
+    RequestId(given.map_or_else(|| names::new_uid(&mut fastrand::Rng::new()), Name::from))
+}
 
 pub fn unauthorized(what: &str) -> Status {
     let header = r#"the header "authorization: Bearer TOKEN", with the token from the kubeconfig"#;
@@ -58,7 +68,8 @@ impl GuardLayer {
         if let Some(Origin::Network(peer)) = request.extensions().get() {
             peer.trust();
         }
-        request.extensions_mut().insert(Trusted);
+        let caller = Caller { id: request_id(request.headers()), ..Caller::admin() };
+        request.extensions_mut().insert(caller);
         Ok(())
     }
 }

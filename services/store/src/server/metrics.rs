@@ -13,6 +13,8 @@ static REVISION: LazyLock<IntGauge> =
     LazyLock::new(|| gauge("muster_store_revision", "The last revision that this store showed to readers."));
 static WATCHERS: LazyLock<IntGauge> =
     LazyLock::new(|| gauge("muster_store_watchers", "Open Watch and Follow streams."));
+static PARKED: LazyLock<IntGauge> =
+    LazyLock::new(|| gauge("muster_store_parked_writes", "Writes that wait for a webhook or a computation."));
 
 /// The first call also makes the other metrics appear, before anything has happened.
 pub fn set_leading(is_leading: bool) {
@@ -20,6 +22,11 @@ pub fn set_leading(is_leading: bool) {
     LazyLock::force(&COMMIT_SECONDS);
     LazyLock::force(&REVISION);
     LazyLock::force(&WATCHERS);
+    LazyLock::force(&PARKED);
+}
+
+pub fn set_parked(writes: usize) {
+    PARKED.set(writes.try_into().unwrap_or(i64::MAX));
 }
 
 pub fn set_revision(revision: Revision) {

@@ -1,33 +1,34 @@
-//! The store as a process runs it: two threads for writes, and gRPC in front.
+//! The store as a process runs it: gRPC in front, and two threads for writes.
+//!
+//! A call passes the token check, then the leader gate, and reaches the service. A read is answered there from the
+//! published state. A write goes to the writer thread, whose commits go to the committer thread, which syncs them and only
+//! then publishes them, answers their callers and lets their webhooks be called.
 
 mod committer;
-mod desk;
 mod dry_run;
 mod election;
-mod front;
 mod guard;
 mod incoming;
 mod intake;
+mod leader_gate;
 mod metrics;
-mod seats;
 mod service;
 mod shared;
+mod stream_limit;
 mod streams;
 mod term;
 #[cfg(test)]
 mod tests;
-mod threads;
 mod writer_thread;
 
 use std::{io, sync::Arc, time::Duration};
 
 use election::Candidate;
-use front::{Front, Standing};
 use incoming::Incoming;
+use leader_gate::{LeaderGate, Leadership};
 use muster_apiserver::Writer;
 use muster_proto::{DESCRIPTORS, MAX_REQUEST_BYTES};
 use term::Loaded;
-pub use threads::runtime_builder;
 use tokio::{
     io::DuplexStream,
     net::TcpListener,
@@ -102,8 +103,8 @@ impl Store {
             Source::Etcd(etcd) => serve_on_etcd(etcd, config.into(), incoming, stop).await,
             Source::Loaded(loaded) => {
                 let (term, service) = loaded.begin(&config, stop.clone())?;
-                let front = Front(watch::channel(Standing::leading(service, None)).1);
-                let served = serve_grpc(front, &config, incoming, &stop).await;
+                let gate = LeaderGate(watch::channel(Leadership::leading(service, None)).1);
+                let served = serve_grpc(gate, &config, incoming, &stop).await;
                 term.end().await.and(served)
             }
         }
@@ -128,12 +129,13 @@ async fn serve_on_etcd(
 ) -> Result<(), ServeError> {
     let address = incoming.listener.local_addr().map_err(|error| ServeError::Grpc(error.to_string()))?;
     let name = election::own_name(address);
-    let ((standing, mut seen), drained) = (watch::channel(Standing::Aside(String::new())), CancellationToken::new());
+    let ((leadership, mut seen), drained) =
+        (watch::channel(Leadership::StandingBy(String::new())), CancellationToken::new());
     let candidate = Candidate {
         etcd,
         config: config.clone(),
         name,
-        standing,
+        leadership,
         stop: stop.clone(),
         drained: drained.clone(),
         seen: 0,
@@ -144,20 +146,20 @@ async fn serve_on_etcd(
         if seen.changed().await.is_err() {
             return Ok(());
         }
-        serve_grpc(Front(seen), &config, incoming, &stop).await
+        serve_grpc(LeaderGate(seen), &config, incoming, &stop).await
     };
     let (led, served) = tokio::join!(Box::pin(candidate.run()), serving);
     led.and(served)
 }
 
 async fn serve_grpc(
-    front: Front,
+    gate: LeaderGate,
     config: &Config,
     incoming: Incoming,
     stop: &CancellationToken,
 ) -> Result<(), ServeError> {
     let (health, health_service) = tonic_health::server::health_reporter();
-    let reporting = front.clone().report(health);
+    let reporting = gate.clone().report(health);
     let reflection = || {
         tonic_reflection::server::Builder::configure()
             .register_encoded_file_descriptor_set(DESCRIPTORS)
@@ -177,7 +179,7 @@ async fn serve_grpc(
         .max_frame_size(1 << 20)
         .http2_max_pending_accept_reset_streams(Some(CANCELLED_CALLS))
         .layer(layers)
-        .add_service(front)
+        .add_service(gate)
         .add_service(health_service)
         .add_service(reflection().build_v1().map_err(|error| failed(&error))?)
         .add_service(reflection().build_v1alpha().map_err(|error| failed(&error))?)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt};
-use muster_apiserver::reads::Page;
+use muster_apiserver::{Caller, reads::Page};
 use muster_grpc::{store_server::Store, to_grpc};
 use muster_model::{Reason, Status, Time};
 use muster_proto::{
@@ -16,7 +16,7 @@ use tonic::{Request, Response, Streaming};
 
 use super::{
     dry_run::DryRuns,
-    guard::{Trusted, unauthorized},
+    guard::{caller_of, unauthorized},
     incoming::Origin,
     intake::Intake,
     shared::Shared,
@@ -39,6 +39,12 @@ fn reply<T>(result: Result<T, Status>) -> Reply<T> {
     result.map(Response::new).map_err(to_grpc)
 }
 
+/// Takes a write apart into who makes it and what it asks.
+fn with_caller<T>(request: Request<T>) -> Result<(Caller, T), tonic::Status> {
+    let caller = caller_of(&request).cloned().ok_or_else(|| to_grpc(unauthorized("a write")))?;
+    Ok((caller, request.into_inner()))
+}
+
 impl Service {
     /// Even a Secret's metadata needs the token, because `kubectl apply` keeps a copy of the data there.
     fn allow_read<T>(&self, request: &Request<T>, resource: &str) -> Result<(), tonic::Status> {
@@ -46,7 +52,7 @@ impl Service {
             resource == "*"
                 || self.shared.published.read().registry().named(resource).is_ok_and(|found| found.table == "secrets")
         };
-        if request.extensions().get::<Trusted>().is_none() && has_secrets() {
+        if caller_of(request).is_none() && has_secrets() {
             return Err(to_grpc(unauthorized("reading Secrets")));
         }
         Ok(())
@@ -54,11 +60,12 @@ impl Service {
 
     async fn submit_all(
         &self,
+        caller: Caller,
         requests: impl IntoIterator<Item = write::Request>,
     ) -> Result<Vec<Result<ObjectResponse, Status>>, Status> {
         let writes =
             requests.into_iter().map(|request| Write { request: Some(request), after_previous: false }).collect();
-        let results = self.intake.submit(BatchRequest { writes, ..BatchRequest::default() }).await?.results;
+        let results = self.intake.submit(BatchRequest { writes, ..BatchRequest::default() }, caller).await?.results;
         let result = |outcome| match outcome {
             Outcome::Done(response) => Ok(response),
             Outcome::Failed(failure) => Err(failure.into()),
@@ -66,22 +73,24 @@ impl Service {
         Ok(results.into_iter().filter_map(|written| written.outcome).map(result).collect())
     }
 
-    async fn submit_one(&self, request: write::Request) -> Reply<ObjectResponse> {
-        reply(self.submit_all([request]).await.and_then(|mut results| results.pop().unwrap_or_else(|| Err(stopping()))))
+    async fn submit_one<T>(&self, request: Request<T>, as_write: fn(T) -> write::Request) -> Reply<ObjectResponse> {
+        let (caller, request) = with_caller(request)?;
+        let mut results = self.submit_all(caller, [as_write(request)]).await.map_err(to_grpc)?;
+        reply(results.pop().unwrap_or_else(|| Err(stopping())))
     }
 
-    async fn delete_matching(&self, request: DeleteCollectionRequest) -> Result<ListResponse, Status> {
+    async fn delete_matching(&self, caller: Caller, request: DeleteCollectionRequest) -> Result<ListResponse, Status> {
         let each = request.each.unwrap_or_default();
         let resource = self.shared.published.read().registry().named(&each.resource)?.clone();
         resource.allow("deletecollection", "")?;
-        let page = self.shared.published.read().list(&ListRequest {
+        let mut page = self.shared.published.read().list(&ListRequest {
             resource: each.resource.clone(),
             namespace: resource.namespace_for(&each.namespace).to_owned(),
             label_selector: request.label_selector,
             field_selector: request.field_selector,
             ..ListRequest::default()
         })?;
-        page.check_readable()?;
+        convert(&self.shared, &mut page).await?;
         let deletes: Vec<_> = (page.objects.iter())
             .map(|object| {
                 let listed = || Conditions { uid: object.meta.uid.to_string(), ..Conditions::default() };
@@ -94,9 +103,16 @@ impl Service {
             })
             .collect();
         let is_gone = |status: &Status| {
-            status.reason == Reason::NotFound || (status.reason == Reason::Conflict && each.conditions.is_none())
+            let is_replaced = status.reason == Reason::Conflict && each.conditions.is_none();
+            status.refuser.is_none() && (status.reason == Reason::NotFound || is_replaced)
         };
-        match self.submit_all(deletes).await?.into_iter().filter_map(Result::err).find(|status| !is_gone(status)) {
+        match self
+            .submit_all(caller, deletes)
+            .await?
+            .into_iter()
+            .filter_map(Result::err)
+            .find(|status| !is_gone(status))
+        {
             Some(refusal) => Err(refusal),
             None => render(page, Form::Object, each.encoding()).await,
         }
@@ -104,18 +120,32 @@ impl Service {
 }
 
 /// `grpcurl` for the user agent `grpcurl/v1.9.3 grpc-go/1.61.0`.
-fn name_client(request: &mut DeleteRequest, metadata: &tonic::metadata::MetadataMap) {
+fn client_name(metadata: &tonic::metadata::MetadataMap) -> String {
+    let product = metadata.get("user-agent").and_then(|agent| agent.to_str().ok()?.split('/').next());
+    product.filter(|name| !name.is_empty()).unwrap_or("a client").into()
+}
+
+fn name_client(request: &mut DeleteRequest, client: String) {
     if request.client.is_empty() {
-        let product = metadata.get("user-agent").and_then(|agent| agent.to_str().ok()?.split('/').next());
-        request.client = product.filter(|name| !name.is_empty()).unwrap_or("a client").into();
+        request.client = client;
     }
+}
+
+async fn convert(shared: &Shared, page: &mut Page) -> Result<(), Status> {
+    if page.resource.has_conversion_webhook() {
+        shared.convert(&page.resource, page.objects.iter_mut().collect()).await?;
+        page.filter_converted();
+    }
+    Ok(())
 }
 
 async fn render(page: Page, form: Form, encoding: Encoding) -> Result<ListResponse, Status> {
     if page.objects.len() <= SHORT_PAGE {
-        return Ok(page.render(form, encoding, Time::wall_clock()));
+        return page.render(form, encoding, Time::wall_clock());
     }
-    tokio::task::spawn_blocking(move || page.render(form, encoding, Time::wall_clock())).await.map_err(Status::internal)
+    tokio::task::spawn_blocking(move || page.render(form, encoding, Time::wall_clock()))
+        .await
+        .map_err(Status::internal)?
 }
 
 #[tonic::async_trait]
@@ -128,59 +158,68 @@ impl Store for Service {
 
     async fn get(&self, request: Request<GetRequest>) -> Reply<ObjectResponse> {
         self.allow_read(&request, &request.get_ref().resource)?;
-        reply(self.shared.published.read().get(request.get_ref(), Time::wall_clock()))
+        let mut found = self.shared.published.read().find(request.get_ref()).map_err(to_grpc)?;
+        if found.resource.needs_webhook_for(&found.object) {
+            self.shared.convert(&found.resource, vec![&mut found.object]).await.map_err(to_grpc)?;
+        }
+        reply(found.render(request.get_ref(), Time::wall_clock()))
     }
 
     async fn list(&self, request: Request<ListRequest>) -> Reply<ListResponse> {
         self.allow_read(&request, &request.get_ref().resource)?;
-        let page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
-        page.check_readable().map_err(to_grpc)?;
+        let mut page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
+        convert(&self.shared, &mut page).await.map_err(to_grpc)?;
         reply(render(page, request.get_ref().form(), request.get_ref().encoding()).await)
     }
 
     async fn stream_list(&self, request: Request<ListRequest>) -> Reply<Self::StreamListStream> {
         self.allow_read(&request, &request.get_ref().resource)?;
         let (form, encoding) = (request.get_ref().form(), request.get_ref().encoding());
-        let page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
-        page.check_readable().map_err(to_grpc)?;
+        let mut page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
+        // The whole page is converted first, so that a failure is an error and not a list that breaks off.
+        convert(&self.shared, &mut page).await.map_err(to_grpc)?;
         let parts = futures_util::stream::iter(page.parts(encoding));
         reply(Ok(parts.then(move |part| render(part, form, encoding)).map_err(to_grpc).boxed()))
     }
 
     async fn create(&self, request: Request<CreateRequest>) -> Reply<ObjectResponse> {
-        self.submit_one(write::Request::Create(request.into_inner())).await
+        self.submit_one(request, write::Request::Create).await
     }
 
     async fn update(&self, request: Request<UpdateRequest>) -> Reply<ObjectResponse> {
-        self.submit_one(write::Request::Update(request.into_inner())).await
+        self.submit_one(request, write::Request::Update).await
     }
 
     async fn patch(&self, request: Request<PatchRequest>) -> Reply<ObjectResponse> {
-        self.submit_one(write::Request::Patch(request.into_inner())).await
+        self.submit_one(request, write::Request::Patch).await
     }
 
-    async fn delete(&self, request: Request<DeleteRequest>) -> Reply<ObjectResponse> {
-        let (metadata, _, mut request) = request.into_parts();
-        name_client(&mut request, &metadata);
-        self.submit_one(write::Request::Delete(request)).await
+    async fn delete(&self, mut request: Request<DeleteRequest>) -> Reply<ObjectResponse> {
+        let client = client_name(request.metadata());
+        name_client(request.get_mut(), client);
+        self.submit_one(request, write::Request::Delete).await
     }
 
     async fn delete_collection(&self, request: Request<DeleteCollectionRequest>) -> Reply<ListResponse> {
-        let (metadata, _, mut request) = request.into_parts();
-        name_client(request.each.get_or_insert_default(), &metadata);
-        reply(self.delete_matching(request).await)
+        let client = client_name(request.metadata());
+        let (caller, mut request) = with_caller(request)?;
+        name_client(request.each.get_or_insert_default(), client);
+        reply(self.delete_matching(caller, request).await)
     }
 
     async fn batch(&self, request: Request<BatchRequest>) -> Reply<BatchResponse> {
-        reply(self.intake.submit(request.into_inner()).await)
+        let (caller, batch) = with_caller(request)?;
+        reply(self.intake.submit(batch, caller).await)
     }
 
     async fn stream_batches(&self, request: Request<Streaming<BatchRequest>>) -> Reply<Self::StreamBatchesStream> {
-        reply(self.intake.clone().submit_each(request.into_inner()))
+        let (caller, batches) = with_caller(request)?;
+        reply(self.intake.clone().submit_each(batches, caller))
     }
 
     async fn dry_run(&self, request: Request<Streaming<BatchRequest>>) -> Reply<BatchResponse> {
-        reply(self.dry_runs.run(&self.shared, request.into_inner()).await)
+        let (caller, batches) = with_caller(request)?;
+        reply(self.dry_runs.run(&self.shared, batches, caller).await)
     }
 
     async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
@@ -195,8 +234,7 @@ impl Store for Service {
         let request = request.into_inner();
         if ahead.is_some_and(|ahead| !ahead.lock().is_empty()) {
             // Its last stream may have shown these commits, and this one must not start before them.
-            let barrier = BatchRequest { follower: request.follower.clone(), ..BatchRequest::default() };
-            self.intake.submit(barrier).await.map_err(to_grpc)?;
+            self.intake.submit(BatchRequest::default(), Caller::admin()).await.map_err(to_grpc)?;
         }
         reply(streams::follow(self.shared.clone(), request, ahead.is_some()))
     }

@@ -2,15 +2,23 @@
 
 use std::sync::Arc;
 
-use muster_apiserver::{Commit, Published, reads::Ahead, registry::Registry};
-use muster_model::{Name, Revision};
+use muster_apiserver::{
+    Commit, Published,
+    object::Object,
+    reads::Ahead,
+    registry::{Registry, Resource},
+};
+use muster_model::{Name, Revision, Status};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{metrics, seats::Seats};
-use crate::Config;
+use super::{metrics, stream_limit::StreamLimit};
+use crate::{
+    Config,
+    outgoing::{Callouts, Converter},
+};
 
 pub struct Shared {
     pub published: RwLock<Published>,
@@ -18,9 +26,11 @@ pub struct Shared {
     pub ahead: Option<Mutex<Ahead>>,
     pub stop: CancellationToken,
     pub speed: f64,
-    pub watches: Seats,
-    pub follows: Seats,
-    pub batch_streams: Seats,
+    pub callouts: Callouts,
+    converter: Converter,
+    pub watches: StreamLimit,
+    pub follows: StreamLimit,
+    pub batch_streams: StreamLimit,
     followers: Mutex<Vec<FollowerSignal>>,
     table_changes: Mutex<FxHashMap<Name, watch::Sender<()>>>,
     /// For each follower, the revision of its last batch.
@@ -41,13 +51,20 @@ impl Shared {
             ahead: config.etcd.is_none().then(Mutex::default),
             stop,
             speed: config.speed,
-            watches: Seats::new(config.limits.watches, "open watches"),
-            follows: Seats::new(config.limits.watches, "open watches"),
-            batch_streams: Seats::new(config.limits.requests_in_flight, "streams of batches"),
+            callouts: Callouts::default(),
+            converter: Converter::new(config.routes.clone()),
+            watches: StreamLimit::new(config.limits.watches, "open watches"),
+            follows: StreamLimit::new(config.limits.watches, "open watches"),
+            batch_streams: StreamLimit::new(config.limits.requests_in_flight, "streams of batches"),
             followers: Mutex::default(),
             table_changes: Mutex::default(),
             awaited: Mutex::default(),
         }
+    }
+
+    /// Replaces each object that needs a conversion webhook with what the webhook makes of it.
+    pub async fn convert(&self, resource: &Resource, objects: Vec<&mut Arc<Object>>) -> Result<(), Status> {
+        self.converter.convert(resource, objects, &self.published, &self.callouts).await
     }
 
     /// Shows a commit to the streams that read ahead. It must come here before it goes to the committer.
@@ -117,7 +134,8 @@ impl Shared {
 
     pub fn note_batch(&self, follower: &str, revision: Revision) {
         if let Some(awaited) = self.awaited.lock().get(follower) {
-            awaited.send_replace(revision);
+            // The replies to a follower's batches can overtake each other.
+            awaited.send_modify(|awaited| *awaited = revision.max(*awaited));
         }
     }
 }

@@ -15,7 +15,7 @@ use tokio::{
     time::{Instant, Interval, MissedTickBehavior, interval_at},
 };
 
-use super::{metrics, seats::Seats, shared::Shared};
+use super::{metrics, shared::Shared, stream_limit::StreamLimit};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -25,10 +25,10 @@ pub fn stopping() -> Status {
     Status::new(Reason::ServiceUnavailable, "the store is stopping, or is not the leader any more")
 }
 
-type Seat = (OwnedSemaphorePermit, metrics::Watching);
+type Permit = (OwnedSemaphorePermit, metrics::Watching);
 
-fn seat(seats: &Seats) -> Result<Seat, Status> {
-    Ok((seats.take()?, metrics::Watching::begin()))
+fn permit(limit: &StreamLimit) -> Result<Permit, Status> {
+    Ok((limit.take()?, metrics::Watching::begin()))
 }
 
 struct Watching {
@@ -36,15 +36,15 @@ struct Watching {
     watcher: Watcher,
     changes: watch::Receiver<()>,
     bookmarks: Interval,
-    _seat: Seat,
+    _permit: Permit,
 }
 
 pub fn watch(shared: Arc<Shared>, request: &WatchRequest) -> Result<Stream<WatchResponse>, Status> {
-    let _seat = seat(&shared.watches)?;
+    let _permit = permit(&shared.watches)?;
     let watcher = Watcher::open(request, &shared.published.read())?;
     let mut bookmarks = interval_at(Instant::now() + BOOKMARK_INTERVAL, BOOKMARK_INTERVAL);
     bookmarks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let state = Watching { changes: shared.changes_to(watcher.table()), shared, watcher, bookmarks, _seat };
+    let state = Watching { changes: shared.changes_to(watcher.table()), shared, watcher, bookmarks, _permit };
     Ok(try_unfold(state, |mut state| async { Ok(Some((state.next().await.map_err(to_grpc)?, state))) }).boxed())
 }
 
@@ -53,10 +53,17 @@ impl Watching {
         let mut wants_bookmark = false;
         loop {
             self.changes.mark_unchanged();
-            let events = self.watcher.take(&self.shared.published.read())?;
-            self.watcher.check_readable(&events)?;
-            if let Some(response) = self.watcher.render(events, wants_bookmark, Time::wall_clock()) {
+            let mut events = self.watcher.take(&self.shared.published.read())?;
+            if self.watcher.resource().has_conversion_webhook() {
+                self.shared.convert(self.watcher.resource(), self.watcher.states(&mut events)).await?;
+            }
+            let had_events = !events.is_empty();
+            if let Some(response) = self.watcher.render(events, wants_bookmark, Time::wall_clock())? {
                 return Ok(response);
+            }
+            if had_events {
+                // None of them matched once it was converted, and more may be waiting.
+                continue;
             }
             wants_bookmark = tokio::select! {
                 () = self.shared.stop.cancelled() => return Err(stopping()),
@@ -73,7 +80,7 @@ struct Following {
     reads_ahead: bool,
     changes: watch::Receiver<()>,
     awaited: watch::Receiver<Revision>,
-    _seat: Seat,
+    _permit: Permit,
 }
 
 pub fn follow(
@@ -81,10 +88,10 @@ pub fn follow(
     request: FollowRequest,
     reads_ahead: bool,
 ) -> Result<Stream<FollowResponse>, Status> {
-    let (_seat, awaited) = (seat(&shared.follows)?, shared.awaited_by(&request.follower));
+    let (_permit, awaited) = (permit(&shared.follows)?, shared.awaited_by(&request.follower));
     let follower = Follower::open(request, &shared.published.read())?;
     let changes = shared.changes_to_any(follower.tables().collect(), reads_ahead);
-    let state = Following { shared, follower, reads_ahead, changes, awaited, _seat };
+    let state = Following { shared, follower, reads_ahead, changes, awaited, _permit };
     Ok(try_unfold(state, |mut state| async { Ok(Some((state.next().await.map_err(to_grpc)?, state))) }).boxed())
 }
 

@@ -2,15 +2,12 @@
 
 use std::{io, sync::Arc};
 
-use muster_apiserver::{Published, Writer};
+use muster_apiserver::{Published, WriteQueue, Writer};
 use muster_model::Time;
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{
-    ServeError, committer, desk::Desk, dry_run::DryRuns, intake::Intake, service::Service, shared::Shared,
-    writer_thread,
-};
+use super::{ServeError, committer, dry_run::DryRuns, intake::Intake, service::Service, shared::Shared, writer_thread};
 use crate::{Config, backend::Backend};
 
 /// A cluster that has been read, and has all that the store owes it.
@@ -39,9 +36,9 @@ impl Loaded {
         let shared = Arc::new(Shared::new(self.published, config, stop.clone()));
         let (closed, has_closed) = oneshot::channel();
         let commits = committer::spawn(self.backend, shared.clone(), closed).map_err(ServeError::Thread)?;
-        let (writing, jobs) =
-            writer_thread::spawn(Desk::new(self.writer, shared.clone(), commits)).map_err(ServeError::Thread)?;
-        let intake = Intake { shared: shared.clone(), jobs };
+        let queue = WriteQueue::new(self.writer, &config.limits);
+        let (writing, batches) = writer_thread::spawn(queue, shared.clone(), commits).map_err(ServeError::Thread)?;
+        let intake = Intake { shared: shared.clone(), batches };
         let service = Service { shared, intake, dry_runs: DryRuns::new(config) };
         Ok((Term { stop: stop.drop_guard(), writing, has_closed }, service))
     }

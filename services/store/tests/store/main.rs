@@ -27,6 +27,7 @@ mod releases;
 mod snapshots;
 mod stored_bytes;
 mod streams;
+mod webhooks;
 mod writes;
 
 use muster_model::{Json, Revision};

@@ -149,3 +149,25 @@ pub fn accessory(rng: &mut Rng) -> Value {
         }
     }
 }
+
+/// A webhook for some of what controllers write.
+pub fn webhook_configuration(rng: &mut Rng) -> Value {
+    let sort = one_of(rng, &["Mutating", "Validating"]);
+    let resources: &[&str] =
+        one_of(rng, &[&["pods"][..], &["pods/*"], &["replicasets", "jobs"], &["*/status"], &["*/*"]]);
+    let operations: &[&str] = one_of(rng, &[&["CREATE"][..], &["CREATE", "UPDATE"], &["*"]]);
+    let webhook = json!({
+        "name": format!("{}.example.com", sort.to_lowercase()),
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "failurePolicy": one_of(rng, &["Fail", "Ignore"]),
+        "clientConfig": {"url": "https://127.0.0.1/"},
+        "rules": [{"apiGroups": ["", "apps", "batch"], "apiVersions": ["*"], "resources": resources, "operations": operations}],
+    });
+    json!({
+        "apiVersion": "admissionregistration.k8s.io/v1",
+        "kind": format!("{sort}WebhookConfiguration"),
+        "metadata": {"name": "gate"},
+        "webhooks": [webhook],
+    })
+}

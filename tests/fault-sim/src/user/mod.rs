@@ -53,7 +53,7 @@ fn any<'a>(rng: &mut Rng, cluster: &'a Mirror, kinds: &[&str]) -> Option<&'a Val
 
 /// `None` if the action that was drawn has nothing to act on.
 pub fn action(rng: &mut Rng, cluster: &Mirror) -> Option<Request> {
-    match rng.u32(..125) {
+    match rng.u32(..127) {
         0..21 => Some(create(&manifests::workload(rng))),
         21..24 => Some(create(&manifests::bare_pod(rng))),
         24..32 => Some(create(&manifests::accessory(rng))),
@@ -61,8 +61,17 @@ pub fn action(rng: &mut Rng, cluster: &Mirror) -> Option<Request> {
         63..75 => edit_ownership(rng, cluster),
         75..94 => remove(rng, cluster),
         94..100 => harm_node(rng, cluster),
+        100..102 => toggle_webhook(rng, cluster),
         _ => definitions::action(rng, cluster),
     }
+}
+
+fn toggle_webhook(rng: &mut Rng, cluster: &Mirror) -> Option<Request> {
+    let configuration = manifests::webhook_configuration(rng);
+    Some(match cluster.of_kind(configuration["kind"].str()).next() {
+        Some(registered) => delete(registered, Propagation::Default, None),
+        None => create(&configuration),
+    })
 }
 
 fn edit_spec(rng: &mut Rng, cluster: &Mirror) -> Option<Request> {

@@ -2,16 +2,16 @@ use std::collections::VecDeque;
 
 use fastrand::Rng;
 use muster_model::Time;
-use muster_proto::{CreateRequest, FollowRequest, Source, Write, write::Request};
+use muster_proto::{BatchRequest, CreateRequest, FollowRequest, Source, Write, write::Request};
 use muster_testkit::objects::{bare, config_map, with};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::{Follower, Settings, Writer};
+use crate::{Caller, Callout, Follower, Settings, WriteQueue, Writer};
 
 /// The store's stages, each moved by hand, and one stream of ConfigMaps and Secrets.
 struct Stages {
-    writer: Writer,
+    queue: WriteQueue<()>,
     unsynced: VecDeque<Commit>,
     ahead: Ahead,
     published: Published,
@@ -28,19 +28,27 @@ impl Stages {
         let sources = ["cm", "secrets"].map(|name| Source { resource: name.into(), ..Source::default() }).into();
         let request = FollowRequest { sources, after_revision: published.revision, ..FollowRequest::default() };
         let follower = Follower::open(request, &published).unwrap();
-        Self { writer, unsynced: VecDeque::new(), ahead: Ahead::default(), published, follower }
+        Self {
+            queue: WriteQueue::new(writer, &config.limits),
+            unsynced: VecDeque::new(),
+            ahead: Ahead::default(),
+            published,
+            follower,
+        }
     }
 
     fn create(&mut self, object: &Value) -> Revision {
-        let before = self.writer.revision();
+        let before = self.queue.writer.revision();
         let create = Request::Create(CreateRequest { json: object.to_string().into(), ..CreateRequest::default() });
-        let result = self.writer.write(Write { request: Some(create), after_previous: false }, None, Time::default());
-        assert!(self.writer.revision() > before, "{result:?}");
+        let writes = vec![Write { request: Some(create), after_previous: false }];
+        let batch = BatchRequest { writes, ..BatchRequest::default() };
+        let result = self.queue.run(batch, Caller::admin(), Time::default(), Callout::answer_offline);
+        assert!(self.queue.writer.revision() > before, "{result:?}");
         before + 1
     }
 
     fn commit(&mut self) {
-        let commit = self.writer.take_commit();
+        let commit = self.queue.writer.take_commit();
         self.ahead.push(&commit);
         self.unsynced.push_back(commit);
     }

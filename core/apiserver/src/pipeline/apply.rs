@@ -1,0 +1,49 @@
+//! Server-side apply.
+
+use muster_custom_resources::Nulls;
+use muster_model::{
+    GroupName, Json, Status,
+    field::{Errors, Path},
+    schema::Parsed,
+};
+use serde_json::Value;
+
+use super::{Outcome, Preparation};
+use crate::{Halt, Subresource, registry::scale_type, request::owned_scale_of};
+
+impl Preparation<'_> {
+    /// Creates the object if there is none.
+    pub(super) fn apply(&self, body: Parsed, force: bool) -> Result<Outcome, Halt> {
+        let attributes = self.attributes;
+        if attributes.field_manager.is_empty() {
+            let mut errors = Errors::default();
+            errors.required(Path::new("fieldManager"), "is required for apply patch");
+            let options = GroupName { group: "meta.k8s.io", name: "PatchOptions" };
+            return Err(Status::invalid(options, "", &errors).into());
+        }
+        let Parsed { value: config, duplicates } = body;
+
+        let may_create = attributes.subresource == Subresource::None && attributes.conditions == Default::default();
+        if may_create && attributes.find(self.cluster).is_none() {
+            let value = attributes.as_write(&Value::Null, |write| write.apply(None, config, force))?;
+            let uid = value["metadata"]["uid"].str();
+            if !uid.is_empty() {
+                let why =
+                    format!("uid mismatch: the provided object specified uid {uid}, and no existing object was found");
+                return Err(attributes.conflict(why).into());
+            }
+            return self.create(&mut attributes.decode(Parsed { value, duplicates }, Nulls::Kept)?);
+        }
+
+        let current = self.current()?;
+        if let Some(paths) = attributes.scale_paths() {
+            let live = owned_scale_of(paths, &current.value);
+            let value = attributes.as_scale_write(|write| write.apply(Some(&live), config, force))??;
+            let scale = attributes.decode_as(Parsed { value, duplicates }, "autoscaling/v1", scale_type()?)?;
+            return self.rescale(paths, scale, current);
+        }
+        let live = attributes.resource.to_served(current.value.clone());
+        let value = attributes.as_write(&live, |write| write.apply(Some(&live), config, force))?;
+        self.update(attributes.decode(Parsed { value, duplicates }, Nulls::Kept)?, current)
+    }
+}

@@ -1,0 +1,43 @@
+//! A write's way between the version that it names and the one that is stored. A webhook can make it wait.
+
+use muster_model::Json;
+use serde_json::Value;
+
+use super::Preparation;
+use crate::{Halt, object::Object, webhooks};
+
+impl Preparation<'_> {
+    /// A stored object, in the form that the rules work on.
+    pub(super) fn read(&self, stored: &Object) -> Result<Value, Halt> {
+        let resource = &self.attributes.resource;
+        let value = resource.read(stored)?;
+        if resource.needs_webhook_for(stored) { self.convert(value, &resource.api_version) } else { Ok(value) }
+    }
+
+    /// The same for the object that this write is about to store.
+    pub(super) fn read_back(&self, written: &Object) -> Result<Value, Halt> {
+        let resource = &self.attributes.resource;
+        // The revision is not settled until the commit, and would make it a new question at each preparation.
+        let mut value = resource.read(written)?;
+        let revision = value.field("metadata").unset("resourceVersion");
+        let mut value = self.convert(value, &resource.api_version)?;
+        value.field("metadata").set("resourceVersion", revision);
+        Ok(value)
+    }
+
+    /// A custom object in its definition's storage version. `None` means that the value is already as it is stored.
+    pub(super) fn in_storage_version(&self, value: &Value) -> Result<Option<Value>, Halt> {
+        let Some(versions) = self.attributes.resource.versions() else { return Ok(None) };
+        if value["apiVersion"] == versions.stored.as_str() {
+            return Ok(None);
+        }
+        let mut stored = self.convert(value.clone(), &versions.stored)?;
+        versions.settle(&mut stored);
+        Ok(Some(stored))
+    }
+
+    fn convert(&self, value: Value, wanted: &str) -> Result<Value, Halt> {
+        let route = |client: &_| self.pipeline.routes.resolve(client, &self.cluster.objects);
+        webhooks::convert_one(&self.attributes.resource, value, wanted, route, self.calls, self.seed)
+    }
+}

@@ -1,0 +1,46 @@
+//! JSON, merge and strategic merge patches.
+
+use muster_model::{
+    Reason, Status, patch,
+    schema::{Parsed, Type},
+};
+use muster_proto::PatchType;
+use serde_json::Value;
+
+use super::{Outcome, Preparation, partial_update::PartialUpdate, update::Current};
+use crate::{Halt, plugins::Operation, registry::scale_type};
+
+impl Preparation<'_> {
+    pub(super) fn patch(&self, kind: PatchType, body: Parsed) -> Result<Outcome, Halt> {
+        let attributes = self.attributes;
+        let stored = attributes.target(self.cluster)?;
+        // A write to an object that is being deleted may be its last, and then answers with all of it.
+        let needs_whole = stored.meta.is_deleting() || self.is_handled(Operation::Update);
+        let partial = if needs_whole { None } else { PartialUpdate::for_patch(attributes, kind, &body.value) };
+        let current = Current { value: self.read_partly(&stored, partial.as_ref())?, stored, partial };
+
+        if let Some(paths) = attributes.scale_paths() {
+            let patched = patched(paths.scale_of(&current.value), kind, body, Some(scale_type()?))?;
+            let scale = attributes.decode_owned_scale(patched, paths, Some(&current.value))?;
+            return self.rescale(paths, scale, current);
+        }
+        let served = attributes.resource.to_served(current.value.clone());
+        let patched = patched(served, kind, body, attributes.resource.served_type())?;
+        self.update(attributes.decode_owned(patched, Some(&current.value))?, current)
+    }
+}
+
+fn patched(mut value: Value, kind: PatchType, body: Parsed, of: Option<&Type>) -> Result<Parsed, Status> {
+    match (kind, of) {
+        (PatchType::Json, _) => patch::json(&mut value, body.value)?,
+        (PatchType::Merge, _) => patch::merge(&mut value, body.value)?,
+        (PatchType::Strategic, Some(message)) => patch::strategic(&mut value, body.value, message)?,
+        (PatchType::Strategic | PatchType::Apply, _) => {
+            let accepted = "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml";
+            let message =
+                format!("the body of the request was in an unknown format - accepted media types include: {accepted}");
+            return Err(Status::new(Reason::UnsupportedMediaType, message));
+        }
+    }
+    Ok(Parsed { value, duplicates: body.duplicates })
+}

@@ -1,0 +1,180 @@
+//! Replacing an object, its status or its count of replicas. Patches and applies end here too.
+
+use std::sync::Arc;
+
+use muster_field_ownership::keep_times_if_unchanged;
+use muster_model::{
+    GroupName, Json, Status,
+    field::{Errors, Path},
+    schema::Parsed,
+};
+use muster_proto::Effect;
+use serde_json::Value;
+
+use super::{Outcome, Preparation, delete::is_held, partial_update::PartialUpdate};
+use crate::{Attributes, Halt, Subresource, object::Object, plugins::Operation::Update, registry::ScalePaths};
+
+/// The object that a write replaces.
+pub struct Current {
+    pub stored: Arc<Object>,
+    /// In the form that the rules work on.
+    pub value: Value,
+    /// What `value` is of the object, if not all.
+    pub partial: Option<PartialUpdate>,
+}
+
+impl Preparation<'_> {
+    pub(super) fn current(&self) -> Result<Current, Halt> {
+        let stored = self.attributes.target(self.cluster)?;
+        Ok(Current { value: self.read(&stored)?, stored, partial: None })
+    }
+
+    pub(super) fn put(&self, body: Parsed) -> Result<Outcome, Halt> {
+        let attributes = self.attributes;
+        let rules = attributes.resource.rules();
+        let may_create = rules.creates_on_update()
+            && attributes.subresource == Subresource::None
+            && attributes.conditions.uid.is_empty();
+        if may_create && attributes.find(self.cluster).is_none() {
+            return self.create(&mut attributes.decode_owned(body, None)?);
+        }
+        // A body that is malformed is refused for that, whether or not its object exists.
+        let current = match self.current() {
+            Err(Halt::Waiting) => return Err(Halt::Waiting),
+            current => current,
+        };
+        let old = current.as_ref().ok().map(|current| &current.value);
+        if let Some(paths) = attributes.scale_paths() {
+            let scale = attributes.decode_owned_scale(body, paths, old)?;
+            return self.rescale(paths, scale, current?);
+        }
+        let object = attributes.decode_owned(body, old)?;
+        let current = current?;
+        check_uid(attributes, &object, &current)?;
+        if !object["metadata"]["resourceVersion"].is_set() && !rules.allows_unconditional_update() {
+            let mut errors = Errors::default();
+            errors.invalid(Path::new("metadata.resourceVersion"), 0, "must be specified for an update");
+            return Err(Status::invalid(attributes.resource.name(), &attributes.name, &errors).into());
+        }
+        self.update(object, current)
+    }
+
+    /// Replaces the part of an object that the write's subresource covers.
+    pub(super) fn update(&self, mut object: Value, current: Current) -> Result<Outcome, Halt> {
+        let old = Some(&current.value);
+        self.mutate(Update, &mut object, old)?;
+        if current.partial.is_none() {
+            // A webhook must not turn the write into one to another object.
+            self.attributes.place(&mut object)?;
+        }
+        self.apply_rules(&mut object, &current)?;
+        self.validate(Update, &object, old)?;
+        self.check_capacity(Update, &object, old)?;
+        self.replace(object, current)
+    }
+
+    /// As in Kubernetes, plugins see the Scale, and the kind's rules see the object that results.
+    pub(super) fn rescale(&self, paths: &ScalePaths, mut scale: Value, current: Current) -> Result<Outcome, Halt> {
+        let attributes = self.attributes;
+        let old_scale = paths.scale_of(&current.value);
+        self.mutate(Update, &mut scale, Some(&old_scale))?;
+        let replicas = scale["spec"]["replicas"].int();
+        if replicas < 0 {
+            let mut errors = Errors::default();
+            errors.invalid(Path::new("spec.replicas"), replicas, "must be greater than or equal to 0");
+            let kind = GroupName { group: "autoscaling", name: "Scale" };
+            return Err(Status::invalid(kind, &attributes.name, &errors).into());
+        }
+        check_uid(attributes, &scale, &current)?;
+
+        let mut object = current.value.clone();
+        paths.set_replicas(&mut object, replicas);
+        attributes.own_replicas(&scale, paths, &mut object);
+        object.field("metadata").set("resourceVersion", scale["metadata"]["resourceVersion"].clone());
+        self.apply_rules(&mut object, &current)?;
+        self.validate(Update, &paths.scale_of(&object), Some(&old_scale))?;
+        self.replace(object, current)
+    }
+
+    /// Puts back what this write may not change, and has the kind prepare and validate the rest.
+    fn apply_rules(&self, object: &mut Value, current: &Current) -> Result<(), Halt> {
+        let attributes = self.attributes;
+        let rules = attributes.resource.rules();
+        let old = &current.value;
+        match object["metadata"]["resourceVersion"].str() {
+            "" | "0" => {}
+            version if version == old["metadata"]["resourceVersion"] => {}
+            _ => return Err(attributes.modified().into()),
+        }
+        keep_system_fields(object.field("metadata"), &old["metadata"]);
+
+        if matches!(attributes.subresource, Subresource::Status | Subresource::Approval) {
+            keep_all_but(&["metadata", "status"], object, old);
+            rules.prepare_status_update(object, old);
+        } else {
+            if attributes.resource.has_subresource("status") {
+                keep(object, "status", old);
+            }
+            if attributes.subresource != Subresource::Finalize {
+                rules.prepare_update(object, old);
+            }
+            self.allocate(Update, object, Some(old))?;
+            if rules.has_generation() && rules.changes_generation(object, old) {
+                object.field("metadata").set("generation", current.stored.meta.generation.saturating_add(1));
+            }
+        }
+        self.check_rules(&attributes.name, object, Some(old))
+    }
+
+    /// Stores the admitted object, or removes it if this write took away the last thing that held it.
+    fn replace(&self, mut object: Value, current: Current) -> Result<Outcome, Halt> {
+        let resource = &self.attributes.resource;
+        let meta = &current.stored.meta;
+        if meta.is_deleting() && meta.deletion_grace_period_seconds.unwrap_or(0) == 0 && !is_held(resource, &object) {
+            let mut outcome = Outcome::unchanged(current.stored);
+            outcome.edit.removes = true;
+            return Ok(Outcome { effect: Effect::Removed, reply: Some(resource.to_served(object)), ..outcome });
+        }
+        if !self.attributes.field_manager.is_empty() {
+            keep_times_if_unchanged(&mut object, &current.value);
+        }
+        let object = self.in_storage_version(&object)?.unwrap_or(object);
+        Ok(self.save(object, &current.stored, current.partial.as_ref())?)
+    }
+}
+
+fn check_uid(attributes: &Attributes, object: &Value, current: &Current) -> Result<(), Status> {
+    match (object["metadata"]["uid"].str(), &current.stored.meta.uid) {
+        (given, found) if given.is_empty() || given == found => Ok(()),
+        (given, found) => Err(attributes
+            .conflict(format_args!("Precondition failed: UID in precondition: {given}, UID in object meta: {found}"))),
+    }
+}
+
+/// What a client cannot change is put back; what it must not change is left for validation to refuse.
+fn keep_system_fields(metadata: &mut Value, old: &Value) {
+    for name in ["generation", "creationTimestamp", "resourceVersion", "selfLink"] {
+        keep(metadata, name, old);
+    }
+    if old["deletionTimestamp"].is_set() {
+        keep(metadata, "deletionTimestamp", old);
+    }
+    for name in ["uid", "deletionGracePeriodSeconds"] {
+        if !metadata[name].is_set() {
+            keep(metadata, name, old);
+        }
+    }
+}
+
+fn keep(object: &mut Value, name: &str, old: &Value) {
+    if object[name] != old[name] {
+        object.set(name, old[name].clone());
+    }
+}
+
+fn keep_all_but(changeable: &[&str], object: &mut Value, old: &Value) {
+    object.fields_mut().retain(|name, _| changeable.contains(&name.as_str()) || old.get(name).is_some());
+    for (name, _) in old.entries().filter(|(name, _)| !changeable.contains(&name.as_str())) {
+        keep(object, name, old);
+    }
+}

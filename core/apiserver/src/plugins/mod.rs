@@ -1,0 +1,166 @@
+//! Admission: the rules that depend on other objects, as named plugins that say what they handle and what they read.
+//!
+//! A plugin sees every write that it handles, whole, whatever the verb or subresource. The pipeline takes its fast paths
+//! only where these declarations show that no plugin could tell. A write can still fail, or be prepared again, after any
+//! stage, so only [`Plugin::observe`] may keep anything.
+
+mod definitions;
+mod limit_range;
+mod namespaces;
+mod pod_limit;
+mod priority;
+mod quota;
+mod service_account;
+mod service_allocation;
+mod storage;
+mod tolerations;
+
+use std::{cell::RefCell, ops::Deref};
+
+use muster_model::Status;
+pub(crate) use priority::{PRIORITY_CLASSES, SYSTEM_PRIORITY_CLASSES};
+pub(crate) use quota::Quotas;
+use serde_json::Value;
+pub(crate) use storage::IS_DEFAULT_CLASS;
+
+use crate::{
+    Attributes, Cluster, Halt, Settings,
+    calls::Calls,
+    object::Change,
+    webhooks::{MutatingWebhooks, Reinvocation, Routes, ValidatingWebhooks},
+};
+
+/// The plugins that can be switched off, under Kubernetes' names for them. The others keep the store itself sound.
+pub const OPTIONAL: [&str; 11] = [
+    "NamespaceLifecycle",
+    "LimitRanger",
+    "ServiceAccount",
+    "Priority",
+    "DefaultTolerationSeconds",
+    "DefaultStorageClass",
+    "StorageObjectInUseProtection",
+    "PersistentVolumeClaimResize",
+    "MutatingAdmissionWebhook",
+    "ValidatingAdmissionWebhook",
+    "ResourceQuota",
+];
+
+/// In the order in which they run at each stage.
+pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plugin>> {
+    let mut plugins: Vec<Box<dyn Plugin>> = vec![
+        Box::new(namespaces::NamespaceLifecycle),
+        Box::new(definitions::DefinitionLifecycle),
+        Box::<limit_range::LimitRanges>::default(),
+        Box::new(service_account::ServiceAccounts),
+        Box::<priority::Priorities>::default(),
+        Box::new(tolerations::DefaultTolerations),
+        Box::new(storage::DefaultClass),
+        Box::new(storage::InUseProtection),
+        Box::new(storage::ClaimResize),
+        Box::<service_allocation::ServiceAllocation>::default(),
+        Box::<MutatingWebhooks>::default(),
+        Box::<ValidatingWebhooks>::default(),
+        Box::new(pod_limit::PodLimit(settings.limits.pods)),
+        Box::new(quotas.clone()),
+    ];
+    let is_disabled =
+        |name: &str| OPTIONAL.contains(&name) && settings.disabled_plugins.iter().any(|given| given == name);
+    plugins.retain(|plugin| !is_disabled(plugin.name()));
+    plugins
+}
+
+/// What a write turns out to do. A patch is an update, and an apply can be a create.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+impl Operation {
+    /// As a webhook's rules and reviews spell it.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Create => "CREATE",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+        }
+    }
+}
+
+/// What a plugin's `mutate`, `allocate` and `validate` depend on.
+pub enum Reads {
+    /// It must see each write for itself.
+    Anything,
+    /// Only the objects in these tables, and the written object apart from its name, its UID and the time. So its
+    /// verdict on one replica holds for the next.
+    Tables(&'static [&'static str]),
+}
+
+/// A write as plugins see it. It dereferences to its [`Attributes`].
+pub struct Admission<'a> {
+    pub attributes: &'a Attributes,
+    pub operation: Operation,
+    pub cluster: &'a Cluster,
+    pub(crate) calls: &'a Calls,
+    pub(crate) routes: &'a Routes,
+    /// The same at every preparation of one write.
+    pub(crate) seed: u64,
+    pub(crate) reinvocation: RefCell<Reinvocation>,
+}
+
+impl Deref for Admission<'_> {
+    type Target = Attributes;
+
+    fn deref(&self) -> &Attributes {
+        self.attributes
+    }
+}
+
+impl Admission<'_> {
+    /// Whether this creates an object itself in this table.
+    pub fn creates(&self, table: &str) -> bool {
+        self.operation == Operation::Create && self.is_for(table)
+    }
+
+    /// Whether this creates or updates an object itself in this table.
+    pub fn writes(&self, table: &str) -> bool {
+        self.operation != Operation::Delete && self.is_for(table)
+    }
+}
+
+/// As in Kubernetes, `object` is null for a delete, and is the Scale, the Binding or the Eviction for those subresources.
+/// `old` is given for an update and a delete.
+pub trait Plugin: Send {
+    fn name(&self) -> &'static str;
+
+    /// The stages below are run only for the writes that it handles.
+    fn handles(&self, request: &Admission) -> bool;
+
+    fn reads(&self) -> Reads {
+        Reads::Anything
+    }
+
+    /// Changes an object that has its defaults, and perhaps no name yet. It may be run a second time on its own result.
+    fn mutate(&self, _: &Admission, _object: &mut Value, _old: Option<&Value>) -> Result<(), Halt> {
+        Ok(())
+    }
+
+    /// Fills in what the store gives out, once the kind has prepared the object. It is not run for a status.
+    fn allocate(&self, _: &Admission, _object: &mut Value, _old: Option<&Value>) -> Result<(), Status> {
+        Ok(())
+    }
+
+    /// Judges an object that its kind's rules have found valid.
+    fn validate(&self, _: &Admission, _object: &Value, _old: Option<&Value>) -> Result<(), Halt> {
+        Ok(())
+    }
+
+    /// Checks that there is room for the object. It may read anything, and is run even for a copied replica.
+    fn check_capacity(&self, _: &Admission, _object: &Value, _old: Option<&Value>) -> Result<(), Status> {
+        Ok(())
+    }
+
+    /// Sees each change, which the cluster already has. At a start each stored object comes as a creation.
+    fn observe(&mut self, _: &Change, _: &Cluster) {}
+}

@@ -1,0 +1,85 @@
+//! The writes that the store makes of itself, inside the commit of the write that calls for them.
+//!
+//! In Kubernetes a controller does these things a moment later. Here no client can see the state in between, and nothing
+//! depends on a controller running. A reactor cannot refuse a write; that is for [plugins](crate::plugins).
+
+mod definition_cleanup;
+mod definition_names;
+mod event_expiry;
+mod first_start;
+mod leftovers;
+mod provisioning;
+
+use muster_model::{Name, Time};
+use muster_proto::{CreateRequest, Encoding, PatchRequest, PatchType, write::Request};
+use serde_json::{Value, json};
+
+use crate::{
+    Cluster, Settings,
+    object::{Change, Key, Object},
+    plugins::Quotas,
+};
+
+/// In the order in which they run.
+pub fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Reactor>> {
+    vec![
+        Box::new(provisioning::Provisioning::new(&settings.ca_pem)),
+        Box::<first_start::Classes>::default(),
+        Box::<leftovers::Leftovers>::default(),
+        Box::<definition_names::DefinitionNames>::default(),
+        Box::<definition_cleanup::DefinitionCleanup>::default(),
+        Box::new(event_expiry::EventExpiry::new(&settings.limits)),
+        Box::new(quotas.clone()),
+    ]
+}
+
+pub trait Reactor: Send {
+    /// Sees each change, which the cluster already has. At a start each stored object comes as a creation.
+    fn observe(&mut self, _: &Change, _: &Cluster, _now: Time) {}
+
+    /// The writes that the store now owes. It is asked after every write, until no reactor has any.
+    fn follow_ups(&mut self, cluster: &Cluster, now: Time) -> Vec<FollowUp>;
+
+    /// When time alone will bring a follow-up.
+    fn next_due(&self) -> Option<Time> {
+        None
+    }
+}
+
+pub enum FollowUp {
+    /// A write under all the usual rules.
+    Write(Box<Request>),
+    /// Takes an object away whatever holds it.
+    Remove { table: Name, key: Key },
+}
+
+impl FollowUp {
+    pub fn create(object: &Value) -> Self {
+        let (json, encoding) = (object.to_string().into(), Encoding::None.into());
+        Self::Write(Box::new(Request::Create(CreateRequest { json, encoding, ..CreateRequest::default() })))
+    }
+
+    pub fn merge(table: &str, target: &Object, subresource: &str, patch: &Value) -> Self {
+        Self::Write(Box::new(patch_request(table, target, subresource, PatchType::Merge, patch)))
+    }
+
+    /// Replaces the whole status.
+    pub fn status(table: &str, target: &Object, status: &Value) -> Self {
+        let operations = json!([{"op": "add", "path": "/status", "value": status}]);
+        Self::Write(Box::new(patch_request(table, target, "status", PatchType::Json, &operations)))
+    }
+}
+
+/// A patch that the store makes of itself.
+pub fn patch_request(table: &str, target: &Object, subresource: &str, kind: PatchType, patch: &Value) -> Request {
+    Request::Patch(PatchRequest {
+        resource: table.to_owned(),
+        namespace: target.meta.namespace.to_string(),
+        name: target.meta.name.to_string(),
+        subresource: subresource.to_owned(),
+        r#type: kind.into(),
+        json: patch.to_string().into(),
+        encoding: Encoding::None.into(),
+        ..PatchRequest::default()
+    })
+}

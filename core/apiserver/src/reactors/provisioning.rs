@@ -1,0 +1,92 @@
+//! The objects that every cluster and every namespace has. One that is deleted comes back.
+
+use std::collections::BTreeSet;
+
+use muster_model::{Name, Time};
+use serde_json::{Value, json};
+
+use super::{FollowUp, Reactor};
+use crate::{Cluster, object::Change};
+
+const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+const ROOT_CA: &str = "kube-root-ca.crt";
+
+pub struct Provisioning {
+    ca_pem: String,
+    is_cluster_unchecked: bool,
+    unchecked_namespaces: BTreeSet<Name>,
+}
+
+impl Provisioning {
+    pub fn new(ca_pem: &str) -> Self {
+        Self { ca_pem: ca_pem.to_owned(), is_cluster_unchecked: true, unchecked_namespaces: BTreeSet::new() }
+    }
+
+    fn furnish(&self, namespace: &str, cluster: &Cluster, owed: &mut Vec<FollowUp>) {
+        let find = |table, name| cluster.objects.get(table, namespace, name);
+        if cluster.objects.get("namespaces", "", namespace).is_none_or(|found| found.meta.is_deleting()) {
+            return;
+        }
+        if find("serviceaccounts", "default").is_none() {
+            owed.push(FollowUp::create(&object("ServiceAccount", namespace, "default")));
+        }
+        if namespace == "default" && find("services", "kubernetes").is_none() {
+            owed.push(FollowUp::create(&api_service()));
+        }
+        let data = json!({"ca.crt": self.ca_pem});
+        match find("configmaps", ROOT_CA) {
+            Some(found) if found.value().is_ok_and(|bundle| bundle["data"]["ca.crt"] == self.ca_pem) => {}
+            Some(found) => owed.push(FollowUp::merge("configmaps", found, "", &json!({"data": data}))),
+            None => {
+                let mut bundle = object("ConfigMap", namespace, ROOT_CA);
+                bundle["metadata"]["annotations"] =
+                    json!({"kubernetes.io/description": "The CA that signed the API's certificate."});
+                bundle["data"] = data;
+                owed.push(FollowUp::create(&bundle));
+            }
+        }
+    }
+}
+
+impl Reactor for Provisioning {
+    fn observe(&mut self, change: &Change, _: &Cluster, _: Time) {
+        let Some(object) = change.new.as_ref().or(change.old.as_ref()) else { return };
+        match (change.table.as_str(), object.meta.name.as_str()) {
+            ("namespaces", _) if change.new.is_none() => self.is_cluster_unchecked = true,
+            ("namespaces", name) if change.old.is_none() => drop(self.unchecked_namespaces.insert(name.into())),
+            ("serviceaccounts", "default") | ("services", "kubernetes") | ("configmaps", ROOT_CA)
+                if change.old.is_some() =>
+            {
+                self.unchecked_namespaces.insert(object.meta.namespace.clone());
+            }
+            _ => {}
+        }
+    }
+
+    fn follow_ups(&mut self, cluster: &Cluster, _: Time) -> Vec<FollowUp> {
+        let mut owed = Vec::new();
+        if std::mem::take(&mut self.is_cluster_unchecked) {
+            let missing =
+                SYSTEM_NAMESPACES.into_iter().filter(|name| cluster.objects.get("namespaces", "", name).is_none());
+            owed.extend(missing.map(|name| FollowUp::create(&object("Namespace", "", name))));
+        }
+        while let Some(namespace) = self.unchecked_namespaces.pop_first() {
+            self.furnish(&namespace, cluster, &mut owed);
+        }
+        owed
+    }
+}
+
+fn object(kind: &str, namespace: &str, name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": kind, "metadata": {"namespace": namespace, "name": name}})
+}
+
+fn api_service() -> Value {
+    let mut service = object("Service", "default", "kubernetes");
+    service["metadata"]["labels"] = json!({"component": "apiserver", "provider": "kubernetes"});
+    service["spec"] = json!({
+        "clusterIP": "10.96.0.1", "clusterIPs": ["10.96.0.1"], "ipFamilies": ["IPv4"], "ipFamilyPolicy": "SingleStack",
+        "ports": [{"name": "https", "port": 443, "targetPort": 6443}],
+    });
+    service
+}

@@ -1,0 +1,143 @@
+//! From a request's body to an object with its kind's types and defaults.
+
+use std::collections::BTreeSet;
+
+use muster_custom_resources::Nulls;
+use muster_model::{
+    GroupName, Json, Status,
+    field::{Errors, Path},
+    quote,
+    schema::{self, Mismatch, Parsed, Type, Unknown},
+};
+use muster_proto::FieldValidation;
+use serde_json::Value;
+
+use super::{Attributes, Verb};
+
+impl Attributes {
+    /// The body as an object of the resource, in the stored form and with its defaults.
+    pub(crate) fn decode(&self, mut body: Parsed, nulls: Nulls) -> Result<Value, Status> {
+        let resource = &self.resource;
+        self.check_kind(&body.value, &resource.api_version, &resource.api.kind)?;
+        self.conform(&mut body, &resource.api.version, &resource.api.kind, |object| {
+            resource.conform_with(object, nulls)
+        })?;
+        self.place(&mut body.value)?;
+        self.drop_repeated_owners(body.value.field("metadata"));
+        let mut object = resource.to_stored(body.value);
+        resource.rules().set_defaults(&mut object);
+        Ok(object)
+    }
+
+    fn drop_repeated_owners(&self, metadata: &mut Value) {
+        if metadata["ownerReferences"].items().len() < 2 {
+            return;
+        }
+        let (mut seen, mut repeated) = (BTreeSet::new(), Vec::new());
+        metadata.list("ownerReferences").retain(|owner| {
+            let is_first = seen.insert(owner.to_string());
+            repeated.extend((!is_first).then(|| owner["uid"].str().to_owned()));
+            is_first
+        });
+        if !repeated.is_empty() {
+            let when = if self.verb == Verb::Patch { " after mutating admission happens" } else { "" };
+            self.warn(format!(
+                ".metadata.ownerReferences contains duplicate entries{when}; API server dedups owner references in 1.20+, \
+                 and may reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: {}",
+                repeated.join(", ")
+            ));
+        }
+    }
+
+    /// The body of a subresource that has a kind of its own, such as a Scale.
+    pub(crate) fn decode_as(&self, mut body: Parsed, api_version: &str, message: &Type) -> Result<Value, Status> {
+        self.check_kind(&body.value, api_version, message.short_name())?;
+        self.conform(&mut body, "v1", message.short_name(), |object| schema::conform(object, message))?;
+        self.place(&mut body.value)?;
+        Ok(body.value)
+    }
+
+    fn check_kind(&self, object: &Value, api_version: &str, kind: &str) -> Result<(), Status> {
+        let or_expected =
+            |field: &str, expected| Some(object[field].str()).filter(|given| !given.is_empty()).unwrap_or(expected);
+        let (given_version, given_kind) = (or_expected("apiVersion", api_version), or_expected("kind", kind));
+        if !object.is_object() {
+            return Err(Status::bad_request(format!("the body is not an object, so it cannot be handled as a {kind}")));
+        }
+        if given_kind != kind {
+            let version = quote(given_version.rsplit('/').next().unwrap_or_default());
+            return Err(Status::bad_request(format!(
+                "{given_kind} in version {version} cannot be handled as a {kind}: the request is for {}",
+                self.resource.name()
+            )));
+        }
+        if given_version != api_version {
+            return Err(Status::bad_request(format!(
+                "the API version in the data ({given_version}) does not match the expected API version ({api_version})"
+            )));
+        }
+        Ok(())
+    }
+
+    fn conform(
+        &self,
+        body: &mut Parsed,
+        version: &str,
+        kind: &str,
+        conform: impl FnOnce(&mut Value) -> Result<Unknown, Mismatch>,
+    ) -> Result<(), Status> {
+        let refuse = |why: &str, object: &Value| match self.verb {
+            Verb::Patch => {
+                let mut errors = Errors::default();
+                errors.invalid(Path::new("patch"), object.to_string(), why);
+                Status::invalid(GroupName { group: "", name: "" }, "", &errors)
+            }
+            _ => Status::bad_request(format!(
+                "{kind} in version {} cannot be handled as a {kind}: {why}",
+                quote(version)
+            )),
+        };
+        let unknown = conform(&mut body.value).map_err(|mismatch| refuse(&mismatch.message, &body.value))?;
+        let repeated = body.duplicates.iter().map(|path| format!("duplicate field {}", quote(path)));
+        let faults: Vec<_> =
+            repeated.chain(unknown.iter().map(|path| format!("unknown field {}", quote(path)))).collect();
+        match self.field_validation {
+            FieldValidation::Strict if !faults.is_empty() => {
+                return Err(refuse(&format!("strict decoding error: {}", faults.join(", ")), &body.value));
+            }
+            FieldValidation::Warn => faults.into_iter().for_each(|fault| self.warn(fault)),
+            FieldValidation::Strict | FieldValidation::Ignore => {}
+        }
+        Ok(())
+    }
+
+    /// Checks that the object is the one that the request names, and gives it the request's namespace.
+    pub(crate) fn place(&self, object: &mut Value) -> Result<(), Status> {
+        let metadata = object.field("metadata");
+        let name = metadata["name"].str();
+        if name.is_empty() && !self.name.is_empty() {
+            let why = "was undeterminable: name must be provided";
+            return Err(Status::bad_request(format!("the name of the object ({} based on URL) {why}", self.name)));
+        }
+        if name != self.name {
+            return Err(Status::bad_request(format!(
+                "the name of the object ({name}) does not match the name on the URL ({})",
+                self.name
+            )));
+        }
+        self.place_in_namespace(metadata)
+    }
+
+    pub(crate) fn place_in_namespace(&self, metadata: &mut Value) -> Result<(), Status> {
+        let namespace = metadata["namespace"].str();
+        if namespace == self.namespace {
+            return Ok(());
+        }
+        if !namespace.is_empty() && self.resource.api.namespaced {
+            let message = "the namespace of the provided object does not match the namespace sent on the request";
+            return Err(Status::bad_request(message));
+        }
+        metadata.set("namespace", Some(self.namespace.as_str()).filter(|namespace| !namespace.is_empty()));
+        Ok(())
+    }
+}
