@@ -132,7 +132,7 @@ impl From<Status> for Failure {
         let details = status.details.as_ref().and_then(|details| serde_json::to_string(details).ok());
         Failure {
             code: status.code.into(),
-            reason: status.reason.as_str().to_owned(),
+            reason: status.reason_text().to_owned(),
             message: status.message,
             details: details.unwrap_or_default(),
             warnings: Vec::new(),
@@ -227,6 +227,14 @@ impl Status {
         self
     }
 
+    /// The reason as a client gets it. A webhook's is passed on even if Kubernetes has no such reason.
+    fn reason_text(&self) -> &str {
+        match (self.reason, &self.refuser) {
+            (Reason::Unknown, Some(refuser)) => &refuser.reason,
+            (reason, _) => reason.as_str(),
+        }
+    }
+
     pub fn has_cause(&self, reason: &str) -> bool {
         self.details.iter().flat_map(|details| &details.causes).any(|cause| cause.reason == reason)
     }
@@ -236,8 +244,8 @@ impl Status {
             "kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Failure",
             "message": self.message, "code": self.code,
         });
-        if self.reason != Reason::Unknown {
-            status["reason"] = self.reason.as_str().into();
+        if !self.reason_text().is_empty() {
+            status["reason"] = self.reason_text().into();
         }
         if let Some(details) = &self.details {
             status["details"] = json!(details);

@@ -128,7 +128,7 @@ impl Interceptor for CallHeaders {
             request.metadata_mut().insert("authorization", authorization.clone());
         }
         if let Some(id) = &self.request_id {
-            request.metadata_mut().insert("muster-request-id", id.clone());
+            request.metadata_mut().insert(muster_proto::REQUEST_ID, id.clone());
         }
         Ok(request)
     }

@@ -87,6 +87,7 @@ impl Verdict {
         status.code =
             code.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..1000).contains(code)).unwrap_or(400);
         status.details = details.clone();
+        status.refuser.get_or_insert_default().reason = reason.clone().unwrap_or_default();
         Err(webhook.blame(status, false))
     }
 }
