@@ -3,10 +3,13 @@
 //! It also lists each Website in a ConfigMap that they all share. No owner reference can remove one entry of that, so a
 //! finalizer does.
 
+mod admission;
+mod webhooks;
 mod website;
 
 use std::{fmt::Debug, sync::Arc, time::Duration};
 
+pub use admission::TIER;
 use futures_util::StreamExt;
 use k8s_openapi::{
     NamespaceResourceScope,
@@ -27,6 +30,7 @@ use kube::{
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+pub use webhooks::Webhooks;
 pub use website::{Phase, Spec, Status, Website};
 
 pub const FINALIZER: &str = "example.com/directory";

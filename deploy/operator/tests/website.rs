@@ -18,7 +18,7 @@ use kube::{
 use muster_cluster::{Cluster, Options};
 use serde_json::json;
 use tokio::time::{sleep, timeout};
-use website_operator::{DIRECTORY, FINALIZER, Phase, Website};
+use website_operator::{DIRECTORY, FINALIZER, Phase, TIER, Webhooks, Website};
 
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -43,6 +43,12 @@ impl Fixture {
         timeout(PATIENCE, await_condition(definitions, &name, conditions::is_crd_established())).await??;
         tokio::spawn(website_operator::run(client.clone()));
         Ok(Self { client, _cluster: cluster })
+    }
+
+    async fn serve_webhooks(&self) -> Outcome {
+        let webhooks = Webhooks::register(&self.client, "127.0.0.1:0".parse()?).await?;
+        tokio::spawn(webhooks.serve());
+        Ok(())
     }
 
     fn api<K: kube::Resource<DynamicType = (), Scope = k8s_openapi::NamespaceResourceScope>>(&self) -> Api<K> {
@@ -139,4 +145,30 @@ async fn deleting_a_website_removes_all_that_was_its_own_and_nothing_else() -> O
     let directory = fixture.api::<ConfigMap>().get(DIRECTORY).await?.data.unwrap_or_default();
     assert_eq!(directory.into_keys().collect::<Vec<_>>(), ["blog"]);
     Ok(())
+}
+
+#[tokio::test]
+async fn the_defaulting_webhook_gives_a_tier_to_a_website_that_has_none() -> Outcome {
+    let fixture = Fixture::start(Options::default()).await?;
+    fixture.serve_webhooks().await?;
+    assert_eq!(fixture.apply("shop", "nginx:1.27", Phase::Ready).await?.labels()[TIER], "standard");
+
+    let gold = Patch::Merge(json!({"metadata": {"labels": {TIER: "gold"}}}));
+    let site = fixture.api::<Website>().patch("shop", &PatchParams::default(), &gold).await?;
+    assert_eq!(site.labels()[TIER], "gold");
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_validating_webhook_refuses_an_unpinned_image_and_lets_an_older_website_go() -> Outcome {
+    let fixture = Fixture::start(Options::default()).await?;
+    fixture.apply("old", "nginx", Phase::Ready).await?;
+    fixture.serve_webhooks().await?;
+
+    for image in ["nginx", "nginx:latest", "localhost:5000/nginx"] {
+        let refusal = fixture.apply("shop", image, Phase::Ready).await.err().ok_or("it was allowed")?.to_string();
+        assert!(refusal.contains("validate.websites.example.com") && refusal.contains("needs a digest"), "{refusal}");
+    }
+    fixture.api::<Website>().delete("old", &DeleteParams::default()).await?;
+    eventually(async || Ok(fixture.names::<Website>().await?.is_empty())).await
 }
