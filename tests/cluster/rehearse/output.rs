@@ -1,4 +1,25 @@
+use muster_testkit::webhook::{WebhookServer, deny};
+
 use super::*;
+
+#[tokio::test]
+async fn no_webhook_is_called_and_those_that_the_change_would_meet_are_noted() {
+    let server = WebhookServer::start(|_, _| deny("no")).await;
+    let hook = |sort, name, resource| server.configuration(sort, name, resource, json!({}));
+    let dumped = json!({"metadata": {"uid": "1", "resourceVersion": "7", "creationTimestamp": "2025-01-01T00:00:00Z"}});
+    let behind_service = json!({"clientConfig": {"url": null, "service": {"namespace": "default", "name": "gone"}}});
+    let from = [
+        with(server.configuration("Validating", "live", "pods", behind_service), dumped),
+        hook("Validating", "before", "deployments"),
+        web("app:1", 2),
+    ];
+    let to = [hook("Mutating", "new", "pods"), web("app:2", 2)];
+    let report = rehearse(&from, &to, "").await;
+    assert_eq!(report["verdict"], "complete");
+    assert_eq!(report["webhooksNotAsked"], json!(["live.example.com", "new.example.com"]));
+    assert!(run(&from, &to, "").await.stdout.contains("the change:\n  live.example.com\n  new.example.com\n"));
+    assert!(server.requests().is_empty());
+}
 
 #[tokio::test]
 async fn a_broken_bound_is_listed_and_leaves_the_verdict_alone() {
@@ -7,7 +28,10 @@ async fn a_broken_bound_is_listed_and_leaves_the_verdict_alone() {
     let mut row = with(id.clone(), json!({"minAvailable": 8, "peakPods": 13, "seconds": 20}));
     row["cause"] = Value::Null;
     let violation = with(id, json!({"bound": "min-available", "limit": 9, "actual": 8}));
-    assert_eq!(report, json!({"verdict": "complete", "workloads": [row], "violations": [violation]}));
+    assert_eq!(
+        report,
+        json!({"verdict": "complete", "workloads": [row], "violations": [violation], "webhooksNotAsked": []})
+    );
 }
 
 #[tokio::test]

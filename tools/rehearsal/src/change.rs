@@ -48,6 +48,7 @@ impl Change {
     /// Counts from now on. `named` are the objects that the change is about to apply.
     pub fn begin(cluster: &mut RehearsalCluster, named: BTreeSet<Id>, faults: Vec<Fault>) -> Self {
         cluster.census.begin();
+        cluster.take_webhooks_not_asked();
         let tallies = cluster.census.tallies.iter();
         let awaited = tallies.filter(|(_, tally)| tally.standing != Standing::Settled && named.contains(&tally.id));
         Self {
@@ -177,6 +178,7 @@ impl Change {
         };
         let workloads: Vec<_> = tallies.into_iter().map(workload).collect();
         let timeline = std::mem::take(&mut cluster.census.timeline.moments);
-        Ok(Outcome { end: timeline.last().map_or(Duration::ZERO, |moment| moment.at), workloads, timeline })
+        let end = timeline.last().map_or(Duration::ZERO, |moment| moment.at);
+        Ok(Outcome { end, workloads, timeline, webhooks_not_asked: cluster.take_webhooks_not_asked() })
     }
 }

@@ -1,13 +1,13 @@
 //! A whole cluster in which no message is late or lost, and the clock moves only when all is at rest.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use fastrand::Rng;
 use muster_apiserver::Settings;
 use muster_catalog::{Controller, Nodes};
 use muster_explain::{Explainer, Snapshot, Target};
 use muster_lockstep::{Actor, Store};
-use muster_model::{Status, Time};
+use muster_model::{Name, Status, Time};
 use muster_proto::{BatchResponse, GetRequest, ObjectResponse, Resource, Write};
 
 use crate::{Id, census::Census};
@@ -60,6 +60,11 @@ impl RehearsalCluster {
 
     pub fn pod_count(&self) -> usize {
         self.census.pods.len()
+    }
+
+    /// The webhooks that would have been asked since this was last called.
+    pub(crate) fn take_webhooks_not_asked(&mut self) -> BTreeSet<Name> {
+        std::mem::take(&mut self.store.passed_over)
     }
 
     pub(crate) fn next_wake(&self) -> Option<Time> {

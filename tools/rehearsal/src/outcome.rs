@@ -1,6 +1,6 @@
 //! What a rehearsal found. Times count from the change.
 
-use std::{fmt, time::Duration};
+use std::{collections::BTreeSet, fmt, time::Duration};
 
 use muster_model::{Meta, Name};
 use serde::Serialize;
@@ -11,6 +11,8 @@ pub struct Outcome {
     /// The top-level ones, by kind, namespace and name.
     pub workloads: Vec<Workload>,
     pub timeline: Vec<Moment>,
+    /// The webhooks that a real cluster would have asked about the change. A conversion webhook has its definition's name.
+    pub webhooks_not_asked: BTreeSet<Name>,
 }
 
 impl Outcome {

@@ -1,7 +1,8 @@
 //! The result, for people and for programs.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
+use muster_model::Name;
 use muster_rehearsal::{Id, Moment, Outcome, Workload};
 use serde::Serialize;
 use serde_json::Number;
@@ -15,10 +16,12 @@ const CHARTS: usize = 3;
 
 pub fn json(outcome: &Outcome, violations: &[Violation]) -> anyhow::Result<()> {
     #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
     struct Report<'a> {
         verdict: &'a str,
         workloads: Vec<Row<'a>>,
         violations: &'a [Violation<'a>],
+        webhooks_not_asked: &'a BTreeSet<Name>,
     }
 
     #[derive(Serialize)]
@@ -38,7 +41,9 @@ pub fn json(outcome: &Outcome, violations: &[Violation]) -> anyhow::Result<()> {
         Row { id, min_available: *min_available, peak_pods: *peak_pods, seconds, cause }
     });
     let verdict = if outcome.is_stuck() { "stuck" } else { "complete" };
-    terminal::say(&serde_json::to_string_pretty(&Report { verdict, workloads: rows.collect(), violations })?);
+    let report =
+        Report { verdict, workloads: rows.collect(), violations, webhooks_not_asked: &outcome.webhooks_not_asked };
+    terminal::say(&serde_json::to_string_pretty(&report)?);
     Ok(())
 }
 
@@ -49,7 +54,12 @@ pub fn text(outcome: &Outcome, violations: &[Violation]) {
         shown.extend(unchanged.iter().take(CHARTS));
     }
     let hidden = outcome.workloads.len() - shown.len();
-    let sections = [timeline(&outcome.timeline), charts(&shown, outcome.end), summary(&shown, hidden)];
+    let sections = [
+        timeline(&outcome.timeline),
+        charts(&shown, outcome.end),
+        summary(&shown, hidden),
+        webhooks(&outcome.webhooks_not_asked),
+    ];
     sections.iter().filter(|section| !section.is_empty()).for_each(|section| terminal::say(&format!("{section}\n")));
     verdict(outcome, violations);
 }
@@ -94,6 +104,14 @@ fn summary(workloads: &[&Workload], hidden: usize) -> String {
         0 => table(&rows),
         _ => format!("{}\nand {hidden} unchanged", table(&rows)),
     }
+}
+
+fn webhooks(names: &BTreeSet<Name>) -> String {
+    if names.is_empty() {
+        return String::new();
+    }
+    let lines: Vec<_> = names.iter().map(|name| format!("  {}", terminal::plain(name))).collect();
+    format!("These webhooks were not asked, and could refuse or alter the change:\n{}", lines.join("\n"))
 }
 
 fn verdict(outcome: &Outcome, violations: &[Violation]) {
