@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use muster_model::{Meta, Name, Revision, Uid};
 
-use crate::Kind;
+use crate::{Culprit, Kind};
 
 /// Something worth telling a user about an object.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,6 +21,8 @@ pub struct Event {
     pub component: Option<&'static str>,
     /// The node that reports it.
     pub host: Name,
+    /// What refused the write that it tells of.
+    pub culprit: Option<Box<Culprit>>,
 }
 
 impl Event {
@@ -37,6 +39,7 @@ impl Event {
             message: message.into(),
             component: None,
             host: Name::default(),
+            culprit: None,
         }
     }
 

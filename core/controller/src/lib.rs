@@ -16,6 +16,7 @@ mod cache;
 mod clock;
 mod condition;
 mod controller;
+mod culprit;
 mod driver;
 mod event;
 mod fifo;
@@ -36,6 +37,7 @@ pub use cache::{Cache, Change, Reading, Update, View, null_as_default, parse_fie
 pub use clock::{Backoff, Clock};
 pub use condition::{Condition, Conditions};
 pub use controller::{Controller, Outcome, POD_ADMISSION};
+pub use culprit::Culprit;
 pub use driver::{ApartId, Drive, Driver, Step, Workload};
 pub use event::Event;
 pub use index::{Index, LabelIndex, SelectorIndex};

@@ -3,14 +3,18 @@
 //! Events are only reports. So the backlog and the memory of earlier events are both bounded, and under load the recorder
 //! drops events and does not delay the writes that they tell of.
 
-use std::{borrow::Cow, collections::VecDeque, time::Duration};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, VecDeque},
+    time::Duration,
+};
 
 use muster_model::{Name, Time, Uid, names::MAX_SUBDOMAIN_LENGTH};
 use muster_proto::{Encoding, UpdateRequest, write::Request};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use crate::Event;
+use crate::{Culprit, Event};
 
 /// Events that wait for room in a batch. Past this many of a type, the oldest are dropped.
 const MAX_BACKLOG: usize = 1000;
@@ -205,6 +209,8 @@ fn encode(event: &Event, series: &Series, component: &str) -> Vec<u8> {
     struct Metadata<'a> {
         name: String,
         namespace: &'a str,
+        #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+        annotations: BTreeMap<&'a str, String>,
     }
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
@@ -228,12 +234,14 @@ fn encode(event: &Event, series: &Series, component: &str) -> Vec<u8> {
         Some(_) => Cow::Borrowed(&*event.message),
         None => format!("(combined from similar events): {}", event.message).into(),
     };
+    let culprit = event.culprit.as_ref().and_then(|culprit| serde_json::to_string(culprit).ok());
     let object = Object {
         kind: "Event",
         api_version: "v1",
         metadata: Metadata {
             name: format!("{}.{:x}", stem.trim_end_matches(['-', '.']), series.serial),
             namespace: if event.namespace.is_empty() { "default" } else { &event.namespace },
+            annotations: culprit.map(|json| (Culprit::ANNOTATION, json)).into_iter().collect(),
         },
         involved_object: Reference {
             kind: &event.kind.name,

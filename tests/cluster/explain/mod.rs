@@ -3,6 +3,7 @@
 mod answers;
 mod causes;
 mod departures;
+mod refusals;
 mod tree;
 
 use muster_model::Json;

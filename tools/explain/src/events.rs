@@ -1,5 +1,8 @@
 //! The Events of a snapshot.
 
+use std::collections::BTreeMap;
+
+use muster_controller::Culprit;
 use muster_model::{Name, Time, Uid};
 use serde::Deserialize;
 
@@ -8,6 +11,7 @@ use crate::{Snapshot, Target, object::group_of};
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Event {
+    metadata: Metadata,
     #[serde(rename = "involvedObject")]
     pub about: Subject,
     pub reason: Name,
@@ -33,7 +37,18 @@ pub struct Reporter {
     pub host: Name,
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    annotations: BTreeMap<String, String>,
+}
+
 impl Event {
+    /// What refused the write that it tells of.
+    pub fn culprit(&self) -> Option<Culprit> {
+        serde_json::from_str(self.metadata.annotations.get(Culprit::ANNOTATION)?).ok()
+    }
+
     pub fn message(&self) -> &str {
         self.message.trim_start_matches("(combined from similar events): ")
     }

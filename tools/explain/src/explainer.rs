@@ -6,8 +6,8 @@ use std::{
     rc::Rc,
 };
 
-use muster_controller::{Clock, Plan};
-use muster_model::{Name, Time, Uid};
+use muster_controller::{Clock, Culprit, Plan};
+use muster_model::{Name, Status, Time, Uid};
 use muster_proto::CreateRequest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -33,7 +33,7 @@ pub struct Explainer<'a> {
     pub(crate) selecting: RefCell<FxHashMap<Name, Rc<Selecting<'a>>>>,
     pub(crate) untried: RefCell<BTreeMap<Uid, Vec<CreateRequest>>>,
     /// The store's refusal, or `None` if it took the writes.
-    pub(crate) tried: FxHashMap<Uid, Option<String>>,
+    pub(crate) tried: FxHashMap<Uid, Option<Refusal>>,
 }
 
 /// What a controller is about to create, as dry runs. A refusal that is on record may be old, or may have expired.
@@ -41,6 +41,19 @@ pub struct Explainer<'a> {
 pub struct Trial {
     pub owner: Uid,
     pub creates: Vec<CreateRequest>,
+}
+
+/// Why the store would not take a write.
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub(crate) message: String,
+    pub(crate) culprit: Option<Culprit>,
+}
+
+impl From<Status> for Refusal {
+    fn from(status: Status) -> Self {
+        Self { culprit: Culprit::of(&status), message: status.message }
+    }
 }
 
 impl<'a> Explainer<'a> {
@@ -94,7 +107,7 @@ impl<'a> Explainer<'a> {
     }
 
     /// Takes the store's first refusal of a trial, if there was any, for the answers from now on.
-    pub fn note_trial(&mut self, owner: Uid, refusal: Option<String>) {
+    pub fn note_trial(&mut self, owner: Uid, refusal: Option<Refusal>) {
         self.tried.insert(owner, refusal);
     }
 

@@ -51,6 +51,9 @@ pub enum CauseKind {
     LimitRange,
     MissingServiceAccount,
     MissingPriorityClass,
+    WebhookDenied,
+    /// A call to a webhook failed, and its policy is to refuse.
+    WebhookUnreachable,
     /// The store refuses a controller's write for another reason.
     Refused,
     Paused,

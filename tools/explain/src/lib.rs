@@ -13,7 +13,7 @@ mod snapshot;
 mod state;
 mod tree;
 
-pub use explainer::{Explainer, Trial};
+pub use explainer::{Explainer, Refusal, Trial};
 pub use explanation::{Cause, CauseKind, Explanation, Step};
 pub use object::{Object, Target};
 pub use snapshot::{Snapshot, sources};

@@ -11,8 +11,8 @@ use super::{
     retries::Retries,
 };
 use crate::{
-    Action, Backoff, Clock, Controller, Event, Outcome, Plan, Queue, Source, Unreadable, Write, recorder::Recorder,
-    reflector::Reflector, slots::Slots, unreadable::Unreadables,
+    Action, Backoff, Clock, Controller, Culprit, Event, Outcome, Plan, Queue, Source, Unreadable, Write,
+    recorder::Recorder, reflector::Reflector, slots::Slots, unreadable::Unreadables,
 };
 
 /// A round takes no more keys once it has this many writes. More would save little, and lengthen every commit.
@@ -274,7 +274,8 @@ fn events_of(outcome: &mut Outcome) -> Vec<Event> {
     let (on_success, on_failure) = (std::mem::take(&mut outcome.write.on_success), outcome.write.on_failure.take());
     match (&outcome.result, outcome.refusal().zip(on_failure)) {
         (Ok(name), _) => on_success.into_iter().map(|event| fill(event, Write::NAME, name)).collect(),
-        (_, Some((refusal, event))) => {
+        (_, Some((refusal, mut event))) => {
+            event.culprit = Culprit::of(refusal).map(Box::new);
             vec![fill(fill(*event, Write::NAME, &outcome.write.name), Write::ERROR, &refusal.message)]
         }
         _ => Vec::new(),

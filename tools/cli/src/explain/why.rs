@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use muster_client::Client;
-use muster_explain::{Explainer, Trial};
+use muster_explain::{Explainer, Refusal, Trial};
 use muster_grpc::from_grpc;
-use muster_model::{Reason, Time};
-use muster_proto::CreateRequest;
+use muster_model::{Reason, Status, Time};
+use muster_proto::{BatchRequest, CreateRequest, Parking, Write, write::Request, write_result::Outcome};
 
 use super::{
     Mirror, Output,
@@ -50,16 +50,18 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(if explanation.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Fails if the store gives no verdict on the objects themselves.
-async fn first_refusal(client: &Client, creates: Vec<CreateRequest>) -> anyhow::Result<Option<String>> {
-    for create in creates {
-        match client.store().create(create).await.map_err(|error| from_grpc(&error)) {
-            Ok(_) => {}
-            Err(status) if matches!(status.reason, Reason::Forbidden | Reason::Invalid) => {
-                return Ok(Some(status.message));
-            }
-            Err(status) => return Err(status.into()),
-        }
+/// Fails if the store gives no verdict on the objects themselves, as when it would have to call a webhook.
+async fn first_refusal(client: &Client, creates: Vec<CreateRequest>) -> anyhow::Result<Option<Refusal>> {
+    let write = |create| Write { request: Some(Request::Create(create)), after_previous: false };
+    let writes = creates.into_iter().map(write).collect();
+    // A batch that may not wait calls nobody.
+    let batch = BatchRequest { writes, parking: Parking::Never.into(), ..BatchRequest::default() };
+    let response = client.store().batch(batch).await.map_err(|error| from_grpc(&error))?.into_inner();
+    for result in response.results {
+        let Some(Outcome::Failed(failure)) = result.outcome else { continue };
+        let status = Status::from(failure);
+        let is_verdict = status.refuser.is_some() || matches!(status.reason, Reason::Forbidden | Reason::Invalid);
+        return if is_verdict { Ok(Some(status.into())) } else { Err(status.into()) };
     }
     Ok(None)
 }

@@ -6,6 +6,7 @@ mod departure;
 mod node;
 mod pod;
 mod refusal;
+mod resources;
 mod scheduling;
 mod selectors;
 mod service;

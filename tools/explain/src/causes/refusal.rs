@@ -1,18 +1,16 @@
 //! A controller that wants to create something, and a store that will not have it.
+//!
+//! What is at fault comes as data, from a dry run or from the controller's Event. A refusal's message is only shown.
 
-use muster_controller::{Action, Plan, Waiting};
+use muster_controller::{Action, Culprit, Plan, Waiting};
 use muster_model::Json;
 use muster_proto::{CreateRequest, Encoding, WriteOptions};
+use serde_json::Value;
 
-use super::{Finding, Inquiry, Weight::Fault};
-use crate::{CauseKind, Object, Target, object::condition};
+use super::{Finding, Inquiry, Weight::Fault, resources};
+use crate::{CauseKind, Object, Refusal, Target, object::condition};
 
 const CREATE_FAILURES: [&str; 2] = ["FailedCreate", "ReplicaSetCreateError"];
-
-/// The word that follows a phrase.
-fn word_after<'a>(message: &'a str, phrase: &str) -> Option<&'a str> {
-    message.split_once(phrase)?.1.split([' ', ',']).next().map(|word| word.trim_matches(['"', ':']))
-}
 
 /// The first create of each resource. Those that follow it are like it.
 fn dry_runs(plan: &Plan) -> Vec<CreateRequest> {
@@ -34,78 +32,122 @@ fn dry_runs(plan: &Plan) -> Vec<CreateRequest> {
     requests
 }
 
+/// The first Pod that the plan creates, or `null`.
+fn new_pod(plan: &Plan) -> Value {
+    let pod = plan.writes.iter().find_map(|write| match &write.action {
+        Action::Create(json) if write.resource == "pods" => serde_json::from_slice(json).ok(),
+        _ => None,
+    });
+    pod.unwrap_or_default()
+}
+
+fn configuration_of(culprit: &Culprit) -> Target {
+    Target::new(&culprit.kind, "", &culprit.name).in_group("admissionregistration.k8s.io")
+}
+
 impl<'a> Inquiry<'_, 'a> {
     pub(super) fn refusal(&self, owner: &'a Object, plan: &Plan) -> Option<Finding> {
         if let Some(Waiting::Refused { message }) = &plan.waiting {
-            return Some(self.refused(owner, message));
+            return Some(self.unattributed(owner, message));
         }
         let creates = Some(dry_runs(plan)).filter(|creates| !creates.is_empty())?;
-        let message = self.explainer.tried.get(&owner.meta.uid).cloned().unwrap_or_else(|| {
+        let Refusal { message, culprit } = self.explainer.tried.get(&owner.meta.uid).cloned().unwrap_or_else(|| {
             self.explainer.untried.borrow_mut().insert(owner.meta.uid.clone(), creates);
             self.recorded_refusal(owner)
         })?;
-        Some(self.refused(owner, &message))
-    }
-
-    /// An Event is newer than a condition, which keeps the first refusal. It stands until a create succeeds.
-    fn recorded_refusal(&self, owner: &Object) -> Option<String> {
-        let value = owner.value();
-        let conditions = ["ReplicaFailure", "Progressing"].map(|kind| condition(&value, kind));
-        let standing = conditions.into_iter().find(|it| CREATE_FAILURES.contains(&it["reason"].str()));
-        let mut events = self.explainer.events().iter().filter(|event| event.about.uid == owner.meta.uid);
-        let last = events.find(|event| event.reason == "SuccessfulCreate" || CREATE_FAILURES.contains(&&*event.reason));
-        let told = last.filter(|event| event.reason != "SuccessfulCreate").map(|event| event.message());
-        told.or(standing.map(|it| it["message"].str())).map(String::from)
-    }
-
-    /// The store words its refusals as Kubernetes does, and the words name the rule.
-    fn refused(&self, owner: &'a Object, message: &str) -> Finding {
-        let why = message.split_once(" is forbidden: ").map_or(message, |(_, why)| why);
-        let (template, says) = (self.template_of(owner), format!("{} is refused: {why}", owner.target()));
-        if let Some(quota) = word_after(why, "exceeded quota: ").map(|name| owner.beside("ResourceQuota", name)) {
-            let surge = if self.author_of(owner).is("Deployment") { ", with room for a rollout's surge" } else { "" };
-            let fix = format!("raise the quota{surge} ({}), or ask for less", quota.kubectl("edit"));
-            Fault.finding(CauseKind::Quota, quota, says, fix)
-        } else if let Some(name) = word_after(why, "failed quota: ") {
-            let fix = format!("set those requests and limits in {template}, or add a LimitRange with defaults");
-            Fault.finding(CauseKind::Quota, owner.beside("ResourceQuota", name), says, fix)
-        } else if let Some(range) = self.limit_range_behind(owner, why) {
-            let fix =
-                format!("bring the resources in {template} within the range, or widen it: {}", range.kubectl("edit"));
-            Fault.finding(CauseKind::LimitRange, range, says, fix)
-        } else if let Some(name) = word_after(why, ": serviceaccount ") {
-            let fix = format!("kubectl -n {} create serviceaccount {name}", owner.meta.namespace);
-            Fault.finding(CauseKind::MissingServiceAccount, owner.beside("ServiceAccount", name), says, fix)
-        } else if let Some(name) = word_after(why, "no PriorityClass with name ") {
-            let class = Target::new("PriorityClass", "", name).in_group("scheduling.k8s.io");
-            Fault.finding(
-                CauseKind::MissingPriorityClass,
-                class,
-                says,
-                format!("kubectl create priorityclass {name} --value=NUMBER"),
-            )
-        } else {
-            let fix = format!("remove the obstacle, or change {template}");
-            Fault.finding(CauseKind::Refused, owner.target(), format!("it cannot create what it needs: {why}"), fix)
+        match culprit.unwrap_or_default() {
+            culprit if culprit.webhook.is_empty() => Some(self.by_store(owner, &new_pod(plan), &message, &culprit)),
+            culprit => self.by_webhook(owner, &message, &culprit),
         }
     }
 
-    /// The message names no range, only a bound, as in `maximum cpu usage per Container is 500m, but limit is 1`.
-    fn limit_range_behind(&self, owner: &Object, why: &str) -> Option<Target> {
-        const DEFAULT_BELOW_REQUEST: &str = "must be less than or equal to";
-        let ranges = || self.snapshot.in_namespace("LimitRange", &owner.meta.namespace);
-        let states = |item: &serde_json::Value| {
-            let kind = item["type"].str();
-            ["min", "max", "maxLimitRequestRatio", "default"].into_iter().any(|field| {
-                item[field].entries().map(|(resource, bound)| (resource, bound.str())).any(|(resource, bound)| {
-                    why.contains(&match field {
-                        "min" | "max" => format!("{field}imum {resource} usage per {kind} is {bound}"),
-                        "default" => format!("{DEFAULT_BELOW_REQUEST} {resource} limit of {bound}"),
-                        _ => format!("{resource} max limit to request ratio per {kind} is {bound}"),
-                    })
-                })
-            })
-        };
-        ranges().find(|range| range.value()["spec"]["limits"].items().iter().any(states)).map(Object::target)
+    /// An Event is newer than a condition, which keeps the first refusal. It stands until a create succeeds.
+    fn recorded_refusal(&self, owner: &Object) -> Option<Refusal> {
+        let mut events = self.explainer.events().iter().filter(|event| event.about.uid == owner.meta.uid);
+        let last = events.find(|event| event.reason == "SuccessfulCreate" || CREATE_FAILURES.contains(&&*event.reason));
+        if let Some(event) = last.filter(|event| event.reason != "SuccessfulCreate") {
+            return Some(Refusal { message: event.message().into(), culprit: event.culprit() });
+        }
+        let value = owner.value();
+        let conditions = ["ReplicaFailure", "Progressing"].map(|kind| condition(&value, kind));
+        let standing = conditions.into_iter().find(|it| CREATE_FAILURES.contains(&it["reason"].str()))?;
+        Some(Refusal { message: standing["message"].str().into(), culprit: None })
     }
+
+    /// `None` if the webhook has been removed since it refused.
+    fn by_webhook(&self, owner: &'a Object, message: &str, culprit: &Culprit) -> Option<Finding> {
+        let configuration = configuration_of(culprit);
+        let value = self.snapshot.find(&configuration)?.value();
+        let webhook = value["webhooks"].items().iter().find(|it| it["name"].str() == culprit.webhook)?;
+        let (subject, name) = (owner.target(), &culprit.webhook);
+        if !culprit.call_failed {
+            let says = format!("its webhook {name} denies what {subject} creates: {message}");
+            let (template, edit) = (self.template_of(owner), configuration.kubectl("edit"));
+            let fix = format!("change {template} as the webhook asks, or exempt it: {edit}");
+            return Some(Fault.finding(CauseKind::WebhookDenied, configuration, says, fix));
+        }
+        let service = &webhook["clientConfig"]["service"];
+        let remedy = if service.is_set() {
+            let (namespace, name) = (service["namespace"].str(), service["name"].str());
+            format!("run its server, and give muster up --webhook-route {namespace}/{name}=127.0.0.1:PORT")
+        } else {
+            format!("check its server at {}", webhook["clientConfig"]["url"].str())
+        };
+        let says = format!("its webhook {name} cannot be called, so {subject} is refused: {message}");
+        let fix = format!("{remedy}, or do without it: {}", configuration.kubectl("delete"));
+        Some(Fault.finding(CauseKind::WebhookUnreachable, configuration, says, fix))
+    }
+
+    fn by_store(&self, owner: &'a Object, pod: &Value, message: &str, culprit: &Culprit) -> Finding {
+        // The refused object was never made, so its name would only distract.
+        let why = message.split_once(" is forbidden: ").map_or(message, |(_, why)| why);
+        let (name, namespace) = (&culprit.name, &owner.meta.namespace);
+        let at_fault = owner.beside(&culprit.kind, name);
+        let (kind, object, fix) = match (culprit.plugin.as_str(), culprit.kind.as_str()) {
+            (_, "ResourceQuota") => (CauseKind::Quota, at_fault.clone(), self.quota_fix(owner, pod, &at_fault)),
+            (_, "LimitRange") => (CauseKind::LimitRange, at_fault.clone(), self.range_fix(owner, &at_fault)),
+            (_, "ServiceAccount") => {
+                let fix = format!("kubectl -n {namespace} create serviceaccount {name}");
+                (CauseKind::MissingServiceAccount, at_fault, fix)
+            }
+            (_, "PriorityClass") => {
+                let class = Target::new("PriorityClass", "", name).in_group("scheduling.k8s.io");
+                // A Pod is also refused for a priority of its own that differs from its class's.
+                if name.is_empty() || self.snapshot.find(&class).is_some() {
+                    return self.unattributed(owner, why);
+                }
+                (CauseKind::MissingPriorityClass, class, format!("kubectl create priorityclass {name} --value=NUMBER"))
+            }
+            ("PodLimit", _) => return cannot_create(owner, why, "delete some Pods, or raise --max-pods"),
+            ("StoredBytes", _) => return cannot_create(owner, why, "delete some objects, or raise --max-stored-bytes"),
+            ("", _) => match resources::range_with_low_default(self.snapshot, pod, namespace) {
+                Some(range) => (CauseKind::LimitRange, range.target(), self.range_fix(owner, &range.target())),
+                None => return self.unattributed(owner, why),
+            },
+            _ => return self.unattributed(owner, why),
+        };
+        Fault.finding(kind, object, format!("{} is refused: {why}", owner.target()), fix)
+    }
+
+    fn quota_fix(&self, owner: &'a Object, pod: &Value, quota: &Target) -> String {
+        if self.snapshot.find(quota).is_some_and(|quota| resources::omits_what_is_counted(self.snapshot, pod, quota)) {
+            let template = self.template_of(owner);
+            return format!("set those requests and limits in {template}, or add a LimitRange with defaults");
+        }
+        let surge = if self.author_of(owner).is("Deployment") { ", with room for a rollout's surge" } else { "" };
+        format!("raise the quota{surge} ({}), or ask for less", quota.kubectl("edit"))
+    }
+
+    fn range_fix(&self, owner: &'a Object, range: &Target) -> String {
+        let template = self.template_of(owner);
+        format!("bring the resources in {template} within the range, or widen it: {}", range.kubectl("edit"))
+    }
+
+    fn unattributed(&self, owner: &'a Object, why: &str) -> Finding {
+        cannot_create(owner, why, &format!("remove the obstacle, or change {}", self.template_of(owner)))
+    }
+}
+
+fn cannot_create(owner: &Object, why: &str, fix: &str) -> Finding {
+    Fault.finding(CauseKind::Refused, owner.target(), format!("it cannot create what it needs: {why}"), fix)
 }

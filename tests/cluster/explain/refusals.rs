@@ -1,0 +1,82 @@
+//! That `why` names what refuses a controller's write, whatever the refusal's words are.
+
+use muster_testkit::{
+    objects::{bare, template, with, workload},
+    webhook::{WebhookServer, allow, deny},
+};
+use serde_json::{Value, json};
+
+use super::{container, pods, web};
+use crate::scene::Scene;
+
+const GATE: &str = "ValidatingWebhookConfiguration/gate";
+
+fn job_spec() -> Value {
+    json!({"template": with(template("batch"), json!({"spec": {"restartPolicy": "Never"}}))})
+}
+
+#[tokio::test]
+async fn a_webhook_that_denies_the_pods_of_each_kind_in_the_words_of_a_quota() {
+    let words = "x is forbidden: exceeded quota: small";
+    let server = WebhookServer::start(move |_, _| deny(words)).await;
+    let gate = server.configuration("Validating", "gate", "pods", json!({}));
+    let job = with(bare("batch/v1", "Job", "batch"), json!({"spec": job_spec()}));
+    let agent = json!({"spec": {"selector": {"matchLabels": {"app": "agent"}}, "template": template("agent")}});
+    let agent = with(bare("apps/v1", "DaemonSet", "agent"), agent);
+    let scene = Scene::with("", [gate, web(1), workload("StatefulSet", "db", 1), agent, job]).await;
+    for subject in ["deploy/web", "sts/db", "ds/agent", "job/batch"] {
+        scene.blames(subject, "WebhookDenied", GATE, words, "kubectl edit validatingwebhookconfiguration/gate").await;
+    }
+    assert!(server.requests().iter().all(|request| request["dryRun"] == false), "why asked the webhook");
+}
+
+#[tokio::test]
+async fn a_webhook_that_denies_a_replica_set_a_job_or_a_claim() {
+    let server = WebhookServer::start(|_, _| deny("no")).await;
+    let resources = ["replicasets", "jobs", "persistentvolumeclaims"];
+    let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "resources": resources, "operations": ["CREATE"]});
+    let gate = server.configuration("Validating", "gate", "", json!({"rules": [rule]}));
+    let schedule = json!({"spec": {"schedule": "* * * * *", "jobTemplate": {"spec": job_spec()}}});
+    let cron_job = with(bare("batch/v1", "CronJob", "often"), schedule);
+    let size = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let claims = json!({"spec": {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": size}]}});
+    let scene =
+        Scene::with("--speed 60", [gate, web(1), cron_job, with(workload("StatefulSet", "db", 1), claims)]).await;
+    for subject in ["deploy/web", "sts/db", "cronjob/often"] {
+        scene.blames(subject, "WebhookDenied", GATE, "gate.example.com denies", "exempt").await;
+    }
+}
+
+#[tokio::test]
+async fn a_webhook_that_cannot_be_called() {
+    let server = WebhookServer::start(|_, _| "no review".into()).await;
+    let scene = Scene::with("", [server.configuration("Validating", "gate", "pods", json!({})), web(1)]).await;
+    scene.blames("deploy/web", "WebhookUnreachable", GATE, "cannot be called", &server.address.to_string()).await;
+
+    let missing = json!({"clientConfig": {"url": null, "service": {"namespace": "default", "name": "gone"}}});
+    scene.apply(server.configuration("Mutating", "first", "pods", missing)).await;
+    let first = "MutatingWebhookConfiguration/first";
+    scene.blames("deploy/web", "WebhookUnreachable", first, "first.example.com", "--webhook-route default/gone=").await;
+}
+
+#[tokio::test]
+async fn a_quota_behind_a_webhook_that_allows() {
+    let server = WebhookServer::start(|_, _| allow()).await;
+    let quota = with(bare("v1", "ResourceQuota", "cpu"), json!({"spec": {"hard": {"limits.cpu": "1"}}}));
+    let scene = Scene::with("", [server.configuration("Validating", "gate", "pods", json!({})), quota, web(1)]).await;
+    scene.blames("deploy/web", "Quota", "ResourceQuota/cpu", "must specify", "set those requests and limits").await;
+}
+
+#[tokio::test]
+async fn a_default_limit_below_the_request() {
+    let limits = json!({"spec": {"limits": [{"type": "Container", "default": {"cpu": "1"}}]}});
+    let large = with(web(1), pods(container(json!({"resources": {"requests": {"cpu": "2"}}}))));
+    let scene = Scene::with("", [with(bare("v1", "LimitRange", "low"), limits), large]).await;
+    scene.blames("deploy/web", "LimitRange", "LimitRange/low", "cpu limit of 1", "widen").await;
+}
+
+#[tokio::test]
+async fn the_limit_on_pods() {
+    let scene = Scene::with("--max-pods 1", [web(2)]).await;
+    scene.blames("deploy/web", "Refused", "ReplicaSet/web-", "limit of 1 Pods", "raise --max-pods").await;
+}
