@@ -25,8 +25,7 @@ impl Preparation<'_> {
         let attributes = self.attributes;
         let stored = attributes.target(self.cluster)?;
         let meta = &stored.meta;
-        // Kubernetes reads a negative grace period as the shortest that is still graceful.
-        let asked = attributes.delete_options.grace_seconds.map(|seconds| if seconds < 0 { 1 } else { seconds });
+        let asked = attributes.delete_options.asked_grace();
         if let Some(running) = meta.deletion_grace_period_seconds.filter(|&seconds| seconds > 0)
             && asked.is_none_or(|asked| asked >= running)
         {
@@ -48,7 +47,7 @@ impl Preparation<'_> {
         if finalizers.is_empty() && !needs_mark {
             return Ok(self.remove(Outcome::unchanged(stored)));
         }
-        self.mark_for_deletion(&stored, &finalizers, asked)
+        self.mark_for_deletion(&stored, &finalizers)
     }
 
     /// Whether this begins the deletion of a definition that may have objects.
@@ -62,12 +61,7 @@ impl Preparation<'_> {
         }
     }
 
-    fn mark_for_deletion(
-        &self,
-        stored: &Arc<Object>,
-        finalizers: &[Name],
-        asked: Option<i64>,
-    ) -> Result<Outcome, Halt> {
+    fn mark_for_deletion(&self, stored: &Arc<Object>, finalizers: &[Name]) -> Result<Outcome, Halt> {
         let attributes = self.attributes;
         let is_pod = attributes.is_for("pods");
         let partial = (is_pod && !self.is_handled(Delete)).then(|| &*POD_DELETION);
@@ -76,7 +70,7 @@ impl Preparation<'_> {
             Some(_) => self.read_partly(stored, partial)?,
             None => attributes.resource.load(stored)?,
         };
-        let grace = if is_pod { grace_of_pod(&object, &stored.meta, asked) } else { 0 };
+        let grace = if is_pod { attributes.delete_options.grace_of_pod(&object) } else { 0 };
         let metadata = object.field("metadata");
         metadata.set("finalizers", (!finalizers.is_empty()).then(|| json!(finalizers)));
         mark(metadata, &stored.meta, grace, attributes.now);
@@ -137,17 +131,6 @@ fn finalizers_after(attributes: &Attributes, meta: &Meta, propagation: Propagati
     };
     let added = wanted.filter(|name| !meta.has_finalizer(name)).map(Name::new_static);
     meta.finalizers.iter().filter(is_kept).cloned().chain(added).collect()
-}
-
-/// A Pod that no node runs has nothing to wait for.
-fn grace_of_pod(pod: &Value, meta: &Meta, asked: Option<i64>) -> i64 {
-    let is_running =
-        pod["spec"]["nodeName"].is_set() && !matches!(pod["status"]["phase"].str(), "Succeeded" | "Failed");
-    match meta.deletion_grace_period_seconds {
-        Some(running) => running.min(asked.unwrap_or(running)),
-        None if is_running => asked.unwrap_or_else(|| pod["spec"]["terminationGracePeriodSeconds"].int()).max(0),
-        None => 0,
-    }
 }
 
 fn mark(metadata: &mut Value, meta: &Meta, grace: i64, now: Time) {

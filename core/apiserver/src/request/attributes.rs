@@ -61,6 +61,26 @@ pub struct DeleteOptions {
     pub grace_seconds: Option<i64>,
 }
 
+impl DeleteOptions {
+    /// Kubernetes reads a negative grace period as the shortest that is still graceful.
+    pub(crate) fn asked_grace(self) -> Option<i64> {
+        self.grace_seconds.map(|seconds| if seconds < 0 { 1 } else { seconds })
+    }
+
+    /// The seconds that a Pod really gets. One that no node runs has nothing to wait for, and a period that has begun
+    /// can only be shortened.
+    pub(crate) fn grace_of_pod(self, pod: &Value) -> i64 {
+        let asked = self.asked_grace();
+        let is_running =
+            pod["spec"]["nodeName"].is_set() && !matches!(pod["status"]["phase"].str(), "Succeeded" | "Failed");
+        match pod["metadata"]["deletionGracePeriodSeconds"].as_i64() {
+            Some(begun) => begun.min(asked.unwrap_or(begun)),
+            None if is_running => asked.unwrap_or_else(|| pod["spec"]["terminationGracePeriodSeconds"].int()).max(0),
+            None => 0,
+        }
+    }
+}
+
 impl Verb {
     pub fn as_str(self) -> &'static str {
         match self {

@@ -54,7 +54,7 @@ impl<'a> Review<'a> {
             "operation": admission.operation.as_str(),
             "userInfo": user_info(admission, old.unwrap_or(object)),
             "dryRun": is_dry_run(admission),
-            "options": options(admission),
+            "options": options(admission, old),
         });
         // A validating webhook is told the name that was generated, and a Namespace counts as being in itself.
         let name = if admission.name.is_empty() { object["metadata"]["name"].str() } else { &admission.name };
@@ -197,7 +197,7 @@ fn user_info(admission: &Admission, object: &Value) -> Value {
     json!({"username": name, "groups": user.groups})
 }
 
-fn options(admission: &Admission) -> Value {
+fn options(admission: &Admission, old: Option<&Value>) -> Value {
     let kind = match admission.operation {
         Operation::Create => "CreateOptions",
         Operation::Update => "UpdateOptions",
@@ -213,7 +213,12 @@ fn options(admission: &Admission) -> Value {
             Propagation::Orphan => Some("Orphan"),
         };
         options.set("propagationPolicy", policy);
-        options.set("gracePeriodSeconds", admission.delete_options.grace_seconds);
+        // Kubernetes has worked out a Pod's grace period by the time that it asks.
+        let grace = match old {
+            Some(pod) if admission.is_for("pods") => Some(admission.delete_options.grace_of_pod(pod)),
+            _ => admission.delete_options.grace_seconds,
+        };
+        options.set("gracePeriodSeconds", grace);
         return options;
     }
     let validation = match admission.field_validation {

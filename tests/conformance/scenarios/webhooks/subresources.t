@@ -11,14 +11,11 @@ $ kubectl patch pod web --subresource=status -p '{"status": {"message": "hello"}
   {"kind":"Pod","name":"web","object":"Pod","old":"Pod","operation":"UPDATE","options":"UpdateOptions","subResource":"status"}
 $ echo '{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "web"}, "deleteOptions": {"dryRun": ["All"]}}' | kubectl create --raw /api/v1/namespaces/default/pods/web/eviction -f - >/dev/null; sh seen
   {"kind":"Eviction","name":"web","object":"Eviction","old":null,"operation":"CREATE","options":"CreateOptions","subResource":"eviction"}
-$ echo '{"apiVersion": "v1", "kind": "Binding", "metadata": {"name": "web"}, "target": {"name": "nowhere"}}' | kubectl create --raw /api/v1/namespaces/default/pods/web/binding -f - >/dev/null; sh seen
-  {"kind":"Binding","name":"web","object":"Binding","old":null,"operation":"CREATE","options":"CreateOptions","subResource":"binding"}
-$ kubectl delete pod web --grace-period=7 --wait=false >/dev/null; jq -cS .options calls.jsonl | uniq; sh seen | uniq
-  {"apiVersion":"meta.k8s.io/v1","kind":"UpdateOptions"}
-  {"apiVersion":"meta.k8s.io/v1","gracePeriodSeconds":7,"kind":"DeleteOptions","propagationPolicy":"Background"}
-  {"apiVersion":"meta.k8s.io/v1","gracePeriodSeconds":0,"kind":"DeleteOptions","preconditions":{"uid":"<uid>"}}
-  {"kind":"Pod","name":"web","object":"Pod","old":"Pod","operation":"UPDATE","options":"UpdateOptions","subResource":"status"}
+$ kubectl delete pod web --grace-period=7 --dry-run=server >/dev/null; jq -cS .options calls.jsonl | uniq; sh seen | uniq
+  {"apiVersion":"meta.k8s.io/v1","dryRun":["All"],"gracePeriodSeconds":0,"kind":"DeleteOptions","propagationPolicy":"Background"}
   {"kind":"Pod","name":"web","object":null,"old":"Pod","operation":"DELETE","options":"DeleteOptions","subResource":null}
+$ echo '{"apiVersion": "v1", "kind": "Binding", "metadata": {"name": "web"}, "target": {"name": "nowhere"}}' | kubectl create --raw /api/v1/namespaces/default/pods/web/binding -f - >/dev/null; sh seen | grep Binding
+  {"kind":"Binding","name":"web","object":"Binding","old":null,"operation":"CREATE","options":"CreateOptions","subResource":"binding"}
 
 # A generated name is not yet there for a mutating webhook, and neither is the UID.
 $ $FILES/hook Mutating early allow configmaps '.objectSelector.matchLabels.mine = "yes"'; $FILES/hook Validating late allow configmaps '.objectSelector.matchLabels.mine = "yes"'
