@@ -26,6 +26,7 @@ pub fn keys_in(namespace: &str) -> KeyRange {
 pub struct Objects {
     tables: FxHashMap<Name, BTreeMap<Key, Arc<Object>>>,
     weight: usize,
+    weight_of_events: usize,
 }
 
 impl Objects {
@@ -37,6 +38,9 @@ impl Objects {
         };
         let weight = |object: &Option<Arc<Object>>| object.as_deref().map_or(0, Object::weight);
         self.weight = self.weight + weight(&change.new) - weight(&old);
+        if change.table == "events" {
+            self.weight_of_events = self.weight_of_events + weight(&change.new) - weight(&old);
+        }
     }
 
     pub fn get(&self, table: &str, namespace: &str, name: &str) -> Option<&Arc<Object>> {
@@ -67,6 +71,12 @@ impl Objects {
         self.tables.get(table).map_or(0, BTreeMap::len)
     }
 
+    /// The part of [`Objects::weight`] that is Events.
+    pub fn weight_of_events(&self) -> usize {
+        self.weight_of_events
+    }
+
+    /// Roughly what they take in memory.
     pub fn weight(&self) -> usize {
         self.weight
     }

@@ -21,7 +21,7 @@ pub struct Settings {
 #[derive(Clone, Debug)]
 pub struct Limits {
     pub pods: usize,
-    /// What all objects may take together, each counting as its JSON and a fixed share of the indexes.
+    /// What all objects but Events may take together, each counting as its JSON and a fixed share of the indexes.
     pub stored_bytes: usize,
     /// Past this many, the oldest Events go.
     pub events: usize,

@@ -31,13 +31,18 @@ impl Write<'_> {
 
         let mut object = live.clone();
         merge(&mut object, &config, self.schema);
-        self.prune(&mut object, &before.fields, &claimed, &managers);
-
-        let Difference { changed, removed } = self.difference(live, &object);
-        if !force {
-            conflict::check(&managers, &changed.clone().without(&self.inherited(live)))?;
+        let is_in_another_version = |owned: &Owned| self.other_schema(&owned.api_version).is_some();
+        if !before.fields.is_empty() && managers.0.values().chain([&before]).any(is_in_another_version) {
+            object = self.pruned_across_versions(&object, &before, &claimed, &managers).unwrap_or(object);
+        } else {
+            self.prune(&mut object, &before.fields, &claimed, &managers);
         }
-        managers.take_from_all(&removed.union(&changed));
+
+        let differences = self.differences(live, &object, &managers);
+        if !force {
+            conflict::check(&managers, &differences, &self.inherited(live))?;
+        }
+        managers.give_up(&differences);
         let time = if object == *live { before.time } else { Some(self.now.whole_seconds()) };
         managers.0.insert(applier, Owned { api_version: self.api_version.into(), time, fields: claimed });
         managers.store_in(&mut object);

@@ -6,14 +6,16 @@ use crate::{
     MAX_MESSAGE_BYTES,
     managers::{Manager, Managers, Operation},
     set::FieldSet,
+    versions::Differences,
 };
 
-/// Fails if `changed` has fields of any of the `others`.
-pub fn check(others: &Managers, changed: &FieldSet) -> Result<(), Status> {
+/// Fails if the write changes fields of any of the `others`, apart from those that it has `inherited`.
+pub fn check(others: &Managers, differences: &Differences, inherited: &FieldSet) -> Result<(), Status> {
     let (mut causes, mut count, mut bytes, mut list) = (Vec::new(), 0, 0, Vec::new());
     for (manager, owned) in &others.0 {
         let (manager, before) = (shown(manager), causes.len());
-        owned.fields.intersection(changed).each_path(&mut String::new(), &mut |field| {
+        let taken = owned.fields.intersection(&differences.seen_by(owned).changed).without(inherited);
+        taken.each_path(&mut String::new(), &mut |field| {
             count += 1;
             if bytes >= MAX_MESSAGE_BYTES {
                 return;

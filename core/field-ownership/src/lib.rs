@@ -15,11 +15,13 @@ pub mod scale;
 mod schema;
 mod set;
 mod step;
+mod versions;
 mod walk;
 mod write;
 
 pub use managers::keep_times_if_unchanged;
 pub use schema::{Form, Schema, Untyped};
+pub use versions::Translator;
 pub use write::{Write, asks_to_clear};
 
 /// Later errors and conflicts go unlisted, so that a small request cannot draw a huge reply.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use muster_model::{Json, Name, Time};
 use serde_json::{Value, json};
 
-use crate::set::FieldSet;
+use crate::{set::FieldSet, versions::Differences};
 
 /// Past this many, the oldest managers that did not apply are merged into [`ANCIENT_CHANGES`].
 const MAX_UPDATERS: usize = 10;
@@ -60,9 +60,12 @@ impl Managers {
         object.field("metadata").set("managedFields", if entries.is_empty() { Value::Null } else { entries.into() });
     }
 
-    pub fn take_from_all(&mut self, fields: &FieldSet) {
+    /// Each manager loses the fields that a write has changed or removed.
+    pub(crate) fn give_up(&mut self, differences: &Differences) {
         self.0.retain(|_, owned| {
-            owned.fields.remove(fields);
+            let difference = differences.seen_by(owned);
+            owned.fields.remove(&difference.changed);
+            owned.fields.remove(&difference.removed);
             !owned.fields.is_empty()
         });
     }

@@ -10,6 +10,7 @@ use crate::{
     managers::{Manager, Managers, Operation},
     schema::Schema,
     set::FieldSet,
+    versions::Translator,
 };
 
 /// Fields that say which object this is, or that only the server writes.
@@ -46,6 +47,8 @@ pub struct Write<'a> {
     pub controlled: &'a [&'a str],
     /// The part of the cluster that made the object, and did not record it. All fields are then its own.
     pub maker: Option<&'a str>,
+    /// With none, a path means the same in every version.
+    pub translator: Option<&'a dyn Translator>,
 }
 
 /// Whether a client's object has `managedFields: []` or `[{}]`. Ask before the object is conformed.
@@ -80,7 +83,9 @@ impl Write<'_> {
     /// The live object's managers. If it has none, `first` owns all of it.
     pub(crate) fn managers_of(&self, live: &Value, first: Option<&str>) -> Managers {
         let mut managers = Managers::of(live);
-        managers.0.values_mut().for_each(|owned| owned.fields.fit_to(self.schema));
+        for owned in managers.0.values_mut() {
+            owned.fields.fit_to(self.other_schema(&owned.api_version).unwrap_or(self.schema));
+        }
         if let Some(first) = first.filter(|_| managers.is_empty()) {
             self.record(first, self.blank, live, &mut managers);
         }
@@ -88,8 +93,9 @@ impl Write<'_> {
     }
 
     fn record(&self, name: &str, old: &Value, new: &Value, managers: &mut Managers) {
-        let Difference { changed, removed } = self.difference(old, new);
-        managers.take_from_all(&removed.union(&changed));
+        let differences = self.differences(old, new, managers);
+        managers.give_up(&differences);
+        let changed = differences.own.changed;
         if !changed.is_empty() {
             let operation = Operation::Update { api_version: self.api_version.into() };
             let manager = Manager { name: name.into(), operation, subresource: self.subresource.into() };

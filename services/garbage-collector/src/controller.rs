@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use muster_controller::{Cache, Change, Clock, Controller, Kind, Plan, Queue, Source, Unreadable, Update};
-use muster_model::{Name, Time, Uid};
+use muster_controller::{Cache, Change, Clock, Controller, Kind, Outcome, Plan, Queue, Source, Unreadable, Update};
+use muster_model::{Name, Uid};
 
 use crate::{
     collect,
     definition::{DEFINITION, Definition},
     graph::{Graph, Group, groups, owners},
-    namespace::{self, Namespace},
+    namespace::{self, Emptying, Namespace},
     object::Object,
 };
 
@@ -17,8 +17,8 @@ use crate::{
 pub struct Collector {
     graph: Graph,
     namespaces: Cache<Namespace>,
-    /// When each deleted namespace was first seen so.
-    terminating: BTreeMap<Uid, Time>,
+    /// The namespaces that are being deleted.
+    terminating: BTreeMap<Uid, Emptying>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,7 +86,9 @@ impl Controller for Collector {
             }
             Input::Namespaces => match self.namespaces.apply(change).new.filter(|found| found.metadata.is_deleting()) {
                 Some(namespace) => {
-                    self.terminating.entry(change.uid.clone()).or_insert(clock.now);
+                    self.terminating
+                        .entry(change.uid.clone())
+                        .or_insert(Emptying { noticed: clock.now, refusal: None });
                     queue.add(Key::Namespace(namespace.metadata.name.clone()));
                 }
                 None => drop(self.terminating.remove(&change.uid)),
@@ -111,9 +113,18 @@ impl Controller for Collector {
         let plan = match key {
             Key::Object(uid) => graph.get(uid).map(|object| collect::plan(object, graph)),
             Key::Namespace(name) => self.namespaces.named("", name).and_then(|found| {
-                Some(namespace::plan(found, *self.terminating.get(&found.metadata.uid)?, graph, clock.now))
+                Some(namespace::plan(found, self.terminating.get(&found.metadata.uid)?, graph, clock.now))
             }),
         };
         plan.into()
+    }
+
+    fn settled(&mut self, key: &Key, outcomes: &[Outcome], _: Clock, _: &mut Queue<Key>) {
+        if let Key::Namespace(name) = key
+            && let Some(namespace) = self.namespaces.named("", name)
+            && let Some(emptying) = self.terminating.get_mut(&namespace.metadata.uid)
+        {
+            emptying.refusal = outcomes.iter().find_map(Outcome::refusal).map(|refusal| refusal.message.clone());
+        }
     }
 }

@@ -16,6 +16,7 @@ use crate::{
 
 /// At any speed: `kubectl delete -f` removes the Namespace first, and then expects to find its contents.
 const GRACE: Duration = Duration::from_secs(1);
+const CONTENT_FAILURE: &str = "NamespaceDeletionContentFailure";
 const FINALIZER: &str = "kubernetes";
 
 #[derive(Deserialize)]
@@ -37,30 +38,40 @@ impl TryFrom<Value> for Namespace {
     }
 }
 
-/// `noticed` is when the deletion was first seen, since its timestamp is too coarse to count a second from.
-pub fn plan(namespace: &Namespace, noticed: Time, graph: &Graph, now: Time) -> Plan {
+/// What is remembered of a namespace that is being deleted.
+pub struct Emptying {
+    /// When the deletion was first seen, since its timestamp is too coarse to count a second from.
+    pub noticed: Time,
+    /// Why the last attempt to delete its content was refused, as by a webhook.
+    pub refusal: Option<String>,
+}
+
+pub fn plan(namespace: &Namespace, emptying: &Emptying, graph: &Graph, now: Time) -> Plan {
     let meta = &namespace.metadata;
     if !namespace.whole["spec"]["finalizers"].items().contains(&FINALIZER.into()) {
         return Plan::default();
     }
-    if now < noticed + GRACE {
-        return Plan::default().wake_at(noticed + GRACE);
+    if now < emptying.noticed + GRACE {
+        return Plan::default().wake_at(emptying.noticed + GRACE);
     }
     // Pods go first, so that none runs on without the policies and Secrets around it.
     let pods = Group::PodsIn(meta.name.clone());
     let stage = if graph.members(&pods).next().is_some() { pods } else { Group::OthersIn(meta.name.clone()) };
     let deletions: Plan = graph.live(&stage).take(BURST).map(|object| object.delete(Propagation::Background)).collect();
     if !deletions.writes.is_empty() {
-        return deletions;
+        let mut conditions = namespace.conditions.clone();
+        if let Some(refusal) = &emptying.refusal {
+            let message = format!("Failed to delete all resource types, 1 remaining: {refusal}");
+            conditions.set(Condition::new(CONTENT_FAILURE, true, now).because("ContentDeletionFailed", message));
+        }
+        return deletions.and(report(namespace, &conditions));
     }
 
     let remaining: Vec<_> = graph.members(&stage).collect();
     let mut conditions = namespace.conditions.clone();
     conditions_for(&remaining, graph, now).into_iter().for_each(|condition| conditions.set(condition));
-    if conditions != namespace.conditions {
-        return Write::merge(&Kind::NAMESPACE, meta, &json!({"status": {"conditions": conditions}}))
-            .on("status")
-            .into();
+    if let Some(report) = report(namespace, &conditions) {
+        return report.into();
     }
     let finalize = || {
         let mut whole = namespace.whole.clone();
@@ -68,6 +79,13 @@ pub fn plan(namespace: &Namespace, noticed: Time, graph: &Graph, now: Time) -> P
         Write::update(&Kind::NAMESPACE, meta, &whole).on("finalize")
     };
     remaining.is_empty().then(finalize).into()
+}
+
+/// The write of these conditions, unless the namespace has them already.
+fn report(namespace: &Namespace, conditions: &Conditions) -> Option<Write> {
+    let patch = || json!({"status": {"conditions": conditions}});
+    (*conditions != namespace.conditions)
+        .then(|| Write::merge(&Kind::NAMESPACE, &namespace.metadata, &patch()).on("status"))
 }
 
 fn conditions_for(remaining: &[&Object], graph: &Graph, now: Time) -> [Condition; 5] {
@@ -90,11 +108,7 @@ fn conditions_for(remaining: &[&Object], graph: &Graph, now: Time) -> [Condition
             "ParsedGroupVersions",
             "All legacy kube types successfully parsed",
         ),
-        clear(
-            "NamespaceDeletionContentFailure",
-            "ContentDeleted",
-            "All content successfully deleted, may be waiting on finalization",
-        ),
+        clear(CONTENT_FAILURE, "ContentDeleted", "All content successfully deleted, may be waiting on finalization"),
         unless_any(
             clear("NamespaceContentRemaining", "ContentRemoved", "All content successfully removed"),
             "SomeResourcesRemain",

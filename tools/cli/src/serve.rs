@@ -45,7 +45,7 @@ pub struct Args {
 #[derive(Subcommand)]
 enum Service {
     /// Keeps the objects, and serves them over gRPC
-    Store(StoreFlags),
+    Store(Box<StoreFlags>),
     /// Serves the Kubernetes API from the store
     Gateway(GatewayFlags),
     /// Serves a live web page of the cluster from the store

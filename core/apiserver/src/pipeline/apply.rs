@@ -25,7 +25,7 @@ impl Preparation<'_> {
 
         let may_create = attributes.subresource == Subresource::None && attributes.conditions == Default::default();
         if may_create && attributes.find(self.cluster).is_none() {
-            let value = attributes.as_write(&Value::Null, |write| write.apply(None, config, force))?;
+            let value = attributes.as_write(&Value::Null, None, |write| write.apply(None, config, force))?;
             let uid = value["metadata"]["uid"].str();
             if !uid.is_empty() {
                 let why =
@@ -43,7 +43,9 @@ impl Preparation<'_> {
             return self.rescale(paths, scale, current);
         }
         let live = attributes.resource.to_served(current.value.clone());
-        let value = attributes.as_write(&live, |write| write.apply(Some(&live), config, force))?;
+        let value = self.across_versions(|translator| {
+            attributes.as_write(&live, translator, |write| write.apply(Some(&live), config, force))
+        })?;
         self.update(attributes.decode(Parsed { value, duplicates }, Nulls::Kept)?, current)
     }
 }

@@ -1,6 +1,9 @@
 //! A write's way between the version that it names and the one that is stored. A webhook can make it wait.
 
-use muster_model::Json;
+use std::cell::OnceCell;
+
+use muster_field_ownership::{Schema, Translator};
+use muster_model::{Json, Status};
 use serde_json::Value;
 
 use super::Preparation;
@@ -36,8 +39,43 @@ impl Preparation<'_> {
         Ok(Some(stored))
     }
 
+    /// Works out who owns which fields, with the webhook at hand for the managers that wrote another version.
+    pub(super) fn across_versions<T>(
+        &self,
+        work: impl FnOnce(Option<&dyn Translator>) -> Result<T, Status>,
+    ) -> Result<T, Halt> {
+        if !self.attributes.resource.has_conversion_webhook() {
+            return Ok(work(None)?);
+        }
+        let translator = WebhookTranslator { preparation: self, halt: OnceCell::new() };
+        let result = work(Some(&translator));
+        match translator.halt.into_inner() {
+            Some(halt) => Err(halt),
+            None => Ok(result?),
+        }
+    }
+
     fn convert(&self, value: Value, wanted: &str) -> Result<Value, Halt> {
         let route = |client: &_| self.pipeline.routes.resolve(client, &self.cluster.objects);
         webhooks::convert_one(&self.attributes.resource, value, wanted, route, self.calls, self.seed)
+    }
+}
+
+struct WebhookTranslator<'a> {
+    preparation: &'a Preparation<'a>,
+    /// Why the first conversion that failed or must wait did so. Nothing is asked after it.
+    halt: OnceCell<Halt>,
+}
+
+impl Translator for WebhookTranslator<'_> {
+    fn schema(&self, api_version: &str) -> Option<&dyn Schema> {
+        Some(&self.preparation.attributes.resource.versions()?.kinds.get(api_version)?.schema)
+    }
+
+    fn convert(&self, object: &Value, api_version: &str) -> Option<Value> {
+        if self.halt.get().is_some() {
+            return None;
+        }
+        self.preparation.convert(object.clone(), api_version).map_err(|halt| self.halt.set(halt)).ok()
     }
 }

@@ -31,7 +31,9 @@ impl Preparation<'_> {
         {
             return Ok(Outcome::unchanged(stored));
         }
-        if self.is_handled(Delete) {
+        // Kubernetes reads the object in the request's version, so a conversion that fails stops a client's deletion.
+        let needs_conversion = attributes.resource.needs_webhook_for(&stored) && !attributes.caller.is_the_store();
+        if needs_conversion || self.is_handled(Delete) {
             let old = self.read(&stored)?;
             self.mutate(Delete, &mut Value::Null, Some(&old))?;
             self.validate(Delete, &Value::Null, Some(&old))?;

@@ -207,7 +207,7 @@ impl Preparation<'_> {
         let outcome = match (body, attributes.subresource) {
             (Body::Create(body), Subresource::Binding) => self.bind(body),
             (Body::Create(body), Subresource::Eviction) => self.evict(body),
-            (Body::Create(body), _) => self.create(admitted.insert(attributes.decode_owned(body, None)?)),
+            (Body::Create(body), _) => self.create(admitted.insert(attributes.decode_owned(body, None, None)?)),
             (Body::Update(body), _) => self.put(body),
             (Body::Patch(kind, body), _) => self.patch(kind, body),
             (Body::Apply { config, force }, _) => self.apply(config, force),

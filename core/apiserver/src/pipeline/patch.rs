@@ -26,7 +26,9 @@ impl Preparation<'_> {
         }
         let served = attributes.resource.to_served(current.value.clone());
         let patched = patched(served, kind, body, attributes.resource.served_type())?;
-        self.update(attributes.decode_owned(patched, Some(&current.value))?, current)
+        let object =
+            self.across_versions(|translator| attributes.decode_owned(patched, Some(&current.value), translator))?;
+        self.update(object, current)
     }
 }
 

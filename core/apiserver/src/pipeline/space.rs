@@ -1,33 +1,35 @@
 //! The limit on stored bytes, which plays the part of etcd's quota.
 //!
-//! A full cluster must stay able to say that it is full, and to shrink. So deletions always pass, and the small writes
-//! by which controllers report and wind down may go on into a reserve beyond the limit.
+//! A full cluster must stay able to say that it is full, and to shrink. So deletions always pass, as does any write that
+//! adds nothing of its own. The small writes by which controllers report and wind down may go on into a reserve beyond the
+//! limit. Events have a quarter of the limit to themselves, so that they never keep a cluster full.
 
 use muster_model::{Json, Quantity, Status, quantity::Format};
 
 use super::Preparation;
 use crate::{Subresource, Verb, object::Object};
 
-/// Tables that hold only the cluster's own reports and elections.
-const BOOKKEEPING: [&str; 2] = ["events", "leases.coordination.k8s.io"];
+const LEASES: &str = "leases.coordination.k8s.io";
 
 impl Preparation<'_> {
     /// Refuses to store `new` if it would take the cluster past its limit.
     pub(super) fn check_space(&self, new: &Object) -> Result<(), Status> {
         let attributes = self.attributes;
-        let stored = self.cluster.objects.weight();
+        let objects = &self.cluster.objects;
+        let table = &attributes.resource.table;
         let limit = self.pipeline.max_stored_bytes;
-        if stored + new.weight() <= limit || attributes.verb == Verb::Delete || attributes.caller.is_the_store() {
+        let may_use_reserve = attributes.subresource != Subresource::None || new.meta.is_deleting() || table == LEASES;
+        let (stored, most) = match table.as_str() {
+            "events" => (objects.weight_of_events(), limit / 4),
+            _ if may_use_reserve => (objects.weight() - objects.weight_of_events(), limit.saturating_add(limit / 2)),
+            _ => (objects.weight() - objects.weight_of_events(), limit),
+        };
+        if stored + new.weight() <= most || attributes.verb == Verb::Delete || attributes.caller.is_the_store() {
             return Ok(());
         }
-        let old = self.cluster.objects.at(&attributes.resource.table, &new.key);
-        let total = stored + new.weight() - old.map_or(0, |old| old.weight());
-        let may_use_reserve = attributes.subresource != Subresource::None
-            || new.meta.is_deleting()
-            || BOOKKEEPING.contains(&attributes.resource.table.as_str())
-            || old.map(|old| content_bytes(old)).transpose()? >= Some(content_bytes(new)?);
-        let most = if may_use_reserve { limit.saturating_add(limit / 2) } else { limit };
-        if total <= most.max(stored) {
+        if let Some(old) = objects.at(table, &new.key)
+            && (stored + new.weight() - old.weight() <= most || content_bytes(new)? <= content_bytes(old)?)
+        {
             return Ok(());
         }
         let limit = Quantity::new(limit.try_into().unwrap_or(i64::MAX), Format::Binary);

@@ -36,7 +36,7 @@ impl Preparation<'_> {
             && attributes.subresource == Subresource::None
             && attributes.conditions.uid.is_empty();
         if may_create && attributes.find(self.cluster).is_none() {
-            return self.create(&mut attributes.decode_owned(body, None)?);
+            return self.create(&mut attributes.decode_owned(body, None, None)?);
         }
         // A body that is malformed is refused for that, whether or not its object exists.
         let current = match self.current() {
@@ -48,7 +48,7 @@ impl Preparation<'_> {
             let scale = attributes.decode_owned_scale(body, paths, old)?;
             return self.rescale(paths, scale, current?);
         }
-        let object = attributes.decode_owned(body, old)?;
+        let object = self.across_versions(|translator| attributes.decode_owned(body, old, translator))?;
         let current = current?;
         check_uid(attributes, &object, &current)?;
         if !object["metadata"]["resourceVersion"].is_set() && !rules.allows_unconditional_update() {

@@ -12,7 +12,7 @@ use crate::webhooks::ConversionWebhook;
 
 pub struct Versions {
     /// By `apiVersion`, whether served or not.
-    pub(super) kinds: FxHashMap<Name, Arc<CustomKind>>,
+    pub kinds: FxHashMap<Name, Arc<CustomKind>>,
     /// The `apiVersion` that objects are written in. Older ones may be stored in another.
     pub stored: Name,
     /// `None` with the strategy `None`, under which Kubernetes too drops what a version lacks.

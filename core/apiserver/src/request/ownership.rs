@@ -1,7 +1,7 @@
 //! The `managedFields` of a write. A write with no field manager records nothing.
 
 use muster_custom_resources::Nulls;
-use muster_field_ownership::{Schema, Write, asks_to_clear, scale};
+use muster_field_ownership::{Schema, Translator, Write, asks_to_clear, scale};
 use muster_model::{
     Json, Status,
     schema::{self, Parsed},
@@ -24,7 +24,12 @@ pub fn owned_scale_of(paths: &ScalePaths, object: &Value) -> Value {
 
 impl Attributes {
     /// Decodes the body of an ordinary write to `old`, or of a create, and records what the writer now owns.
-    pub(crate) fn decode_owned(&self, body: Parsed, old: Option<&Value>) -> Result<Value, Status> {
+    pub(crate) fn decode_owned(
+        &self,
+        body: Parsed,
+        old: Option<&Value>,
+        translator: Option<&dyn Translator>,
+    ) -> Result<Value, Status> {
         let clears = asks_to_clear(&body.value) && self.subresource == Subresource::None;
         let mut object = self.decode(body, Nulls::Dropped)?;
         if clears {
@@ -36,11 +41,13 @@ impl Attributes {
                 object.field("metadata").set(MANAGED_FIELDS, old["metadata"][MANAGED_FIELDS].clone());
             }
             _ if self.field_manager.is_empty() => {}
-            _ if object["apiVersion"] == self.resource.api_version.as_str() => self.record(&mut object, old),
+            _ if object["apiVersion"] == self.resource.api_version.as_str() => {
+                self.record(&mut object, old, translator)
+            }
             _ => {
                 let served = |object: &Value| self.resource.to_served(object.clone());
                 let mut recorded = served(&object);
-                self.record(&mut recorded, old.map(served).as_ref());
+                self.record(&mut recorded, old.map(served).as_ref(), translator);
                 object.field("metadata").set(MANAGED_FIELDS, recorded.field("metadata").unset(MANAGED_FIELDS));
             }
         }
@@ -68,15 +75,20 @@ impl Attributes {
         }
     }
 
-    fn record(&self, object: &mut Value, old: Option<&Value>) {
-        self.as_write(old.unwrap_or(&Value::Null), |write| match old {
+    fn record(&self, object: &mut Value, old: Option<&Value>, translator: Option<&dyn Translator>) {
+        self.as_write(old.unwrap_or(&Value::Null), translator, |write| match old {
             Some(old) => write.update(old, object),
             None => write.create(object),
         });
     }
 
     /// Describes this write to the code that works out who owns which fields.
-    pub(crate) fn as_write<T>(&self, live: &Value, act: impl FnOnce(Write) -> T) -> T {
+    pub(crate) fn as_write<T>(
+        &self,
+        live: &Value,
+        translator: Option<&dyn Translator>,
+        act: impl FnOnce(Write) -> T,
+    ) -> T {
         let (resource, mut blank) = (&self.resource, json!({"metadata": {}}));
         // An object with nothing in it has nothing of the wrong type.
         drop(resource.conform(&mut blank));
@@ -98,6 +110,7 @@ impl Attributes {
                 "nodes" if live.is_set() => Some("kubelet"),
                 _ => (is_built_in && is_controlled).then_some("kube-controller-manager"),
             },
+            translator,
             ..self.write_to(resource.ownership_schema(), &blank)
         })
     }
@@ -125,6 +138,7 @@ impl Attributes {
             ignored: &[],
             controlled: &[],
             maker: None,
+            translator: None,
         }
     }
 }

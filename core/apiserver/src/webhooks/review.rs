@@ -109,6 +109,11 @@ impl<'a> Review<'a> {
         if !patched.is_object() {
             return Err(malformed(&"it is not an object").into());
         }
+        for field in ["apiVersion", "kind"] {
+            if patched[field].is_set() && patched[field] != self.request["object"][field] {
+                return Err(malformed(&format_args!("its {field} was changed to {}", patched[field])).into());
+            }
+        }
         if let Some(message) = self.own_type() {
             schema::conform(&mut patched, message).map_err(|mismatch| malformed(&mismatch))?;
             return Ok(patched);

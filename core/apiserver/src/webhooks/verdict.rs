@@ -68,7 +68,7 @@ impl Verdict {
             is_allowed,
             result: response.status.unwrap_or_default(),
             patch: if has_patch { operations(&patch)? } else { Vec::new() },
-            warnings: response.warnings.unwrap_or_default(),
+            warnings: response.warnings.into_iter().flatten().filter(|warning| fits_a_header(warning)).collect(),
         })
     }
 
@@ -90,6 +90,11 @@ impl Verdict {
         status.refuser.get_or_insert_default().reason = reason.clone().unwrap_or_default();
         Err(webhook.blame(status, false))
     }
+}
+
+/// Kubernetes drops the other warnings.
+fn fits_a_header(warning: &str) -> bool {
+    !warning.is_empty() && !warning.contains(char::is_control)
 }
 
 fn check_identity(

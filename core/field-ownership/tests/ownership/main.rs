@@ -35,6 +35,7 @@ impl Pod {
             ignored: &["status"],
             controlled: &["metadata.annotations"],
             maker: None,
+            translator: None,
         };
         act(write, self.live.as_ref())
     }

@@ -1,6 +1,6 @@
 //! The limit on stored bytes.
 
-use muster_proto::{CreateRequest, write::Request};
+use muster_proto::{CreateRequest, PatchRequest, WriteOptions, write::Request};
 use muster_testkit::{
     TestStore,
     objects::{config_map, pod, with, workload},
@@ -69,4 +69,48 @@ async fn replicas_of_one_template_stop_at_the_limit_too() {
         made += 1;
     }
     assert!((20..30).contains(&made), "{made} Pods of 9 kB were made");
+}
+
+#[tokio::test]
+async fn replicas_can_be_lowered_by_a_new_manager_even_when_the_reserve_is_used_up() {
+    let store = small_store().await;
+    let options = |manager: &str| Some(WriteOptions { field_manager: manager.into(), ..Default::default() });
+    let json = workload("ReplicaSet", "web", 9).to_string().into();
+    store
+        .write(Request::Create(CreateRequest { json, options: options("maker"), ..Default::default() }))
+        .await
+        .unwrap();
+    store.create(pod("chatty")).await;
+    fill(&store).await;
+    let mut bytes = 0;
+    for step in [50_000, 5_000, 500, 50] {
+        while store
+            .try_patch("pods/status", "chatty", json!({"status": {"message": "x".repeat(bytes + step)}}))
+            .await
+            .is_ok()
+        {
+            bytes += step;
+        }
+    }
+    let json = json!({"spec": {"replicas": 1}}).to_string().into();
+    let patch = PatchRequest {
+        resource: "rs".into(),
+        name: "web".into(),
+        json,
+        options: options("another"),
+        ..Default::default()
+    };
+    store.write(Request::Patch(patch)).await.unwrap();
+}
+
+#[tokio::test]
+async fn events_have_a_share_of_their_own() {
+    let store = small_store().await;
+    let long =
+        |number: usize| with(crate::limits::event(&format!("event-{number}")), json!({"message": "x".repeat(10_000)}));
+    for number in 0..5 {
+        store.create(long(number)).await;
+    }
+    assert!(store.try_create(with(long(5), json!({"reason": "x".repeat(10_000)}))).await.is_err());
+    store.create(with(config_map("large"), data(230_000))).await;
 }

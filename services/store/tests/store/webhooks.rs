@@ -110,6 +110,14 @@ async fn a_mutator_cannot_move_an_object_to_another_namespace() {
 }
 
 #[tokio::test]
+async fn a_mutator_cannot_change_an_objects_kind() {
+    let store = TestStore::start().await;
+    let server = WebhookServer::start(|_, _| add("/kind", "Secret".into())).await;
+    store.create(server.configuration("Mutating", "turn", "configmaps", json!({}))).await;
+    assert_eq!(store.try_create(config_map("a")).await.unwrap_err().code, 500);
+}
+
+#[tokio::test]
 async fn selectors_and_conditions_choose_what_is_asked() {
     let (store, server) = (TestStore::start().await, WebhookServer::start(|_, _| allow()).await);
     store.create(with(namespace("shop"), json!({"metadata": {"labels": {"gated": "yes"}}}))).await;
