@@ -51,7 +51,8 @@ impl Object {
     fn indexed(meta: Meta, value: &Value, json: Bytes, rules: Option<&dyn Rules>) -> Self {
         let fields = rules
             .map(|rules| rules.selectable_fields().iter().map(|field| rules.selectable_value(value, field)).collect());
-        let (key, meta) = (key_of(&meta.namespace, &meta.name), Meta { annotations: Labels::default(), ..meta });
+        let key = key_of(&meta.namespace, &meta.name);
+        let meta = Meta { annotations: Labels::default(), ..meta };
         Self { key, meta, json, fields: fields.unwrap_or_default(), is_converted: false }
     }
 

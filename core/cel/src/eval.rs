@@ -34,7 +34,8 @@ impl<'a> Machine<'a, '_> {
                 self.eval(of).and_then(|of| self.access(&of, &Val::Text(Text::Stored(field)), *mode))
             }
             Node::Index { of, key, mode } => {
-                let (of, key) = (self.eval(of)?, self.eval(key)?);
+                let of = self.eval(of)?;
+                let key = self.eval(key)?;
                 self.access(&of, &key, *mode)
             }
             Node::Call { function, arguments } => self.call(function, arguments),

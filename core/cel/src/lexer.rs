@@ -17,7 +17,8 @@ const SIGNS: [&str; 24] = [
 
 /// Each token with the byte at which it starts. The last is `End`.
 pub fn tokens(source: &str) -> Result<Vec<(usize, Token<'_>)>, Rejection> {
-    let (mut tokens, mut rest) = (Vec::new(), source.trim_start());
+    let mut tokens = Vec::new();
+    let mut rest = source.trim_start();
     while !rest.is_empty() {
         let at = source.len() - rest.len();
         let length = match rest.starts_with("//") {
@@ -79,7 +80,8 @@ fn number(text: &str) -> Option<(Literal, usize)> {
 
 fn quoted(text: &str, is_raw: bool, is_bytes: bool) -> Option<(Vec<u8>, usize)> {
     let mark = ["\"\"\"", "'''", "\"", "'"].into_iter().find(|mark| text.starts_with(mark))?;
-    let (mut bytes, mut rest) = (Vec::new(), &text[mark.len()..]);
+    let mut bytes = Vec::new();
+    let mut rest = &text[mark.len()..];
     while !rest.starts_with(mark) {
         let mut character = rest.chars().next().filter(|character| mark.len() > 1 || *character != '\n')?;
         rest = &rest[character.len_utf8()..];

@@ -116,7 +116,9 @@ fn steps_of(syntax: &Hir) -> u64 {
 
 /// Go's short classes are ASCII, and much that is an operator to the `regex` crate is a plain character to Go.
 fn translate(go: &str) -> String {
-    let (mut out, mut rest, mut in_class) = (String::new(), go, false);
+    let mut out = String::new();
+    let mut rest = go;
+    let mut in_class = false;
     while let Some(character) = rest.chars().next() {
         let mut taken = character.len_utf8();
         match character {

@@ -98,7 +98,8 @@ mod tests {
 
     #[test]
     fn a_pattern_is_compiled_once_for_all_objects_and_charged_once_to_each() {
-        let (mut first, mut second) = (Patterns::new(), Patterns::new());
+        let mut first = Patterns::new();
+        let mut second = Patterns::new();
         let regex = first.get("^kept-[a-z]+$", Alphabet::Ascii).unwrap();
         for _ in 0..3 {
             assert!(Arc::ptr_eq(&regex, &second.get("^kept-[a-z]+$", Alphabet::Ascii).unwrap()));

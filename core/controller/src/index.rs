@@ -150,7 +150,8 @@ mod tests {
 
     #[test]
     fn a_label_index_follows_relabelling_and_removal() {
-        let (mut cache, mut index) = (Cache::<Thing>::default(), LabelIndex::default());
+        let mut cache = Cache::<Thing>::default();
+        let mut index = LabelIndex::default();
         for (name, app) in [("a", "web"), ("b", "web"), ("c", "web"), ("b", "db")] {
             index.update(&cache.apply(&change(name, json!({"app": app}), Value::Null)));
         }

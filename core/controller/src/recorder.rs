@@ -285,7 +285,8 @@ mod tests {
     #[test]
     fn a_repeat_raises_the_count_of_the_same_event() {
         let mut recorder = Recorder::new("tester");
-        let (first, second) = (record(&mut recorder, "it", 1).unwrap(), record(&mut recorder, "it", 9).unwrap());
+        let first = record(&mut recorder, "it", 1).unwrap();
+        let second = record(&mut recorder, "it", 9).unwrap();
         assert_eq!(first["metadata"], second["metadata"]);
         assert_eq!((&second["count"], &second["firstTimestamp"]), (&2.into(), &first["firstTimestamp"]));
     }
@@ -301,7 +302,8 @@ mod tests {
 
     #[test]
     fn normal_events_are_paced_and_warnings_are_not() {
-        let (mut recorder, now) = (Recorder::new("tester"), Time::from_seconds(100));
+        let mut recorder = Recorder::new("tester");
+        let now = Time::from_seconds(100);
         let mut burst = |event: fn(&Kind, &Meta, &str, &'static str) -> Event, round: usize, now| {
             for number in 0..600 {
                 let about = Meta { uid: format!("{round}-{number}").into(), ..Meta::default() };
@@ -315,7 +317,8 @@ mod tests {
 
     #[test]
     fn what_is_remembered_of_talkative_objects_is_bounded_and_keeps_the_active_one() {
-        let (mut recorder, now) = (Recorder::new("tester"), Time::from_seconds(1));
+        let mut recorder = Recorder::new("tester");
+        let now = Time::from_seconds(1);
         let event = |uid: String, message: String| {
             Event::normal(&Kind::POD, &Meta { uid: uid.into(), ..Meta::default() }, "Did", message)
         };

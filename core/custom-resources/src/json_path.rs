@@ -18,7 +18,8 @@ enum Step {
 
 impl JsonPath {
     pub fn parse(text: &str) -> Option<Self> {
-        let (mut steps, mut rest) = (Vec::new(), text.trim());
+        let mut steps = Vec::new();
+        let mut rest = text.trim();
         while !rest.is_empty() {
             let (step, after) = match rest.strip_prefix("[?(") {
                 Some(filter) => {
@@ -51,7 +52,8 @@ impl JsonPath {
 }
 
 fn dotted(text: &str) -> (Step, &str) {
-    let (mut name, mut characters) = (String::new(), text.char_indices());
+    let mut name = String::new();
+    let mut characters = text.char_indices();
     let end = loop {
         match characters.next() {
             None => break text.len(),

@@ -65,7 +65,8 @@ impl CustomKind {
 
     fn finish_validation(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
         for path in &self.replica_paths {
-            let (at, replicas) = (Path::new(path), dig(object, path.trim_start_matches('.')));
+            let at = Path::new(path);
+            let replicas = dig(object, path.trim_start_matches('.'));
             match replicas.as_i64() {
                 Some(count) if count < 0 => errors.invalid(at, count, "should be a non-negative integer"),
                 Some(count) if count > i32::MAX.into() => {

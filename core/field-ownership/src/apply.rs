@@ -53,7 +53,9 @@ impl Write<'_> {
     }
 
     fn check(&self, config: &Value) -> Result<(), Status> {
-        let (api_version, kind, metadata) = (config["apiVersion"].str(), config["kind"].str(), &config["metadata"]);
+        let api_version = config["apiVersion"].str();
+        let kind = config["kind"].str();
+        let metadata = &config["metadata"];
         let slash = if api_version.contains('/') { "" } else { "/" };
         if (api_version, kind) != (self.api_version, self.kind) {
             return Err(Status::bad_request(format!("invalid object type: {slash}{api_version}, Kind={kind}")));
@@ -62,7 +64,8 @@ impl Write<'_> {
             return Err(Status::bad_request("metadata.managedFields must be nil"));
         }
         check(config, self.schema).map_err(|why| {
-            let (namespace, name) = (metadata["namespace"].str(), metadata["name"].str());
+            let namespace = metadata["namespace"].str();
+            let name = metadata["name"].str();
             let object = format!("{namespace}/{name}; {slash}{api_version}, Kind={kind}");
             Status::new(Reason::Unknown, format!("failed to create typed patch object ({object}): {why}"))
         })
@@ -78,7 +81,8 @@ impl Write<'_> {
         let present = fields_of(object, self.schema);
         let unrecorded = present.beneath(&FieldSet::of_paths(self.controlled)).without(before);
         let owned = others.0.values().fold(unrecorded.union(claimed), |all, other| all.union(&other.fields));
-        let (present, before) = (with_parents(present), with_parents(before.clone()));
+        let present = with_parents(present);
+        let before = with_parents(before.clone());
 
         let mut rest = object.clone();
         let never_owned = FieldSet::of_paths(&["metadata"]);

@@ -69,7 +69,8 @@ impl Check {
     }
 
     fn items(&mut self, items: &[Value], list: &dyn Schema) {
-        let (step_of, mut seen) = (Step::for_items(list), BTreeSet::new());
+        let step_of = Step::for_items(list);
+        let mut seen = BTreeSet::new();
         for (index, item) in items.iter().enumerate() {
             let step = step_of(item);
             if let Some(why) = why_not_identified(item, &step, list) {

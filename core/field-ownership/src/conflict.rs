@@ -11,9 +11,13 @@ use crate::{
 
 /// Fails if the write changes fields of any of the `others`, apart from those that it has `inherited`.
 pub fn check(others: &Managers, differences: &Differences, inherited: &FieldSet) -> Result<(), Status> {
-    let (mut causes, mut count, mut bytes, mut list) = (Vec::new(), 0, 0, Vec::new());
+    let mut causes = Vec::new();
+    let mut count = 0;
+    let mut bytes = 0;
+    let mut list = Vec::new();
     for (manager, owned) in &others.0 {
-        let (manager, before) = (shown(manager), causes.len());
+        let manager = shown(manager);
+        let before = causes.len();
         let taken = owned.fields.intersection(&differences.seen_by(owned).changed).without(inherited);
         taken.each_path(&mut String::new(), &mut |field| {
             count += 1;

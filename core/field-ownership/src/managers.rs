@@ -75,7 +75,8 @@ impl Managers {
         let updaters = self.0.iter().filter(|(manager, _)| manager.operation != Operation::Apply);
         let mut updaters: Vec<_> = updaters.map(|(manager, owned)| (owned.time, manager.clone())).collect();
         updaters.sort();
-        let (mut count, mut oldest_by_version) = (updaters.len(), BTreeMap::new());
+        let mut count = updaters.len();
+        let mut oldest_by_version = BTreeMap::new();
         for (time, manager) in updaters {
             let oldest = oldest_by_version.entry(manager.operation.clone()).or_insert_with(|| manager.clone());
             if count <= MAX_UPDATERS || *oldest == manager {

@@ -43,8 +43,10 @@ fn merge_items(live: Vec<Value>, applied: &[Value], list: &dyn Schema) -> Vec<Va
         }
     }
     let shared_places: Vec<_> = applied_steps.iter().filter_map(|step| Some(shared.get(step)?.0)).collect();
-    let (mut shared_places, mut others) = (shared_places.into_iter().peekable(), others.into_iter().peekable());
-    let (mut merged, mut passed) = (Vec::new(), 0);
+    let mut shared_places = shared_places.into_iter().peekable();
+    let mut others = others.into_iter().peekable();
+    let mut merged = Vec::new();
+    let mut passed = 0;
     for (step, config) in applied_steps.iter().zip(applied) {
         // Once the two orders disagree, all remaining items of others come at once.
         let until = shared_places.peek().copied().filter(|&place| place >= passed).unwrap_or(usize::MAX);

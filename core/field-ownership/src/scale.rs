@@ -23,7 +23,8 @@ pub fn lend_owners(object: &Value, replicas: &str, scale: &mut Value) {
 
 /// Makes the owners of the written Scale's count the owners of `replicas` in `object`.
 pub fn return_owners(scale: &Value, object: &mut Value, replicas: &str) {
-    let (mut managers, in_scale) = (Managers::of(object), Managers::of(scale));
+    let mut managers = Managers::of(object);
+    let in_scale = Managers::of(scale);
     let mut owners: std::collections::BTreeMap<_, _> = owners_of(&in_scale, SCALE_REPLICAS).collect();
     let count = FieldSet::of_paths(&[replicas]);
     for (manager, owned) in &mut managers.0 {

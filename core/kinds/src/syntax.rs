@@ -183,7 +183,8 @@ impl Cidr {
 
 pub fn parse_cidr(text: &str) -> Option<Cidr> {
     let (address, bits) = text.split_once('/').filter(|(_, bits)| !bits.starts_with('+'))?;
-    let (address, bits) = (parse_ip(address)?, bits.parse().ok()?);
+    let address = parse_ip(address)?;
+    let bits = bits.parse().ok()?;
     (bits <= if address.is_ipv4() { 32 } else { 128 }).then_some(Cidr { address, bits })
 }
 

@@ -49,7 +49,9 @@ pub fn name_and_created_at(object: &Value, _now: Time) -> Vec<Value> {
 
 /// A length of time as `kubectl get` shows an age: two or three significant digits.
 pub fn human_duration(seconds: i64) -> String {
-    let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86400);
+    let minutes = seconds / 60;
+    let hours = seconds / 3600;
+    let days = seconds / 86400;
     let pair = |large: i64, large_unit: char, small: i64, small_unit: char| match small {
         0 => format!("{large}{large_unit}"),
         _ => format!("{large}{large_unit}{small}{small_unit}"),

@@ -59,7 +59,10 @@ pub fn documents(file: &File, report: &mut Report) -> Vec<(Value, Origin)> {
 
 /// The text between `---` lines, each part with its first line. Like kubectl, this goes by the lines alone.
 fn split(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let (mut passages, mut start, mut first_line, mut at) = (Vec::new(), 0, 1, 0);
+    let mut passages = Vec::new();
+    let mut start = 0;
+    let mut first_line = 1;
+    let mut at = 0;
     for (number, line) in (1..).zip(text.split_inclusive('\n')) {
         // A file that was appended to another brings its byte-order mark along.
         let rest = line.trim_start_matches('\u{feff}').strip_prefix("---").map(str::trim);
@@ -109,8 +112,10 @@ impl Reader<'_> {
                 message.split(" at line ").next().unwrap_or_default(),
             )
         };
-        let (mut stream, mut parsed) = (serde_json::Deserializer::from_str(text).into_iter::<&RawValue>(), Vec::new());
-        let (mut line, mut counted) = (first_line, 0);
+        let mut stream = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>();
+        let mut parsed = Vec::new();
+        let mut line = first_line;
+        let mut counted = 0;
         while let Some(raw) = stream.next() {
             let raw = raw.map_err(|error| failure(first_line, error))?.get();
             let start = stream.byte_offset() - raw.len();
@@ -126,7 +131,8 @@ impl Reader<'_> {
     }
 
     fn yaml(&mut self, text: &str, first_line: usize) -> Result<(), Error> {
-        let (passage, mut composer) = (self.keep(text, first_line), Composer::new(text, first_line));
+        let passage = self.keep(text, first_line);
+        let mut composer = Composer::new(text, first_line);
         composer.alias_bytes = self.alias_bytes;
         let nodes: Vec<_> = std::iter::from_fn(|| composer.next_document().transpose()).collect::<Result<_, _>>()?;
         self.alias_bytes = composer.alias_bytes;

@@ -31,7 +31,9 @@ pub fn clean(manifests: &mut Vec<Manifest>, report: &mut Report) {
         let is_dump = manifest.is_dump();
         let controller = metadata["ownerReferences"].items().iter().find(|owner| owner["controller"].is_true());
         if let Some(owner) = controller {
-            let (group, kind, name) = (group_of(owner["apiVersion"].str()), owner["kind"].str(), owner["name"].str());
+            let group = group_of(owner["apiVersion"].str());
+            let kind = owner["kind"].str();
+            let name = owner["name"].str();
             if [manifest.namespace(), ""]
                 .iter()
                 .any(|namespace| present.contains(&identity([group, kind, namespace, name])))
@@ -77,7 +79,8 @@ fn drop_other_clusters_marks(manifest: &mut Manifest, report: &mut Report) {
     if !manifest.object.field("metadata").unset("ownerReferences").items().is_empty() {
         manifest.note("left out its ownerReferences, whose UIDs would get it garbage-collected", report);
     }
-    let (api_version, kind) = (manifest.api_version().to_owned(), manifest.kind().to_owned());
+    let api_version = manifest.api_version().to_owned();
+    let kind = manifest.kind().to_owned();
     let object = &mut manifest.object;
     match (api_version.as_str(), kind.as_str()) {
         ("apps/v1", "Deployment") => remove(object, "/metadata/annotations", &["deployment.kubernetes.io/revision"]),

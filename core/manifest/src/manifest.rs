@@ -98,7 +98,8 @@ impl Manifest {
 
     /// The field to point at, and what is wrong with it.
     fn why_unidentified(&self) -> Option<(String, String)> {
-        let (object, metadata) = (&self.object, &self.object["metadata"]);
+        let object = &self.object;
+        let metadata = &self.object["metadata"];
         if !object.is_object() {
             return Some((String::new(), "this is no Kubernetes object: it has no apiVersion and kind".into()));
         }

@@ -73,7 +73,8 @@ fn identified<'a>(list: &'a Value, merge_key: &str) -> Vec<(Identity<'a>, &'a Va
 
 /// The list's part of its parent's patch.
 fn list_patch(sides: Sides, field: &Field) -> Fields {
-    let (name, merge_key) = (field.name, field.patch_merge_key);
+    let name = field.name;
+    let merge_key = field.patch_merge_key;
     let [last, wanted, live] = [sides.last, sides.wanted, sides.live].map(|list| identified(list, merge_key));
     let [in_last, in_wanted, in_live] =
         [&last, &wanted, &live].map(|items| items.iter().copied().collect::<HashMap<_, _>>());

@@ -221,7 +221,8 @@ impl Calendar {
 
     /// With both a day of the month and a day of the week, either one will do.
     fn has_day(&self, time: DateTime) -> bool {
-        let (day, weekday) = (self.days.has(time.day()), self.weekdays.has(time.weekday().to_sunday_zero_offset()));
+        let day = self.days.has(time.day());
+        let weekday = self.weekdays.has(time.weekday().to_sunday_zero_offset());
         let needs_both = self.days.is_wildcard || self.weekdays.is_wildcard;
         self.months.has(time.month()) && if needs_both { day && weekday } else { day || weekday }
     }

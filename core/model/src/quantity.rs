@@ -151,8 +151,11 @@ impl FromStr for Quantity {
 
 /// `digits` × 2^`twos` × 10^`tens`, rounded up. Long multiplication keeps any number of digits exact.
 fn scale(digits: impl DoubleEndedIterator<Item = u8>, twos: i64, tens: i64) -> i128 {
-    let (mut digits, mut carry, mut place) = (digits.rev(), 0_u128, tens);
-    let (mut total, mut has_remainder) = (0_i128, false);
+    let mut digits = digits.rev();
+    let mut carry = 0_u128;
+    let mut place = tens;
+    let mut total = 0_i128;
+    let mut has_remainder = false;
     while let Some(digit) = digits.next().or((carry > 0).then_some(0)) {
         carry += u128::from(digit) << twos;
         match (carry % 10) as i128 {

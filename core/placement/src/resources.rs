@@ -62,7 +62,8 @@ impl<'a, I: Iterator<Item = ContainerNeeds<'a>> + Clone> Footprint<'a, I> {
 
     /// The most that is in use at one time. An init container runs beside the sidecars that started before it.
     fn peak(&self, list: impl Fn(&Requirements) -> &ResourceList) -> ResourceList {
-        let (mut running, mut peak) = (ResourceList::new(), ResourceList::new());
+        let mut running = ResourceList::new();
+        let mut peak = ResourceList::new();
         for container in self.containers.clone() {
             for (name, &amount) in list(container.resources) {
                 let now = running.get(name).copied().unwrap_or_default() + amount;

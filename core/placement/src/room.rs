@@ -151,7 +151,9 @@ impl Room {
     /// In the order in which a kubelet reports them. A Pod is never short of what it does not request.
     #[inline]
     pub fn shortages<'a>(&'a self, demand: &'a Demand) -> impl Iterator<Item = Shortage<'a>> {
-        let (wanted, used, capacity) = (&demand.requests, &self.used, &self.capacity);
+        let wanted = &demand.requests;
+        let used = &self.used;
+        let capacity = &self.capacity;
         let usual = [
             (&PODS, 1, self.pods, self.most_pods),
             (&CPU, wanted.cpu, used.cpu, capacity.cpu),
@@ -208,7 +210,8 @@ mod tests {
 
     #[test]
     fn huge_requests_come_and_go_exactly() {
-        let (mut room, huge) = (room(json!({"memory": "1Gi", "pods": "9"})), requesting(json!({"memory": "8Ei"})));
+        let mut room = room(json!({"memory": "1Gi", "pods": "9"}));
+        let huge = requesting(json!({"memory": "8Ei"}));
         (0..3).for_each(|_| room.add(&huge));
         assert!(room.fits(&Demand::default()) && !room.fits(&requesting(json!({"memory": "1"}))));
         (0..3).for_each(|_| room.remove(&huge));

@@ -72,7 +72,8 @@ impl Churn {
             let dependent = state.filter(|dependent| dependent.fills_place())?;
             Some(&dependent.meta().controller()?.uid)
         }
-        let (old, new) = (update.old.as_deref(), update.new.as_deref());
+        let old = update.old.as_deref();
+        let new = update.new.as_deref();
         if served_owner(old) == served_owner(new) {
             return;
         }

@@ -91,7 +91,8 @@ impl<O: Versioned> Lineage<O> {
         let Some(owner) = pod.metadata.controller().filter(|owner| self.pods.owners.get(&owner.uid).is_some()) else {
             return;
         };
-        let (streaks, place) = (self.streaks.entry(owner.uid.clone()).or_default(), (self.place_of)(pod));
+        let streaks = self.streaks.entry(owner.uid.clone()).or_default();
+        let place = (self.place_of)(pod);
         if let Some(streak) = Streak::after(streaks.remove(place), update, clock) {
             streaks.insert(place.clone(), streak);
         }

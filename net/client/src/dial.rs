@@ -83,7 +83,8 @@ impl Target {
     }
 
     pub fn connect_lazily(&self) -> Channel {
-        let (endpoint, address) = (&self.endpoint, self.address.clone());
+        let endpoint = &self.endpoint;
+        let address = self.address.clone();
         match self.way.clone() {
             Way::Plain => endpoint.connect_lazy(),
             Way::Tls(tls) => {

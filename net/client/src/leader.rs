@@ -70,7 +70,8 @@ struct Reporter {
 
 impl Reporter {
     async fn run(self, channel: Channel) {
-        let (mut health, mut failures) = (HealthClient::new(channel), 0u32);
+        let mut health = HealthClient::new(channel);
+        let mut failures = 0u32;
         loop {
             let ended = self.listen(&mut health, &mut failures).await;
             self.report(false, &format!("is out of reach ({})", ended.message()));

@@ -204,7 +204,8 @@ mod tests {
         let mut roots = RootCertStore::empty();
         roots.add(certificate(&credentials.ca_pem)).unwrap();
         let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), crypto_provider());
-        let (served, name) = (certificate(&credentials.certificate_pem), ServerName::try_from(host).unwrap());
+        let served = certificate(&credentials.certificate_pem);
+        let name = ServerName::try_from(host).unwrap();
         verifier.build().unwrap().verify_server_cert(&served, &[], &name, &[], UnixTime::now()).is_ok()
     }
 

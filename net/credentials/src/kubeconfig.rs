@@ -32,7 +32,8 @@ impl Kubeconfig {
 
     /// `gateway` and `store` are each `host:port`.
     pub fn new(gateway: impl fmt::Display, store: impl fmt::Display, credentials: &Credentials) -> Self {
-        let (ca_pem, token) = (credentials.ca_pem.clone(), credentials.token.clone());
+        let ca_pem = credentials.ca_pem.clone();
+        let token = credentials.token.clone();
         Self {
             server: format!("https://{gateway}"),
             store: store.to_string(),

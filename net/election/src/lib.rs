@@ -127,12 +127,15 @@ struct Lease<'a> {
 
 impl Lease<'_> {
     async fn ask(&self, call: Call) -> Result<Option<Value>, Status> {
-        let (mut store, encoding, is_read) = (self.client.store(), Encoding::Bytes.into(), matches!(call, Call::Read));
+        let mut store = self.client.store();
+        let encoding = Encoding::Bytes.into();
+        let is_read = matches!(call, Call::Read);
         let json = |lease: Value| lease.to_string().into();
         let reply = async {
             match call {
                 Call::Read => {
-                    let (resource, namespace) = ("leases.coordination.k8s.io".into(), ELECTION_NAMESPACE.into());
+                    let resource = "leases.coordination.k8s.io".into();
+                    let namespace = ELECTION_NAMESPACE.into();
                     let name = self.name.clone();
                     store.get(GetRequest { resource, namespace, name, encoding, ..Default::default() }).await
                 }

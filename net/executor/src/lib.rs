@@ -34,7 +34,8 @@ enum Stream {
 
 impl Stream {
     fn open(client: &Client, request: FollowRequest, delay: Duration) -> Self {
-        let (mut store, mut request) = (client.store(), Request::new(request));
+        let mut store = client.store();
+        let mut request = Request::new(request);
         request.metadata_mut().insert(READ_AHEAD, MetadataValue::from_static("true"));
         Self::Opening(Box::pin(async move {
             if !delay.is_zero() {

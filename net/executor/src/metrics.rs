@@ -39,7 +39,8 @@ impl Meter {
     }
 
     pub fn step(&self, driver: &mut Driver, now: Time) -> Step {
-        let (began, before) = (Instant::now(), driver.workload());
+        let began = Instant::now();
+        let before = driver.workload();
         let step = driver.step(now);
         let after = driver.workload();
         if after.planned != before.planned {

@@ -33,7 +33,8 @@ pub fn propose(metric: &Metric, samples: &[Sample], current: i64) -> Result<Prop
         let why = format!("unable to get metric {name}: Muster serves no custom or external metrics");
         return Err(failure(metric.r#type.to_lowercase(), why));
     };
-    let (resource, is_share) = (&source.name, source.target.average_value.is_none());
+    let resource = &source.name;
+    let is_share = source.target.average_value.is_none();
     let (replicas, reading) = calculate(source, samples, current).map_err(|why| {
         let why = format!("failed to get {resource} {}: {why}", if is_share { "utilization" } else { "usage" });
         failure(format!("{resource} {}", if source.container.is_some() { "container" } else { "resource" }), why)

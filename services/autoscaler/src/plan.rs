@@ -71,7 +71,8 @@ impl Report<'_> {
 }
 
 fn evaluate(observed: &Observed, history: &mut History, report: &mut Report) -> Plan {
-    let (Autoscaler { spec, status: before, .. }, current) = (report.scaler, observed.scale.replicas);
+    let Autoscaler { spec, status: before, .. } = report.scaler;
+    let current = observed.scale.replicas;
     let clock = report.clock;
     // With no history the present size counts as recommended, unless a bound is known to be what set it.
     let is_at_bound =
@@ -116,7 +117,8 @@ fn evaluate(observed: &Observed, history: &mut History, report: &mut Report) -> 
 }
 
 fn rescale(scale: &Scale, desired: i64, why: &str, history: &mut History, report: &mut Report) -> Plan {
-    let (meta, now) = (&report.scaler.metadata, report.clock.now);
+    let meta = &report.scaler.metadata;
+    let now = report.clock.now;
     let message = format!("New size: {desired}; reason: {why}");
     let write = Write::merge(scale.kind, scale.meta, &json!({"spec": {"replicas": desired}}))
         .on("scale")
@@ -141,7 +143,8 @@ fn rescale(scale: &Scale, desired: i64, why: &str, history: &mut History, report
 
 /// `None` if the metrics give no answer. While any of them fails, the others can only raise the size.
 fn largest_proposal(observed: &Observed, report: &mut Report) -> Option<Proposal> {
-    let (metrics, current) = (&report.scaler.spec.metrics, observed.scale.replicas);
+    let metrics = &report.scaler.spec.metrics;
+    let current = observed.scale.replicas;
     let unusable = match (&observed.scale.selector, observed.claimants.as_slice()) {
         (Err((event, why)), _) => Some((*event, "InvalidSelector", why.clone())),
         (Ok(selector), claimants @ [_, _, ..]) => {
@@ -157,7 +160,9 @@ fn largest_proposal(observed: &Observed, report: &mut Report) -> Option<Proposal
         return None;
     }
 
-    let (mut proposals, mut failures, mut statuses) = (Vec::new(), Vec::new(), Vec::new());
+    let mut proposals = Vec::new();
+    let mut failures = Vec::new();
+    let mut statuses = Vec::new();
     for metric in metrics {
         match propose(metric, &observed.samples, current) {
             Ok(proposal) => {
@@ -178,7 +183,9 @@ fn largest_proposal(observed: &Observed, report: &mut Report) -> Option<Proposal
         report.set(SCALING_ACTIVE, true, "ValidMetricFound", &message);
         return Some(largest);
     }
-    let (first, failed, all) = (failures.first()?, failures.len(), metrics.len());
+    let first = failures.first()?;
+    let failed = failures.len();
+    let all = metrics.len();
     let message = format!("the HPA was unable to compute the replica count: {}", first.why);
     report.set(SCALING_ACTIVE, false, &first.reason, &message);
     let first = format!("failed to get {} metric value: {}", first.name, first.why);

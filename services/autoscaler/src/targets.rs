@@ -103,7 +103,8 @@ impl Definition {
             name: names["kind"].str().into(),
             resource: format!("{}.{}.{group}", names["plural"].str(), version.name).into(),
         };
-        let (wanted, present) = (path("specReplicasPath"), path("statusReplicasPath"));
+        let wanted = path("specReplicasPath");
+        let present = path("statusReplicasPath");
         Some((kind, ScalePaths { wanted, present, selector: path("labelSelectorPath") }))
     }
 }

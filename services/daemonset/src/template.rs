@@ -82,7 +82,8 @@ impl Reach {
 }
 
 fn fit(spec: &PodSpec, node: &Node) -> Option<Fit> {
-    let (name, taints) = (&node.metadata.name, &node.spec.taints);
+    let name = &node.metadata.name;
+    let taints = &node.spec.taints;
     let is_selected =
         (spec.node_name.is_empty() || spec.node_name == *name) && spec.selects(name, &node.metadata.labels);
     let evicts =

@@ -89,8 +89,8 @@ fn is_rolling_out(deployment: &Deployment) -> bool {
 /// The `Progressing` condition for a step that does not depend on Pods.
 fn milestone(deployment: &Deployment, sets: &Sets, creation: Creation, now: Time) -> Option<Condition> {
     let reason = deployment.status.conditions.get(PROGRESSING).map(|condition| condition.reason.as_str());
-    let (holds, unknown) =
-        (stamped(PROGRESSING, true, now), Condition { status: "Unknown".into(), ..stamped(PROGRESSING, true, now) });
+    let holds = stamped(PROGRESSING, true, now);
+    let unknown = Condition { status: "Unknown".into(), ..stamped(PROGRESSING, true, now) };
     Some(match (creation, reason) {
         (Creation::Made { name }, _) => {
             holds.because("NewReplicaSetCreated", format!("Created new replica set \"{name}\""))
@@ -118,7 +118,8 @@ fn progress(deployment: &Deployment, sets: &Sets, status: &Status, clock: Clock)
         };
         stamped(PROGRESSING, holds, clock.now).because(reason, message)
     };
-    let (current, before) = (status.conditions.get(PROGRESSING), &deployment.status);
+    let current = status.conditions.get(PROGRESSING);
+    let before = &deployment.status;
     let reason_is = |reason: &str| current.is_some_and(|current| current.reason == reason);
     let is_told = |condition: &Condition| current.is_some_and(|current| current.message == condition.message);
 

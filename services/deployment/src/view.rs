@@ -70,7 +70,8 @@ impl TryFrom<Stored> for Deployment {
     type Error = serde_json::Error;
 
     fn try_from(Stored { metadata, spec, status }: Stored) -> Result<Self, Self::Error> {
-        let (pattern, selector) = (serde_json::from_str(spec.template.text())?, Selector::deserialize(&spec.selector)?);
+        let pattern = serde_json::from_str(spec.template.text())?;
+        let selector = Selector::deserialize(&spec.selector)?;
         Ok(Self { metadata, spec, status, pattern, selector })
     }
 }

@@ -17,7 +17,8 @@ pub fn plan<'a>(
     find: impl FnMut(&OwnerRef) -> Option<&'a Owner>,
     clock: Clock,
 ) -> Plan {
-    let (meta, mut status) = (&budget.metadata, budget.status.clone());
+    let meta = &budget.metadata;
+    let mut status = budget.status.clone();
     let expected = if budget.spec.is_relative() { size_of_owners(pods, find) } else { Ok(pods.len() as i64) };
     let (condition, event) = match expected {
         Ok(expected) => {
@@ -135,7 +136,9 @@ mod tests {
 
     #[test]
     fn a_budget_counts_expected_desired_healthy_and_allowed() {
-        let (old, new, set) = (("ReplicaSet-old", true), ("ReplicaSet-new", true), ("StatefulSet", true));
+        let old = ("ReplicaSet-old", true);
+        let new = ("ReplicaSet-new", true);
+        let set = ("StatefulSet", true);
         let cases: [(Value, &[_], _); 8] = [
             (json!({"minAvailable": 1}), &[old, old, ("", true), ("", false)], [4, 1, 3, 2]),
             (json!({"minAvailable": 3}), &[old], [1, 3, 1, 0]),

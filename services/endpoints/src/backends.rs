@@ -12,7 +12,8 @@ pub const MANAGER: &str = "endpointslice-controller.k8s.io";
 const MAX_ENDPOINTS: usize = 100;
 
 pub fn address_of(service: &Service, pod: &Pod) -> Address {
-    let (meta, spec) = (&pod.metadata, &pod.spec);
+    let meta = &pod.metadata;
+    let spec = &pod.spec;
     let given = |name: &Name| Some(name.clone()).filter(|name| !name.is_empty());
     Address {
         ip: pod.status.address.clone(),

@@ -146,7 +146,8 @@ impl Controller for Services {
 
     fn plan(&mut self, key: &Key, clock: Clock) -> Plan {
         let (namespace, name) = key;
-        let (service, current) = (self.services.named(namespace, name), self.endpoints.named(namespace, name));
+        let service = self.services.named(namespace, name);
+        let current = self.endpoints.named(namespace, name);
         let mirrors = self.slices_of(key, mirror::MANAGER);
         let mirroring = match service.zip(current).and_then(|(service, source)| mirror::wanted_slices(service, source))
         {

@@ -33,7 +33,8 @@ pub fn plan(service: &Balancer, gets_address: bool) -> Option<Write> {
         _ => return None,
     };
     (wanted != current).then(|| {
-        let (meta, ingress) = (&service.metadata, wanted.map(|ip| [json!({"ip": ip})]));
+        let meta = &service.metadata;
+        let ingress = wanted.map(|ip| [json!({"ip": ip})]);
         let (reason, message) = match wanted {
             Some(_) => ("EnsuredLoadBalancer", "Ensured load balancer"),
             None => ("DeletedLoadBalancer", "Deleted load balancer"),

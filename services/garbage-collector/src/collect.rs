@@ -68,7 +68,8 @@ fn own_propagation(object: &Object) -> Propagation {
 
 /// The warning for a reference to an owner that lives in another namespace.
 fn misplaced(object: &Object, reference: &OwnerRef, graph: &Graph) -> Option<Event> {
-    let (OwnerRef { api_version, kind, name, uid, .. }, namespace) = (reference, &object.metadata.namespace);
+    let OwnerRef { api_version, kind, name, uid, .. } = reference;
+    let namespace = &object.metadata.namespace;
     let home = &graph.get(uid)?.metadata.namespace;
     (!home.is_empty() && home != namespace).then(|| {
         let message = format!(

@@ -57,7 +57,8 @@ pub fn judge(job: &Job, pod: &Pod) -> (Action, String) {
 
 impl FailureRule {
     fn evidence(&self, pod: &Pod) -> Option<String> {
-        let (namespace, name) = (&pod.metadata.namespace, &pod.metadata.name);
+        let namespace = &pod.metadata.namespace;
+        let name = &pod.metadata.name;
         let Some(codes) = &self.on_exit_codes else {
             let holds = |pattern: &&ConditionPattern| {
                 pod.status.conditions.get(&pattern.r#type).is_some_and(|found| found.status == pattern.status)

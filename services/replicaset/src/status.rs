@@ -10,7 +10,9 @@ const REPLICA_FAILURE: &str = "ReplicaFailure";
 
 pub fn status_of<F>(set: &ReplicaSet<F>, active: &[&Pod], memory: &Memory, clock: Clock) -> Status {
     // In one pass, because the Pods of a large set do not fit the processor's cache.
-    let (mut fully_labeled_replicas, mut ready_replicas, mut available_replicas) = (0, 0, 0);
+    let mut fully_labeled_replicas = 0;
+    let mut ready_replicas = 0;
+    let mut available_replicas = 0;
     for pod in active {
         fully_labeled_replicas += usize::from(pod.metadata.labels.include(&set.spec.template.labels));
         ready_replicas += usize::from(pod.is_ready());

@@ -60,7 +60,8 @@ struct Parked {
 
 impl Parked {
     fn is_helped_by(&self, news: &News, cluster: &SchedulerCache) -> bool {
-        let (pod, failure) = (&self.sample, &self.failure);
+        let pod = &self.sample;
+        let failure = &self.failure;
         let has_room = |&host| cluster.hosts[host].name == pod.nominated || may_make_room(cluster, pod, host);
         news.concerns_all
             || failure.wants_room.clone().is_some_and(|hosts| news.freed.range(hosts).any(has_room))

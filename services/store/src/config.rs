@@ -1,3 +1,5 @@
+//! What a store is told when it starts.
+
 use std::path::PathBuf;
 
 use muster_apiserver::{Limits, Settings, webhooks::Routes};

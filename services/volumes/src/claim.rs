@@ -74,7 +74,8 @@ fn any_volume<'a>(claim: &Claim, storage: &'a Storage) -> Result<&'a Volume, Pla
     }
     let meta = &claim.metadata;
     let note = |reason, message: &'static str| Plan::from(Event::normal(&Claim::KIND, meta, reason, message));
-    let (class_name, selected) = (claim.class().unwrap_or_default(), meta.annotations.get(SELECTED_NODE));
+    let class_name = claim.class().unwrap_or_default();
+    let selected = meta.annotations.get(SELECTED_NODE);
     let class = storage.classes.named("", class_name);
     if selected.is_none() && class.is_some_and(|class| class.waits_for_consumer()) {
         return Err(note("WaitForFirstConsumer", "waiting for first consumer to be created before binding"));
@@ -100,7 +101,8 @@ fn any_volume<'a>(claim: &Claim, storage: &'a Storage) -> Result<&'a Volume, Pla
 
 /// Whatever is still missing from the binding.
 fn bind(claim: &Claim, volume: &Volume) -> Plan {
-    let (meta, held) = (&claim.metadata, volume.spec.claim_ref.as_ref());
+    let meta = &claim.metadata;
+    let held = volume.spec.claim_ref.as_ref();
     let by_controller = |is_so: bool| if is_so { json!({BOUND_BY_CONTROLLER: "yes"}) } else { json!({}) };
     let volumes_half = held.is_none_or(|held| held.uid != meta.uid).then(|| {
         let annotations = by_controller(held.is_none());
@@ -113,7 +115,8 @@ fn bind(claim: &Claim, volume: &Volume) -> Plan {
         let patch = json!({"metadata": {"annotations": annotations}, "spec": {"volumeName": volume.metadata.name}});
         Write::merge(&Claim::KIND, meta, &patch)
     });
-    let (status, offered) = (&claim.status, &volume.spec);
+    let status = &claim.status;
+    let offered = &volume.spec;
     let is_reported = (status.phase, &status.access_modes, &status.capacity)
         == (Phase::Bound, &offered.access_modes, &offered.capacity);
     let report = (!is_reported).then(|| {

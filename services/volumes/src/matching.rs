@@ -9,7 +9,8 @@ use crate::{
 
 /// Why a volume cannot hold a claim. The class is not compared for a volume that is reserved for it.
 pub fn objection(volume: &Volume, claim: &Claim) -> Option<String> {
-    let (offered, asked) = (&volume.spec, &claim.spec);
+    let offered = &volume.spec;
+    let asked = &claim.spec;
     if volume.metadata.is_deleting() {
         return Some(format!("the volume is marked for deletion {}", quote(&volume.metadata.name)));
     }

@@ -24,7 +24,8 @@ pub fn provision(claim: &Claim, class: &Class) -> Plan {
     if claim.spec.selector.is_some() {
         return failure(&format!("{failed}: claim Selector is not supported")).into();
     }
-    let (meta, name) = (&claim.metadata, format!("pvc-{}", claim.metadata.uid));
+    let meta = &claim.metadata;
+    let name = format!("pvc-{}", claim.metadata.uid);
     let mut volume = json!({
         "metadata": {"name": name, "annotations": {PROVISIONED_BY: class.provisioner}},
         "spec": {

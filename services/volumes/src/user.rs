@@ -65,7 +65,8 @@ impl User {
 pub fn plan(user: &User, storage: &Storage) -> Plan {
     let pod = &user.metadata;
     let create = |volume: &PodVolume| {
-        let (name, template) = (user.ephemeral_name(volume), &volume.ephemeral["volumeClaimTemplate"]);
+        let name = user.ephemeral_name(volume);
+        let template = &volume.ephemeral["volumeClaimTemplate"];
         let mut metadata = json!({"name": name, "ownerReferences": [Kind::POD.controller_ref(pod)]});
         for inherited in ["labels", "annotations"] {
             metadata.set(inherited, template["metadata"][inherited].clone());

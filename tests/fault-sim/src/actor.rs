@@ -144,7 +144,8 @@ impl Actor {
     pub fn think(&mut self, now: Time) -> bool {
         let has_moved = self.core.think(now);
         if let Some(request) = self.core.request.take() {
-            let (heard, read) = (Some(self.heard), self.told.clone());
+            let heard = Some(self.heard);
+            let read = self.told.clone();
             self.call = Some(Rc::new(Call { heard, read, ..Call::by(self.service(), request) }));
             self.is_call_delivered = false;
         }

@@ -40,7 +40,8 @@ pub fn strike(world: &mut World) -> Verdict {
     // A fault does most harm to a controller that is in the middle of something.
     let busy: Vec<_> = (0..world.actors.len()).filter(|&at| world.actors[at].call.is_some()).collect();
     let victim = world.rng.choice(busy).unwrap_or_else(|| world.rng.usize(..world.actors.len()));
-    let (service, now) = (world.actors[victim].service(), world.now);
+    let service = world.actors[victim].service();
+    let now = world.now;
     let is_general = matches!(fault, Fault::StoreRestarts | Fault::StoreCrashes | Fault::EverythingCrashes);
     world.note(if is_general { "store" } else { service }, &format!("FAULT: {fault:?}"));
 

@@ -107,7 +107,8 @@ fn replica_set(set: &Value, cluster: &Mirror) -> Verdict {
 }
 
 fn deployment(deployment: &Value, cluster: &Mirror) -> Verdict {
-    let (sets, replicas) = (members(deployment, "ReplicaSet", cluster)?, deployment["spec"]["replicas"].int());
+    let sets = members(deployment, "ReplicaSet", cluster)?;
+    let replicas = deployment["spec"]["replicas"].int();
     let pods = sets.iter().flat_map(|set| cluster.controlled_by(set, "Pod")).filter(|pod| !pod.is_finished_pod());
     has_ready(deployment, &pods.collect::<Vec<_>>(), replicas, "availableReplicas")?;
     let is_old = |set: &Value| image(&set["spec"]["template"]) != image(&deployment["spec"]["template"]);
@@ -155,7 +156,8 @@ fn job(job: &Value, cluster: &Mirror) -> Verdict {
 }
 
 fn cron_job(cron_job: &Value, cluster: &Mirror, now: Time) -> Verdict {
-    let (status, time) = (&cron_job["status"], |time: &Value| Time::deserialize(time).ok());
+    let status = &cron_job["status"];
+    let time = |time: &Value| Time::deserialize(time).ok();
     let due = Some(last_cron_time(now)).filter(|due| Some(*due) > time(&cron_job["metadata"]["creationTimestamp"]));
     let has_run = due.is_none() || time(&status["lastScheduleTime"]) == due;
     require(has_run && !status["active"].is_set(), || format!("reports {status}"))?;
@@ -168,7 +170,8 @@ fn cron_job(cron_job: &Value, cluster: &Mirror, now: Time) -> Verdict {
 }
 
 fn has_ready(owner: &Value, pods: &[&Value], wanted: i64, reported: &str) -> Verdict {
-    let (status, ready) = (&owner["status"], pods.iter().filter(|pod| pod.holds("Ready")).count());
+    let status = &owner["status"];
+    let ready = pods.iter().filter(|pod| pod.holds("Ready")).count();
     require([pods.len(), ready] == [wanted as usize; 2], || {
         format!("has {} Pods, {ready} of them ready, and wants {wanted}", pods.len())
     })?;

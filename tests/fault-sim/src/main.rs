@@ -59,13 +59,15 @@ struct Score {
 }
 
 fn main() -> io::Result<ExitCode> {
-    let (flags, score) = (Flags::parse(), Score::default());
+    let flags = Flags::parse();
+    let score = Score::default();
     thread::scope(|scope| {
         let spawn = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || work(&flags, &score));
         let workers: Vec<_> = (0..flags.jobs.get()).map(spawn).collect::<io::Result<_>>()?;
         workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| io::Error::other("a thread failed"))?)
     })?;
-    let (passed, failed) = (score.passed.into_inner(), score.failed.into_inner());
+    let passed = score.passed.into_inner();
+    let failed = score.failed.into_inner();
     writeln!(io::stdout(), "{passed} seeds passed, {failed} failed")?;
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -144,7 +144,8 @@ impl Transition {
             _ if self.condemned().is_some() => "marked",
             _ => "changed",
         };
-        let (spec, status) = (&object["spec"], &object["status"]);
+        let spec = &object["spec"];
+        let status = &object["status"];
         let facts = [
             &spec["replicas"],
             &status["availableReplicas"],

@@ -47,7 +47,8 @@ impl World {
     pub fn new(mut rng: Rng) -> Result<Self, String> {
         let now = Time::from_seconds(START);
         let store = Store::new(&mut rng, now).map_err(|status| status.message)?;
-        let (trace, invariants) = (Trace::default(), Invariants::default());
+        let trace = Trace::default();
+        let invariants = Invariants::default();
         let actors = Actor::all(rng.bool());
         Ok(Self { rng, now, store, actors, strays: Vec::new(), trace, changes: 0, invariants })
     }

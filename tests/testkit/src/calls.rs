@@ -44,7 +44,8 @@ impl TestStore {
 
     /// A create on a subresource, as in `try_post("pods/eviction", ..)`.
     pub async fn try_post(&self, resource: &str, name: &str, body: Value) -> Result<Value, Status> {
-        let ((namespace, name), (resource, subresource)) = (split(name), split(resource));
+        let (namespace, name) = split(name);
+        let (resource, subresource) = split(resource);
         let json = body.to_string().into();
         let request =
             CreateRequest { resource, namespace, name, subresource, json, encoding: BYTES, ..Default::default() };
@@ -54,7 +55,9 @@ impl TestStore {
     /// A strategic merge patch, or a plain merge patch for a custom resource. `resource` may be as `pods/status`.
     pub async fn try_patch(&self, resource: &str, name: &str, patch: Value) -> Result<Value, Status> {
         let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-        let (resource, subresource, (namespace, name)) = (resource.to_owned(), subresource.to_owned(), split(name));
+        let resource = resource.to_owned();
+        let subresource = subresource.to_owned();
+        let (namespace, name) = split(name);
         let json = patch.to_string().into();
         let request =
             PatchRequest { resource, namespace, name, subresource, json, encoding: BYTES, ..Default::default() };
@@ -71,7 +74,9 @@ impl TestStore {
     }
 
     pub async fn try_delete(&self, resource: &str, name: &str, propagation: Propagation) -> Result<Value, Status> {
-        let ((namespace, name), resource, propagation) = (split(name), resource.to_owned(), propagation.into());
+        let (namespace, name) = split(name);
+        let resource = resource.to_owned();
+        let propagation = propagation.into();
         let request = DeleteRequest { resource, namespace, name, propagation, encoding: BYTES, ..Default::default() };
         self.write(Request::Delete(request)).await
     }
@@ -82,7 +87,9 @@ impl TestStore {
 
     pub async fn get(&self, resource: &str, name: &str) -> Option<Value> {
         let (resource, subresource) = resource.split_once('/').unwrap_or((resource, ""));
-        let (resource, subresource, (namespace, name)) = (resource.to_owned(), subresource.to_owned(), split(name));
+        let resource = resource.to_owned();
+        let subresource = subresource.to_owned();
+        let (namespace, name) = split(name);
         let request = GetRequest { resource, namespace, name, subresource, encoding: BYTES, ..Default::default() };
         match self.client().store().get(request).await {
             Ok(response) => Some(serde_json::from_slice(&response.into_inner().json).unwrap()),
@@ -93,7 +100,8 @@ impl TestStore {
 
     /// In all namespaces. The label selector may be empty.
     pub async fn list(&self, resource: &str, labels: &str) -> Vec<Value> {
-        let (resource, label_selector) = (resource.to_owned(), labels.to_owned());
+        let resource = resource.to_owned();
+        let label_selector = labels.to_owned();
         let request = ListRequest { resource, label_selector, encoding: BYTES, ..Default::default() };
         let items = self.client().store().list(request).await.unwrap().into_inner().items;
         items.iter().map(|item| serde_json::from_slice(&item.json).unwrap()).collect()

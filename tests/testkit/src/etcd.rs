@@ -18,9 +18,11 @@ use crate::{PATIENCE, TestStore};
 pub fn etcd_of_this_run() -> Option<EtcdConfig> {
     static STORES: AtomicUsize = AtomicUsize::new(0);
     let endpoints = env::var("MUSTER_TEST_ETCD").ok()?.split(',').map(String::from).collect();
-    let (time, number) = (Time::wall_clock().micros(), STORES.fetch_add(1, Ordering::Relaxed));
+    let time = Time::wall_clock().micros();
+    let number = STORES.fetch_add(1, Ordering::Relaxed);
     // A busy machine must not cost a store its lead.
-    let (prefix, lease) = (format!("/test-{time}-{}-{number}", process::id()), Duration::from_secs(60));
+    let prefix = format!("/test-{time}-{}-{number}", process::id());
+    let lease = Duration::from_secs(60);
     Some(EtcdConfig { prefix, lease, ..EtcdConfig::new(endpoints) })
 }
 

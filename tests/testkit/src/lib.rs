@@ -89,7 +89,8 @@ impl TestStore {
 
     /// Runs controllers until the result is stopped or dropped. Returns once they have started.
     pub async fn run(&self, drivers: impl IntoIterator<Item = Driver>) -> Running {
-        let (stop, mut tasks) = (CancellationToken::new(), JoinSet::new());
+        let stop = CancellationToken::new();
+        let mut tasks = JoinSet::new();
         for driver in drivers {
             let (synced, mut is_synced) = watch::channel(false);
             tasks.spawn(muster_executor::run(driver, self.client.apart(), stop.clone(), synced));
@@ -115,7 +116,9 @@ impl Running {
 fn serve(config: &Config, listener: TcpListener) -> Running {
     // On the test's own runtime the store would leave every write to its thread, which it does not in the program.
     static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
-    let (store, stop, mut tasks) = (Store::open(config.clone()).unwrap(), CancellationToken::new(), JoinSet::new());
+    let store = Store::open(config.clone()).unwrap();
+    let stop = CancellationToken::new();
+    let mut tasks = JoinSet::new();
     let serving = store.serve(listener, stop.clone());
     tasks.spawn_on(async move { serving.await.unwrap() }, RUNTIME.handle());
     Running { stop: stop.drop_guard(), tasks }

@@ -38,7 +38,8 @@ impl TestStore {
     async fn watch_until(&self, request: WatchRequest, mut is_wanted: impl FnMut(&[Value]) -> bool) -> Vec<Value> {
         let request = WatchRequest { encoding: Encoding::Bytes.into(), ..request };
         let mut stream = self.client().store().watch(request.clone()).await.unwrap().into_inner();
-        let (mut objects, mut is_whole) = (BTreeMap::new(), false);
+        let mut objects = BTreeMap::new();
+        let mut is_whole = false;
         let deadline = tokio::time::Instant::now() + PATIENCE;
         while let Ok(message) = tokio::time::timeout_at(deadline, stream.message()).await {
             for event in message.unwrap().unwrap().events {

@@ -115,7 +115,8 @@ pub fn add(path: &str, value: Value) -> Value {
 async fn serve(listener: TcpListener, acceptor: TlsAcceptor, state: Arc<State>) {
     let mut connections = JoinSet::new();
     while let Ok((socket, _)) = listener.accept().await {
-        let (acceptor, state) = (acceptor.clone(), state.clone());
+        let acceptor = acceptor.clone();
+        let state = state.clone();
         connections.spawn(async move {
             let Ok(stream) = acceptor.accept(socket).await else { return };
             let service = service_fn(|request| answer(request, &state));

@@ -56,7 +56,8 @@ impl Input {
         if self.0.is_empty() {
             return Ok(());
         }
-        let (store, mut report) = (Store::discover(client).await?, Report::default());
+        let store = Store::discover(client).await?;
+        let mut report = Report::default();
         let objects = muster_manifest::prepare(self.0, &store.kinds, placement, &mut report);
         conclude(&mut report, NOTHING_APPLIED)?;
 

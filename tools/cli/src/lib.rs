@@ -40,7 +40,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a whole cluster in this process, until interrupted
-    Up(up::Args),
+    Up(Box<up::Args>),
     /// Apply manifests to a cluster, as kubectl apply does
     Apply(apply::Args),
     /// Show what owns what, with each object's state and revision

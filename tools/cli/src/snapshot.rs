@@ -64,7 +64,8 @@ async fn save(file: &Path, cluster: &ClusterFlags) -> anyhow::Result<()> {
     };
     let snapshot = Snapshot::parse(&text).context("what the store sent is not usable")?;
     replace(file, &text)?;
-    let (count, revision) = (snapshot.count(), snapshot.revision());
+    let count = snapshot.count();
+    let revision = snapshot.revision();
     terminal::say(&format!("Saved {count} objects at revision {revision} to {}", file.display()));
     Ok(())
 }
@@ -83,7 +84,8 @@ fn check_replaceable(file: &Path) -> anyhow::Result<()> {
 }
 
 async fn download(client: &Client) -> tonic::Result<Vec<u8>> {
-    let (mut pieces, mut text) = (client.store().snapshot(SnapshotRequest {}).await?.into_inner(), Vec::new());
+    let mut pieces = client.store().snapshot(SnapshotRequest {}).await?.into_inner();
+    let mut text = Vec::new();
     while let Some(piece) = pieces.message().await? {
         text.extend_from_slice(&piece.data);
     }

@@ -35,7 +35,8 @@ impl Running {
     pub async fn start(options: Options, listeners: Listeners) -> Result<Self, Error> {
         let controllers = options.controllers()?;
         let nodes = options.kubelet();
-        let (gateway_address, store_address) = (listeners.gateway.local_addr()?, listeners.store.local_addr()?);
+        let gateway_address = listeners.gateway.local_addr()?;
+        let store_address = listeners.store.local_addr()?;
         let store_url = format!("{}{}", if options.grpc_tls { "https://" } else { "" }, reachable(store_address));
         let opening = spawn_blocking(move || open(options, store_address));
         let (credentials, store) = opening.await.map_err(|panic| Error::failed("store", panic))??;

@@ -62,7 +62,8 @@ impl Supervisor {
 
     /// Runs the controller only while it wins the election. It counts as synced once it has read the Lease.
     pub fn elected_controller(&mut self, controller: &Controller, nodes: Nodes, client: Client, election: Election) {
-        let ((report, synced), drivers) = (watch::channel(false), controller.drivers);
+        let (report, synced) = watch::channel(false);
+        let drivers = controller.drivers;
         self.synced.push(synced);
         let stop = self.clients.stop.clone();
         let run = muster_election::run_elected(election, move || drivers(&nodes), client, stop, report);
@@ -174,7 +175,8 @@ mod tests {
     #[tokio::test]
     async fn the_store_is_stopped_after_its_clients() {
         let mut supervisor = Supervisor::default();
-        let (store, clients) = (supervisor.store.stop.clone(), supervisor.clients.stop.clone());
+        let store = supervisor.store.stop.clone();
+        let clients = supervisor.clients.stop.clone();
         supervisor.clients.spawn("scheduler", async move {
             clients.cancelled().await;
             if store.is_cancelled() { Err("the store went first") } else { Ok(()) }

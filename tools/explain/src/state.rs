@@ -96,14 +96,16 @@ fn workload(kind: &WorkloadKind, object: &Value) -> State {
 }
 
 fn long_running(kind: &WorkloadKind, object: &Value) -> State {
-    let (spec, status) = (&object["spec"], &object["status"]);
+    let spec = &object["spec"];
+    let status = &object["status"];
     let PodCounts { wanted, present, ready, available, updated } = kind.pod_counts(spec, status).unwrap_or_default();
     let strategy = &spec["updateStrategy"];
     let is_rolled = kind.history == Some(History::ReplicaSets) || strategy["type"] == "RollingUpdate";
     let is_behind = is_rolled && updated < present.min(wanted) - strategy["rollingUpdate"]["partition"].int();
     let is_seen = status["observedGeneration"].int() >= object["metadata"]["generation"].int();
     let is_whole = [present, ready, available] == [wanted; 3] && is_seen;
-    let (progress, failure) = (condition(object, "Progressing"), condition(object, "ReplicaFailure"));
+    let progress = condition(object, "Progressing");
+    let failure = condition(object, "ReplicaFailure");
     let has_failed = failure["status"] == "True";
     state(healthy_if(is_whole, Health::Progressing), format!("{ready}/{wanted} ready"))
         .and(is_behind, Health::Progressing, &format!("{updated} up to date"))
@@ -113,7 +115,8 @@ fn long_running(kind: &WorkloadKind, object: &Value) -> State {
 }
 
 fn job(job: &Value) -> State {
-    let (status, failure) = (&job["status"], condition(job, "Failed"));
+    let status = &job["status"];
+    let failure = condition(job, "Failed");
     let tally = format!("{}/{} succeeded", status["succeeded"].int(), job["spec"]["completions"].as_i64().unwrap_or(1));
     if condition(job, "Complete")["status"] == "True" {
         state(Health::Healthy, format!("Complete, {tally}"))
@@ -127,7 +130,8 @@ fn job(job: &Value) -> State {
 }
 
 fn cron_job(cron_job: &Value) -> State {
-    let (spec, active) = (&cron_job["spec"], cron_job["status"]["active"].items().len());
+    let spec = &cron_job["spec"];
+    let active = cron_job["status"]["active"].items().len();
     let text = format!("{}, {active} active", spec["schedule"].str());
     state(Health::Healthy, text).and(spec["suspend"].is_true(), Health::Progressing, "suspended")
 }

@@ -90,7 +90,8 @@ impl<'a> Walk<'a> {
         let objects: Vec<_> = objects.into_iter().map(|object| (object, likeness(object))).collect();
         let mut sizes = FxHashMap::<_, usize>::default();
         objects.iter().filter_map(|(_, likeness)| *likeness).for_each(|key| *sizes.entry(key).or_default() += 1);
-        let (mut nodes, mut folds) = (Vec::new(), Vec::<(_, Vec<Node>)>::new());
+        let mut nodes = Vec::new();
+        let mut folds = Vec::<(_, Vec<Node>)>::new();
         for (object, likeness) in objects {
             let Some(key) = likeness.filter(|key| sizes[key] > LONGEST_LIST) else {
                 nodes.push(self.node(object, depth));
@@ -110,7 +111,8 @@ impl<'a> Walk<'a> {
     }
 
     fn node(&mut self, object: &'a Object, depth: usize) -> Node {
-        let (uid, state) = (&object.meta.uid, object.state());
+        let uid = &object.meta.uid;
+        let state = object.state();
         let mut children = Vec::new();
         if depth < MAX_DEPTH && self.seen.insert(uid) {
             let mut dependents: Vec<_> = self.snapshot.dependents(uid).collect();
@@ -118,7 +120,8 @@ impl<'a> Walk<'a> {
             children = self.nodes(dependents, depth + 1);
         }
         let revision = self.revision(object).map(|revision| revision.to_string());
-        let (health, state) = (state.health, state.text.clone());
+        let health = state.health;
+        let state = state.text.clone();
         Node { object: object.target(), uid: uid.clone(), health, state, revision, like: 0, children }
     }
 

@@ -160,7 +160,8 @@ impl Census {
             && let Some((_, uid)) = self.maturing.pop_first()
             && let Some(pod) = self.pods.get_mut(&uid)
         {
-            let (workload, old) = (pod.workload.clone(), pod.counts);
+            let workload = pod.workload.clone();
+            let old = pod.counts;
             pod.counts.available = 1;
             self.count(&workload, old, Counts { available: 1, ..old });
         }
@@ -233,7 +234,8 @@ impl Census {
     }
 
     fn observe_owner(&mut self, uid: Uid, owner: Option<Owner>) {
-        let (old, at) = (self.owners.remove(&uid), self.elapsed());
+        let old = self.owners.remove(&uid);
+        let at = self.elapsed();
         let Some(owner) = owner else {
             if let Some(tally) = self.tallies.get_mut(&uid) {
                 // A Job may be removed as soon as it ends.

@@ -88,7 +88,8 @@ impl Change {
                 self.is_restless = !cluster.come_to_rest(on_round)?;
             }
             self.judge(cluster)?;
-            let (fault, end) = (self.faults.next_due(cluster.census.began), self.end(cluster));
+            let fault = self.faults.next_due(cluster.census.began);
+            let end = self.end(cluster);
             if self.is_restless || cluster.now >= deadline || end.is_some_and(|end| end <= cluster.now) {
                 return Ok(());
             }
@@ -108,7 +109,8 @@ impl Change {
 
     /// Looks at the workloads that have changed in this instant.
     fn judge(&mut self, cluster: &mut RehearsalCluster) -> Result<(), Status> {
-        let (census, mut failed) = (&mut cluster.census, Vec::new());
+        let census = &mut cluster.census;
+        let mut failed = Vec::new();
         let at = census.elapsed();
         self.awaited.retain(|uid| census.tallies.contains_key(uid));
         let stirred = std::mem::take(&mut census.stirred);

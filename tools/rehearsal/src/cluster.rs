@@ -109,7 +109,8 @@ impl RehearsalCluster {
         if objects.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut follower, mut snapshot) = (self.store.follow(muster_explain::sources())?, Snapshot::default());
+        let mut follower = self.store.follow(muster_explain::sources())?;
+        let mut snapshot = Snapshot::default();
         while let Some(response) = follower.next(&self.store.published, 0)? {
             snapshot.apply(response);
         }

@@ -91,7 +91,8 @@ impl Faults {
                 cluster.census.pods.values().filter(|pod| pod.node == node && !pod.is_daemon && pod.counts.pods > 0);
             let pods: BTreeMap<_, _> = pods.map(|pod| (pod.id.clone(), pod.workload.clone())).collect();
             let results = cluster.write(pods.keys().map(eviction).collect())?.results;
-            let (at, id) = (cluster.census.elapsed(), Id::new("Node", "", &node));
+            let at = cluster.census.elapsed();
+            let id = Id::new("Node", "", &node);
             for ((pod, workload), result) in pods.into_iter().zip(results) {
                 let Some(Outcome::Failed(failure)) = result.outcome else { continue };
                 let status = Status::from(failure);

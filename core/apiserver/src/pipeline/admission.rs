@@ -34,7 +34,9 @@ impl Preparation<'_> {
         let is_status = matches!(self.attributes.subresource, Subresource::Status | Subresource::Approval);
         let errors = if resource.has_costly_rules() {
             self.calls.compute(&format!("the validation of {}", resource.name()), &(object, old), || {
-                let (resource, object, old) = (resource.clone(), object.clone(), old.cloned());
+                let resource = resource.clone();
+                let object = object.clone();
+                let old = old.cloned();
                 move || errors_in(&resource, &object, old.as_ref(), is_status)
             })?
         } else {

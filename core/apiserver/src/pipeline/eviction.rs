@@ -129,7 +129,9 @@ fn is_free_to_go(pod: &Value, budget: &Value) -> bool {
 
 /// Fails unless there is at least one.
 fn disruptions_allowed(budget: &Value) -> Result<i64, Status> {
-    let (metadata, status, allowed) = (&budget["metadata"], &budget["status"], condition(budget, ALLOWED));
+    let metadata = &budget["metadata"];
+    let status = &budget["status"];
+    let allowed = condition(budget, ALLOWED);
     let refusal =
         Status::new(Reason::TooManyRequests, "Cannot evict pod as it would violate the pod's disruption budget.");
     let (refusal, why) = if status["observedGeneration"].int() < metadata["generation"].int() {

@@ -35,7 +35,10 @@ impl PartialUpdate {
         // Field ownership is worked out over the whole object.
         let is_plain =
             attributes.subresource == Subresource::Status && attributes.field_manager.is_empty() && stays_inside();
-        let read = attributes.resource.rules().read_by_status_rules().filter(|_| is_plain)?;
+        if !is_plain {
+            return None;
+        }
+        let read = attributes.resource.rules().read_by_status_rules()?;
         Some(Self::new(&["status"], &[&["metadata.name", "metadata.namespace"], read].concat()))
     }
 }

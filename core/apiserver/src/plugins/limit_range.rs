@@ -78,9 +78,10 @@ impl Plugin for LimitRanges {
     }
 
     fn observe(&mut self, change: &Change, _: &Cluster) {
-        let Some(range) = change.new.as_ref().or(change.old.as_ref()).filter(|_| change.table == "limitranges") else {
+        if change.table != "limitranges" {
             return;
-        };
+        }
+        let Some(range) = change.new.as_ref().or(change.old.as_ref()) else { return };
         let ranges = self.0.entry(range.meta.namespace.clone()).or_default();
         if change.new.is_some() {
             let items = range.value_or_log().and_then(|range| Vec::deserialize(&range["spec"]["limits"]).ok());
@@ -100,7 +101,8 @@ fn fill_in(pod: &mut Value, items: &[Item]) {
     for (list, what) in [("containers", "container"), ("initContainers", "init container")] {
         for container in pod.field("spec").get_mut(list).into_iter().flat_map(Json::items_mut) {
             for (side, amounts) in &defaults {
-                let (field, mut filled) = (format!("{side}s"), Vec::new());
+                let field = format!("{side}s");
+                let mut filled = Vec::new();
                 for (name, &&amount) in amounts {
                     if !container["resources"][&field][name.as_str()].is_set() {
                         container.field("resources").field(&field).set(name, amount);
@@ -120,7 +122,8 @@ fn fill_in(pod: &mut Value, items: &[Item]) {
 }
 
 fn breaches_by_pod(spec: &Value, items: &[Item]) -> serde_json::Result<Vec<String>> {
-    let (spec, mut breaches) = (PodSpec { overhead: ResourceList::new(), ..PodSpec::deserialize(spec)? }, Vec::new());
+    let spec = PodSpec { overhead: ResourceList::new(), ..PodSpec::deserialize(spec)? };
+    let mut breaches = Vec::new();
     for item in items {
         if item.r#type == "Container" {
             let containers = spec.containers.iter().chain(&spec.init_containers);

@@ -33,7 +33,8 @@ struct Range {
 impl Range {
     /// The search starts at a place that the seed picks, so that what was just released is seldom next.
     fn find(&self, seed: u32, is_free: impl Fn(&i64) -> bool) -> Option<i64> {
-        let (first, last) = (*self.all.start(), *self.all.end());
+        let first = *self.all.start();
+        let last = *self.all.end();
         let open = first + self.reserved;
         let start = open + i64::from(seed) % (last - open + 1);
         (start..=last).chain(open..start).chain(first..open).find(is_free)
@@ -76,7 +77,8 @@ impl Claim<'_> {
         if spec["type"] == "ExternalName" || self.old["clusterIP"].is_set() {
             return Ok(());
         }
-        let (at, asked) = (Path::new("spec.clusterIPs"), &spec["clusterIPs"]);
+        let at = Path::new("spec.clusterIPs");
+        let asked = &spec["clusterIPs"];
         if asked.is_null() {
             let free = ADDRESSES.find(self.seed, |address| !self.used.addresses.contains(address));
             let free = free.and_then(|free| u32::try_from(free).ok()).map(Ipv4Addr::from_bits);
@@ -125,7 +127,8 @@ impl Claim<'_> {
         }
         // In a new Service a node port stands for one port number, in all the protocols that it has.
         let is_new = self.old.is_null();
-        let (mut by_port, mut port_of) = (BTreeMap::new(), BTreeMap::new());
+        let mut by_port = BTreeMap::new();
+        let mut port_of = BTreeMap::new();
         for (position, port) in spec["ports"].items().iter().enumerate() {
             let Some(number) = port["nodePort"].as_i64() else { continue };
             by_port.entry(port["port"].int()).or_insert(number);
@@ -213,7 +216,8 @@ mod tests {
 
     #[test]
     fn a_range_gives_out_every_number_once_and_the_reserved_ones_last() {
-        let (range, mut given) = (Range { all: 10..=15, reserved: 2 }, Vec::new());
+        let range = Range { all: 10..=15, reserved: 2 };
+        let mut given = Vec::new();
         while let Some(number) = range.find(6, |number| !given.contains(number)) {
             given.push(number);
         }

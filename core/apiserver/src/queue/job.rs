@@ -110,8 +110,10 @@ impl<T> Job<T> {
                 return None;
             }
         }
-        let Some(previous) = position.checked_sub(1).filter(|_| write.after_previous) else { return Some(Next::Start) };
-        match self.results[previous].outcome {
+        if position == 0 || !write.after_previous {
+            return Some(Next::Start);
+        }
+        match self.results[position - 1].outcome {
             Some(Outcome::Done(_)) => Some(Next::Start),
             Some(Outcome::Failed(_)) => Some(Next::Skip),
             None => self.may_start_replica(position).then_some(Next::Start),
@@ -122,7 +124,8 @@ impl<T> Job<T> {
     /// a time, as many may wait as have succeeded already: one, one, two, four and so on, much as in Kubernetes.
     fn may_start_replica(&self, position: usize) -> bool {
         let is_equal = |other: &usize| self.writes[*other].request == self.writes[position].request;
-        let (mut succeeded, mut waiting) = (0, 0);
+        let mut succeeded = 0;
+        let mut waiting = 0;
         for other in (0..position).rev().take_while(is_equal) {
             match self.results[other].outcome {
                 Some(Outcome::Done(_)) => succeeded += 1,

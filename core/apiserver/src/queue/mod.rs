@@ -114,7 +114,8 @@ impl<T> WriteQueue<T> {
             };
             if let Some(outcome) = outcome {
                 job.finish(position, outcome);
-                let (write, result) = (&job.writes[position], &job.results[position]);
+                let write = &job.writes[position];
+                let result = &job.results[position];
                 after_each(Made { tag: &job.tag, write, result, writer: &mut self.writer });
             }
         }

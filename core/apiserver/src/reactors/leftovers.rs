@@ -12,7 +12,8 @@ pub struct Leftovers(Vec<FollowUp>);
 impl Reactor for Leftovers {
     fn observe(&mut self, change: &Change, cluster: &Cluster, _: Time) {
         let (Some(gone), None) = (&change.old, &change.new) else { return };
-        let (namespace, name) = (&gone.meta.namespace, &gone.meta.name);
+        let namespace = &gone.meta.namespace;
+        let name = &gone.meta.name;
         match change.table.as_str() {
             // The garbage collector does not follow Events, which are many and short-lived.
             "namespaces" => self.0.extend(

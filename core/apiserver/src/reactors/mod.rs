@@ -55,7 +55,8 @@ pub enum FollowUp {
 
 impl FollowUp {
     pub fn create(object: &Value) -> Self {
-        let (json, encoding) = (object.to_string().into(), Encoding::None.into());
+        let json = object.to_string().into();
+        let encoding = Encoding::None.into();
         Self::Write(Box::new(Request::Create(CreateRequest { json, encoding, ..CreateRequest::default() })))
     }
 

@@ -100,7 +100,8 @@ impl Follower {
     }
 
     fn take_snapshot(&mut self, mut snapshot: std::vec::IntoIter<(usize, Arc<Object>)>) -> Vec<Delta> {
-        let (mut deltas, mut bytes) = (Vec::new(), 0);
+        let mut deltas = Vec::new();
+        let mut bytes = 0;
         while let Some((feed, object)) = (bytes < FRAME_BYTES).then(|| snapshot.next()).flatten() {
             let delta = self.feeds[feed].state_of(&object);
             bytes += size_of_delta(&delta);
@@ -111,11 +112,13 @@ impl Follower {
     }
 
     fn take_changes(&mut self, published: &Published, ahead: &Ahead) -> Result<Vec<Delta>, Status> {
-        let (mut deltas, mut end) = (Vec::new(), ahead.revision().unwrap_or(published.revision));
+        let mut deltas = Vec::new();
+        let mut end = ahead.revision().unwrap_or(published.revision);
         self.keep_up_with(&published.registry)?;
         // Each feed gives up to a message's worth, and whatever lies past the first to stop waits for the next.
         for feed in &self.feeds {
-            let (table, mut bytes) = (&feed.filter.resource.table, 0);
+            let table = &feed.filter.resource.table;
+            let mut bytes = 0;
             for change in published.history.since(table, self.position)?.chain(ahead.since(table, self.position)) {
                 if bytes >= FRAME_BYTES || change.revision > end {
                     end = end.min(change.revision - 1);

@@ -44,7 +44,8 @@ impl Published {
         let resource = self.registry.named(&request.resource)?;
         let filter =
             Arc::new(Filter::new(resource, &request.namespace, &request.label_selector, &request.field_selector)?);
-        let (asked, mut keys) = (self.reached(&request.resource_version)?, filter.keys());
+        let asked = self.reached(&request.resource_version)?;
+        let mut keys = filter.keys();
         // As in Kubernetes, "0" asks for whatever is at hand, in one piece.
         let is_paged = request.limit > 0 && (request.resource_version != "0" || !request.r#continue.is_empty());
         let revision = match request.resource_version_match.as_str() {
@@ -57,8 +58,10 @@ impl Published {
         let mut matches = self.snapshot(&resource.table, keys.clone(), &undone).filter(|object| filter.matches(object));
         let limit = if is_paged { request.limit.try_into().unwrap_or(usize::MAX) } else { usize::MAX };
         let objects: Vec<_> = matches.by_ref().take(limit).cloned().collect();
-        let last = objects.last().filter(|_| matches.next().is_some()).map(|last| last.key.clone());
-        let rest = last.clone().filter(|_| !filter.has_selectors()).map(|last| (Excluded(last), keys.1));
+        let has_more = matches.next().is_some();
+        let last = if has_more { objects.last().map(|last| last.key.clone()) } else { None };
+        // With selectors the rest cannot be counted without reading it, so Kubernetes gives no count either.
+        let rest = if filter.has_selectors() { None } else { last.clone().map(|last| (Excluded(last), keys.1)) };
         self.holds.for_list(&resource.table, revision);
         Ok(Page {
             resource: resource.clone(),
@@ -132,7 +135,8 @@ impl Page {
 
     /// The page in one or more parts, each as large as suits one message.
     pub fn parts(mut self, encoding: Encoding) -> impl Iterator<Item = Self> {
-        let (mut rest, mut is_first) = (std::mem::take(&mut self.objects).into_iter(), true);
+        let mut rest = std::mem::take(&mut self.objects).into_iter();
+        let mut is_first = true;
         std::iter::from_fn(move || {
             let objects = forms::one_message(&mut rest, encoding);
             let part = Self {
@@ -165,8 +169,9 @@ impl Page {
 }
 
 fn validate(request: &ListRequest) -> Result<(), Status> {
-    let (at, mut errors, given) =
-        (Path::new("resourceVersionMatch"), Errors::default(), &request.resource_version_match);
+    let at = Path::new("resourceVersionMatch");
+    let mut errors = Errors::default();
+    let given = &request.resource_version_match;
     if given.is_empty() {
         return Ok(());
     }

@@ -47,7 +47,9 @@ impl Watcher {
             objects.filter(|object| filter.matches(object)).cloned().collect::<Vec<_>>().into_iter()
         });
         let position = if asked == 0 || snapshot.is_some() { published.revision } else { asked };
-        let (form, encoding, registry) = (request.form(), request.encoding(), published.registry.clone());
+        let form = request.form();
+        let encoding = request.encoding();
+        let registry = published.registry.clone();
         let hold = published.holds.for_watch(&resource.table, position);
         Ok(Self { filter, registry, form, encoding, snapshot, position, hold, told: position, is_first: true })
     }
@@ -84,7 +86,9 @@ impl Watcher {
             let added = |object: Arc<Object>| Pending { old: None, revision: object.meta.revision, new: Some(object) };
             return Ok(forms::one_message(snapshot, self.encoding).into_iter().map(added).collect());
         }
-        let (mut events, mut bytes, room) = (Vec::new(), 0, forms::room(self.encoding));
+        let mut events = Vec::new();
+        let mut bytes = 0;
+        let room = forms::room(self.encoding);
         if self.is_first {
             // The stream opens before it can fail, so that expiry always comes in the stream.
             return Ok(events);
@@ -115,12 +119,14 @@ impl Watcher {
         let mut events = rendered.collect::<Result<Vec<_>, _>>()?;
         let end_of_snapshot = self.snapshot.take_if(|rest| rest.len() == 0).is_some();
         if end_of_snapshot || (wants_bookmark && events.is_empty() && self.position > self.told) {
-            let (r#type, revision) = (EventType::Bookmark.into(), self.position);
+            let r#type = EventType::Bookmark.into();
+            let revision = self.position;
             events.push(WatchEvent { r#type, revision, end_of_snapshot, ..WatchEvent::default() });
         }
         self.told = events.last().map_or(self.told, |last| last.revision);
         if std::mem::take(&mut self.is_first) {
-            let (api_version, kind) = (resource.api_version.to_string(), resource.api.kind.clone());
+            let api_version = resource.api_version.to_string();
+            let kind = resource.api.kind.clone();
             return Ok(Some(WatchResponse { events, api_version, kind, columns: forms::columns(resource, self.form) }));
         }
         Ok((!events.is_empty()).then(|| WatchResponse { events, ..WatchResponse::default() }))

@@ -63,7 +63,8 @@ impl Registry {
         resources.extend(defined.into_iter().map(Arc::new));
         let first_custom = resources.partition_point(|resource| resource.served_type().is_some());
         resources[first_custom..].sort_by(|left, right| {
-            let (left, right) = (&left.api, &right.api);
+            let left = &left.api;
+            let right = &right.api;
             left.group
                 .cmp(&right.group)
                 .then(compare_versions(&left.version, &right.version))
@@ -142,7 +143,8 @@ fn index_names(resources: &[&Arc<Resource>]) -> FxHashMap<String, Arc<Resource>>
         [&api.kind, &api.singular].into_iter().chain(&api.short_names).map(move |alias| (resource, alias))
     });
     for (resource, name) in plurals.chain(aliases) {
-        let (group, version) = (&resource.api.group, &resource.api.version);
+        let group = &resource.api.group;
+        let version = &resource.api.version;
         for name in [name.clone(), format!("{name}.{group}"), format!("{name}.{version}.{group}")] {
             by_name.entry(name).or_insert_with(|| resource.clone());
         }

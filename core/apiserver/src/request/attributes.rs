@@ -130,7 +130,7 @@ impl Attributes {
 
     /// The resource's scale paths, if this is aimed at its Scale.
     pub(crate) fn scale_paths(&self) -> Option<&ScalePaths> {
-        self.resource.scale.as_ref().filter(|_| self.subresource == Subresource::Scale)
+        if self.subresource == Subresource::Scale { self.resource.scale.as_ref() } else { None }
     }
 
     /// Adds a `Warning` to the reply.

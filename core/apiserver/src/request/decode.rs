@@ -33,7 +33,8 @@ impl Attributes {
         if metadata["ownerReferences"].items().len() < 2 {
             return;
         }
-        let (mut seen, mut repeated) = (BTreeSet::new(), Vec::new());
+        let mut seen = BTreeSet::new();
+        let mut repeated = Vec::new();
         metadata.list("ownerReferences").retain(|owner| {
             let is_first = seen.insert(owner.to_string());
             repeated.extend((!is_first).then(|| owner["uid"].str().to_owned()));
@@ -60,7 +61,8 @@ impl Attributes {
     fn check_kind(&self, object: &Value, api_version: &str, kind: &str) -> Result<(), Status> {
         let or_expected =
             |field: &str, expected| Some(object[field].str()).filter(|given| !given.is_empty()).unwrap_or(expected);
-        let (given_version, given_kind) = (or_expected("apiVersion", api_version), or_expected("kind", kind));
+        let given_version = or_expected("apiVersion", api_version);
+        let given_kind = or_expected("kind", kind);
         if !object.is_object() {
             return Err(Status::bad_request(format!("the body is not an object, so it cannot be handled as a {kind}")));
         }

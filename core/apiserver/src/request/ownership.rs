@@ -62,7 +62,9 @@ impl Attributes {
         old: Option<&Value>,
     ) -> Result<Value, Status> {
         let mut scale = self.decode_as(body, "autoscaling/v1", scale_type()?)?;
-        if let Some(old) = old.filter(|_| !self.field_manager.is_empty()) {
+        if let Some(old) = old
+            && !self.field_manager.is_empty()
+        {
             self.as_scale_write(|write| write.update(&owned_scale_of(paths, old), &mut scale))?;
         }
         Ok(scale)
@@ -89,7 +91,8 @@ impl Attributes {
         translator: Option<&dyn Translator>,
         act: impl FnOnce(Write) -> T,
     ) -> T {
-        let (resource, mut blank) = (&self.resource, json!({"metadata": {}}));
+        let resource = &self.resource;
+        let mut blank = json!({"metadata": {}});
         // An object with nothing in it has nothing of the wrong type.
         drop(resource.conform(&mut blank));
         let is_built_in = resource.served_type().is_some();
@@ -116,7 +119,8 @@ impl Attributes {
     }
 
     pub(crate) fn as_scale_write<T>(&self, act: impl FnOnce(Write) -> T) -> Result<T, Status> {
-        let (message, mut blank) = (scale_type()?, json!({}));
+        let message = scale_type()?;
+        let mut blank = json!({});
         schema::conform(&mut blank, message).map_err(Status::internal)?;
         Ok(act(Write {
             api_version: "autoscaling/v1",

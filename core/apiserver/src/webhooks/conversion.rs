@@ -64,7 +64,10 @@ pub fn convert_one(
     calls: &Calls,
     seed: u64,
 ) -> Result<Value, Halt> {
-    let Some(versions) = resource.versions().filter(|_| object["apiVersion"] != wanted) else { return Ok(object) };
+    let Some(versions) = resource.versions() else { return Ok(object) };
+    if object["apiVersion"] == wanted {
+        return Ok(object);
+    }
     let Some(webhook) = &versions.webhook else {
         versions.relabel(&mut object, wanted);
         return Ok(object);
@@ -134,7 +137,8 @@ impl Conversion {
         if self.review_version == "v1"
             && (review["apiVersion"] != "apiextensions.k8s.io/v1" || review["kind"] != "ConversionReview")
         {
-            let (api_version, kind) = (review["apiVersion"].str(), review["kind"].str());
+            let api_version = review["apiVersion"].str();
+            let kind = review["kind"].str();
             return Err(format!(
                 "failed: expected webhook response of apiextensions.k8s.io/v1, Kind=ConversionReview, got {api_version}, Kind={kind}"
             ));
@@ -181,7 +185,8 @@ impl Conversion {
         }
         let mut given = object.unset("metadata");
         for (field, noun) in [("name", "name"), ("namespace", "namespace"), ("uid", "UID")] {
-            let (before, after) = (original["metadata"][field].str(), given[field].str());
+            let before = original["metadata"][field].str();
+            let after = given[field].str();
             if before != after {
                 return Err(format!("must have the same {noun}: {before} != {after}"));
             }

@@ -107,7 +107,8 @@ fn check_identity(
     if given != uid {
         return Err(format!("expected response.uid={}, got {}", quote(uid), quote(given)));
     }
-    let (api_version, kind) = (api_version.unwrap_or_default(), kind.unwrap_or_default());
+    let api_version = api_version.unwrap_or_default();
+    let kind = kind.unwrap_or_default();
     if api_version != "admission.k8s.io/v1" || kind != "AdmissionReview" {
         let slash = if api_version.contains('/') { "" } else { "/" };
         return Err(format!(

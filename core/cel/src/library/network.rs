@@ -48,7 +48,8 @@ fn parse_ip(text: &str) -> Option<IpAddr> {
 
 pub fn parse_cidr(text: &str) -> Option<(IpAddr, u8)> {
     let (address, bits) = text.split_once('/')?;
-    let (address, bits) = (parse_ip(address)?, bits.parse().ok()?);
+    let address = parse_ip(address)?;
+    let bits = bits.parse().ok()?;
     (bits <= if address.is_ipv4() { 32 } else { 128 }).then_some((address, bits))
 }
 

@@ -78,7 +78,8 @@ fn join<'a>(parts: impl Iterator<Item = Val<'a>>, separator: &str, meter: &mut M
 
 fn format<'a>(template: &str, mut values: impl Iterator<Item = Val<'a>>, meter: &mut Meter) -> Result<String, Fault> {
     const MAX_PRECISION: usize = 100;
-    let (mut out, mut rest) = (String::new(), template);
+    let mut out = String::new();
+    let mut rest = template;
     while let Some((plain, clause)) = rest.split_once('%') {
         out.push_str(plain);
         let mut after =

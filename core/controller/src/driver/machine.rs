@@ -133,7 +133,10 @@ impl<C: Controller> Machine<C> {
     }
 
     fn plan_round(&mut self, clock: Clock) -> (Vec<Sent<C::Key>>, Vec<muster_proto::Write>) {
-        let (mut sent, mut requests, mut bytes, mut unfinished) = (Vec::new(), Vec::new(), 0, None);
+        let mut sent = Vec::new();
+        let mut requests = Vec::new();
+        let mut bytes = 0;
+        let mut unfinished = None;
         for _ in 0..ROUND_KEYS {
             let has_room = requests.len() < ROUND_WRITES && bytes < MESSAGE_BYTES && unfinished.is_none();
             let Some(key) = has_room.then(|| self.queue.pop(clock.now)).flatten() else { break };
@@ -271,7 +274,8 @@ fn events_of(outcome: &mut Outcome) -> Vec<Event> {
         }
         event
     };
-    let (on_success, on_failure) = (std::mem::take(&mut outcome.write.on_success), outcome.write.on_failure.take());
+    let on_success = std::mem::take(&mut outcome.write.on_success);
+    let on_failure = outcome.write.on_failure.take();
     match (&outcome.result, outcome.refusal().zip(on_failure)) {
         (Ok(name), _) => on_success.into_iter().map(|event| fill(event, Write::NAME, name)).collect(),
         (_, Some((refusal, mut event))) => {

@@ -74,7 +74,8 @@ impl<K: Clone + Ord> ParkedPlans<K> {
 
     /// Takes a plan of which the store has turned back some writes.
     pub fn park(&mut self, key: K, all: Vec<Outcome>) {
-        let (mut outcomes, mut waiting) = (Vec::new(), Vec::new());
+        let mut outcomes = Vec::new();
+        let mut waiting = Vec::new();
         let mut waits = false;
         for outcome in all {
             waits = would_wait(&outcome) || (waits && outcome.write.after_previous);

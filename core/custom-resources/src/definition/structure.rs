@@ -77,7 +77,8 @@ fn validate_root(schema: &Schema, at: Path, errors: &mut Errors) {
 }
 
 fn validate(schema: &Schema, place: Place, errors: &mut Errors) {
-    let (at, before) = (place.at, errors.len());
+    let at = place.at;
+    let before = errors.len();
     validate_type(schema, place, errors);
     validate_keywords(schema, at, errors);
     validate_list_type(schema, at, errors);
@@ -107,7 +108,8 @@ fn validate(schema: &Schema, place: Place, errors: &mut Errors) {
 }
 
 fn validate_type(schema: &Schema, Place { at, role, .. }: Place, errors: &mut Errors) {
-    let (kind, type_at) = (schema.kind.as_str(), at.child("type"));
+    let kind = schema.kind.as_str();
+    let type_at = at.child("type");
     let is_embedded = schema.is_resource && role != "at the root";
     match kind {
         "" if is_embedded => errors.required(type_at, "must be object if x-kubernetes-embedded-resource is true"),
@@ -174,7 +176,8 @@ fn validate_keywords(schema: &Schema, at: Path, errors: &mut Errors) {
 }
 
 fn validate_list_type(schema: &Schema, at: Path, errors: &mut Errors) {
-    let (keys_at, items_at) = (at.child("x-kubernetes-list-map-keys"), at.child("items"));
+    let keys_at = at.child("x-kubernetes-list-map-keys");
+    let items_at = at.child("items");
     if !schema.list_map_keys.is_empty() && !schema.is_list_of("map") {
         errors.required(at.child("x-kubernetes-list-type"), "must be map if x-kubernetes-list-map-keys is non-empty");
     }

@@ -13,7 +13,8 @@ const APPROVAL: &str = "api-approved.kubernetes.io";
 
 pub fn definition(definition: Field, old: Option<&Value>) {
     let spec = definition.at("spec");
-    let (name, group) = (definition.at("metadata.name"), spec.at("group"));
+    let name = definition.at("metadata.name");
+    let group = spec.at("group");
     if !name.is_empty() && name.str() != format!("{}.{}", spec["names"]["plural"].str(), group.str()) {
         name.invalid("must be spec.names.plural+\".\"+spec.group");
     }
@@ -98,7 +99,8 @@ fn column(column: Field) {
     const TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
     const FORMATS: [&str; 8] = ["byte", "date", "date-time", "double", "float", "int32", "int64", "password"];
     column.at("name").need();
-    let (kind, types) = (column.at("type"), format!("must be one of {}", TYPES.join(",")));
+    let kind = column.at("type");
+    let types = format!("must be one of {}", TYPES.join(","));
     if kind.need_because(&types) && !TYPES.contains(&kind.str()) {
         kind.invalid(&types);
     }
@@ -142,7 +144,8 @@ fn keeps_usable_bundle(definition: Field, old: &Value) {
 }
 
 pub fn stored_versions(definition: Field) {
-    let (stored, versions) = (definition.at("status.storedVersions"), definition.value["spec"]["versions"].items());
+    let stored = definition.at("status.storedVersions");
+    let versions = definition.value["spec"]["versions"].items();
     if stored.is_empty() {
         return stored.invalid_as(Verbatim("null"), "must have at least one stored version");
     }

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 pub fn validate(resource: &Value, at: Path, errors: &mut Errors) {
     for name in ["apiVersion", "kind"] {
-        let (at, value) = (at.child(name), &resource[name]);
+        let at = at.child(name);
+        let value = &resource[name];
         match value.as_str() {
             _ if value.is_null() => errors.required(at, ""),
             None => errors.invalid(at, value, "must be a string"),

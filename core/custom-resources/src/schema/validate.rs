@@ -51,7 +51,8 @@ impl Schema {
         if subject.old == Some(value) || (value.is_null() && self.nullable) {
             return;
         }
-        let (found, wanted) = (type_of(value), if self.is_int_or_string { "integer,string" } else { &self.kind });
+        let found = type_of(value);
+        let wanted = if self.is_int_or_string { "integer,string" } else { &self.kind };
         if !wanted.is_empty() && !wanted.split(',').any(|kind| kind == found || (kind, found) == ("number", "integer"))
         {
             subject.mistyped(errors, found, wanted);
@@ -131,7 +132,8 @@ impl Schema {
         let pairs = self.pair_items(subject.value, subject.old);
         Self::check_count(subject, pairs.len(), (self.min_items, self.max_items), "items", errors);
         for (index, (value, old)) in pairs.into_iter().enumerate() {
-            let (at, name) = (subject.at.index(index), subject.name.index(index));
+            let at = subject.at.index(index);
+            let name = subject.name.index(index);
             if let Some(schema) = self.item() {
                 schema.check(Subject { value, old, at, name, is_root: false }, errors);
             }
@@ -146,8 +148,9 @@ impl Schema {
         Self::check_count(subject, count, (self.min_properties, self.max_properties), "properties", errors);
         for (field, value) in subject.value.entries() {
             if let Some(schema) = self.field(field) {
-                let (at, name, old) =
-                    (subject.at.child(field), subject.name.child(field), subject.old.and_then(|old| old.get(field)));
+                let at = subject.at.child(field);
+                let name = subject.name.child(field);
+                let old = subject.old.and_then(|old| old.get(field));
                 schema.check(Subject { value, old, at, name, is_root: false }, errors);
             }
         }

@@ -297,7 +297,8 @@ fn validate_policy(spec: Field) {
 fn validate_binding(spec: Field) {
     spec.at("policyName").need_syntax(names::dns_subdomain);
     if let Some(parameters) = spec.some("paramRef") {
-        let (name, written) = (parameters.at("name"), parameters.at("selector"));
+        let name = parameters.at("name");
+        let written = parameters.at("selector");
         name.allow_syntax(syntax::path_segment);
         if written.is_set() {
             name.forbid("name and selector are mutually exclusive");
@@ -313,7 +314,8 @@ fn validate_binding(spec: Field) {
     if let Some(matching) = spec.some("matchResources") {
         validate_matching(matching);
     }
-    let (actions, mut seen) = (spec.at("validationActions"), BTreeSet::new());
+    let actions = spec.at("validationActions");
+    let mut seen = BTreeSet::new();
     for action in actions.each() {
         action.one_of(&["Audit", "Deny", "Warn"]);
         action.unique(&mut seen);

@@ -61,7 +61,8 @@ fn validate(service: Field) {
             spec.at(name).invalid(&format!("must be positive and less than {most}"));
         }
     }
-    let (bundle, skips) = (spec.at("caBundle"), spec.at("insecureSkipTLSVerify"));
+    let bundle = spec.at("caBundle");
+    let skips = spec.at("insecureSkipTLSVerify");
     let Some(backend) = spec.some("service") else {
         if bundle.is_set() {
             let bytes = bundle.str().trim_end_matches('=').len() * 3 / 4;

@@ -72,7 +72,8 @@ fn validate(spec: Field) {
     if !has_pem_block(&spec["request"], "CERTIFICATE REQUEST") {
         spec.at("request").invalid("PEM block type must be CERTIFICATE REQUEST");
     }
-    let (usages, mut seen) = (spec.at("usages"), BTreeSet::new());
+    let usages = spec.at("usages");
+    let mut seen = BTreeSet::new();
     usages.need();
     for usage in usages.each() {
         usage.one_of(USAGES);
@@ -107,7 +108,8 @@ fn validate_status(status: Field) {
 }
 
 fn cells(request: &Value, now: Time) -> Vec<Value> {
-    let (spec, has) = (&request["spec"], |kind: &&str| condition(request, kind).is_set());
+    let spec = &request["spec"];
+    let has = |kind: &&str| condition(request, kind).is_set();
     let decision = ["Denied", "Approved"].into_iter().find(has).unwrap_or("Pending");
     let later = [Some("Failed").filter(has), request["status"]["certificate"].is_set().then_some("Issued")];
     row![

@@ -138,7 +138,8 @@ fn validate_level(spec: Field) {
         return;
     }
     limited.at("nominalConcurrencyShares").at_least(0, "must be a non-negative integer");
-    let (response, queuing) = (limited.at("limitResponse"), limited.at("limitResponse.queuing"));
+    let response = limited.at("limitResponse");
+    let queuing = limited.at("limitResponse.queuing");
     match response["type"].str() {
         "Reject" => queuing.forbid("must be nil if limited.limitResponse.type is not Limited"),
         "Queue" if queuing.need_because("must not be empty if limited.limitResponse.type is Limited") => {

@@ -33,7 +33,8 @@ pub static SECRET: Kind = Kind {
 
 fn validate_config_map(map: Field, old: Option<&Value>) {
     validate_frozen(map, old, &["data", "binaryData"]);
-    let (data, binary) = (map.at("data"), map.at("binaryData"));
+    let data = map.at("data");
+    let binary = map.at("binaryData");
     let mut bytes = 0;
     for (key, text) in data.entries() {
         data.key(key).syntax_of(key, syntax::data_key);

@@ -227,7 +227,8 @@ fn validate_slice(slice: Field, old: Option<&Value>) {
         ref several => spec
             .invalid_as(format!("{{`{}`}}", several.join("`, `")), &format!("{choice}, but multiple fields are set")),
     }
-    let (devices, mut seen) = (spec.at("devices"), BTreeSet::new());
+    let devices = spec.at("devices");
+    let mut seen = BTreeSet::new();
     devices.max_items(128);
     for device in devices.each() {
         device.at("name").syntax(names::dns_label);

@@ -114,7 +114,8 @@ fn rename(event: &mut Value, from: &str, to: &str) {
 
 /// `controller` is what the request's version calls `reportingComponent`.
 fn validate(event: Field, controller: &str) {
-    let (namespace, involved) = (event["metadata"]["namespace"].str(), event.at("involvedObject.namespace"));
+    let namespace = event["metadata"]["namespace"].str();
+    let involved = event.at("involvedObject.namespace");
     let is_new_style = event["eventTime"].is_set();
     let is_misplaced = match involved.str() {
         "" => !(matches!(namespace, "" | "default") || is_new_style && namespace == "kube-system"),
@@ -172,8 +173,10 @@ fn selectable_value(event: &Value, field: &str) -> Name {
 
 fn cells(event: &Value, now: Time) -> Vec<Value> {
     let first_of = |times: &[&Value]| since(times.iter().find(|time| time.is_set()).unwrap_or(&&Value::Null), now);
-    let (series, involved) = (&event["series"], &event["involvedObject"]);
-    let (first, happened) = (&event["firstTimestamp"], &event["eventTime"]);
+    let series = &event["series"];
+    let involved = &event["involvedObject"];
+    let first = &event["firstTimestamp"];
+    let happened = &event["eventTime"];
     let mut object = involved["kind"].str().to_lowercase();
     if let Some(name) = involved["name"].as_str() {
         object.extend(["/", name]);

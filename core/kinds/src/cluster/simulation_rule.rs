@@ -29,7 +29,8 @@ pub static SIMULATION_RULE: Kind = Kind {
 };
 
 fn validate(spec: Field) {
-    let (matching, pods) = (spec.at("match"), spec.at("pods"));
+    let matching = spec.at("match");
+    let pods = spec.at("pods");
     if pods.entries().chain(spec["services"].entries()).next().is_none() {
         spec.required("a rule needs an effect under `pods` or `services`");
     }

@@ -100,7 +100,8 @@ fn ready_addresses(subsets: &[Value]) -> String {
 fn validate_slice(slice: Field, old: Option<&Value>) {
     let family = slice.at("addressType");
     family.need_one_of(&["FQDN", "IPv4", "IPv6"]);
-    let (endpoints, ports) = (slice.at("endpoints"), slice.at("ports"));
+    let endpoints = slice.at("endpoints");
+    let ports = slice.at("ports");
     ports.max_items(20_000);
     let mut seen = BTreeSet::new();
     for port in ports.each() {

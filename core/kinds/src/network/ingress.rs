@@ -75,7 +75,8 @@ fn validate(ingress: Field, old: Option<&Value>) {
         tls.at("hosts").each().for_each(|host| host.syntax(syntax::host));
         tls.at("secretName").allow_syntax(names::dns_subdomain);
     }
-    let (class, annotation) = (spec.at("ingressClassName"), &ingress["metadata"]["annotations"][CLASS_ANNOTATION]);
+    let class = spec.at("ingressClassName");
+    let annotation = &ingress["metadata"]["annotations"][CLASS_ANNOTATION];
     class.allow_syntax(names::dns_subdomain);
     if old.is_none() && class.is_set() && annotation.is_set() && *class != *annotation {
         let place = ingress.renamed("annotations");
@@ -84,7 +85,8 @@ fn validate(ingress: Field, old: Option<&Value>) {
 }
 
 fn validate_path(route: Field) {
-    let (kind, path) = (route.at("pathType"), route.at("path"));
+    let kind = route.at("pathType");
+    let path = route.at("path");
     if kind.is_null() {
         return kind.required("pathType must be specified");
     }
@@ -155,7 +157,8 @@ fn validate_class(class: Field, old: Option<&Value>) {
     syntax::domain_prefixed_path(controller);
     if let Some(parameters) = class.some("spec.parameters") {
         validate_reference(parameters);
-        let (scope, namespace) = (parameters.at("scope"), parameters.at("namespace"));
+        let scope = parameters.at("scope");
+        let namespace = parameters.at("namespace");
         scope.one_of(&["Cluster", "Namespace"]);
         match scope.str() {
             "Namespace" if namespace.is_null() => namespace.required("`parameters.scope` is set to 'Namespace'"),

@@ -109,7 +109,8 @@ fn validate_port_numbers(spec: Field) {
     if spec["type"] == "ClusterIP" {
         ports.each().for_each(|port| port.at("nodePort").forbid("may not be used when `type` is 'ClusterIP'"));
     }
-    let (mut node_ports, mut numbers) = (BTreeSet::new(), BTreeSet::new());
+    let mut node_ports = BTreeSet::new();
+    let mut numbers = BTreeSet::new();
     for port in ports.each().filter(|port| port["nodePort"].is_set()) {
         if !node_ports.insert((port.value["protocol"].str(), port["nodePort"].int())) {
             port.at("nodePort").duplicate();
@@ -117,7 +118,8 @@ fn validate_port_numbers(spec: Field) {
     }
     for port in ports.each() {
         if !numbers.insert((port.value["protocol"].str(), port["port"].int())) {
-            let (protocol, number) = (&port["protocol"], &port["port"]);
+            let protocol = &port["protocol"];
+            let number = &port["port"];
             port.duplicate_as(Verbatim(format!(
                 r#"{{"Name":"","Protocol":{protocol},"AppProtocol":null,"Port":{number},"TargetPort":0,"NodePort":0}}"#
             )));
@@ -126,13 +128,15 @@ fn validate_port_numbers(spec: Field) {
 }
 
 fn validate_addresses(spec: Field) {
-    let (addresses, errors_before) = (spec.at("clusterIPs"), spec.error_count());
+    let addresses = spec.at("clusterIPs");
+    let errors_before = spec.error_count();
     if spec["clusterIP"].is_null() && addresses.is_set() {
         addresses.invalid("must be empty when `clusterIP` is not specified");
     } else if spec["clusterIP"] != addresses[0] {
         addresses.invalid("first value must match `clusterIP`");
     }
-    let (families, mut seen) = (spec.at("ipFamilies"), BTreeSet::new());
+    let families = spec.at("ipFamilies");
+    let mut seen = BTreeSet::new();
     for family in families.each() {
         family.one_of(&["IPv4", "IPv6"]);
         family.unique(&mut seen);
@@ -166,7 +170,8 @@ fn validate_addresses(spec: Field) {
 }
 
 fn validate_load_balancer(spec: Field) {
-    let (ranges, class) = (spec.at("loadBalancerSourceRanges"), spec.at("loadBalancerClass"));
+    let ranges = spec.at("loadBalancerSourceRanges");
+    let class = spec.at("loadBalancerClass");
     let ranges = ranges.renamed("spec.LoadBalancerSourceRanges");
     if !is_load_balancer(&spec) {
         ranges.forbid(ONLY_LOAD_BALANCER);
@@ -181,7 +186,8 @@ fn validate_load_balancer(spec: Field) {
 }
 
 fn validate_traffic(spec: Field) {
-    let (policy, health_port) = (spec.at("externalTrafficPolicy"), spec.at("healthCheckNodePort"));
+    let policy = spec.at("externalTrafficPolicy");
+    let health_port = spec.at("healthCheckNodePort");
     if is_external(&spec) {
         policy.need_one_of(TRAFFIC_POLICIES);
     } else if policy.is_set() {
@@ -221,7 +227,8 @@ pub fn validate_ingress_point(point: Field) {
 
 pub fn warnings(service: &Value, _old: Option<&Value>) -> Vec<String> {
     let spec = &service["spec"];
-    let (is_headless, is_alias) = (spec["clusterIP"] == "None", !has_cluster_ip(spec));
+    let is_headless = spec["clusterIP"] == "None";
+    let is_alias = !has_cluster_ip(spec);
     [
         (is_headless && spec["loadBalancerIP"].is_set(), "spec.loadBalancerIP is ignored for headless services"),
         (is_headless && spec["externalIPs"].is_set(), "spec.externalIPs is ignored for headless services"),

@@ -12,7 +12,8 @@ use crate::{check::Field, network::PROTOCOLS, syntax, table::plucked};
 pub type Volumes<'v> = BTreeMap<&'v str, &'v Value>;
 
 pub fn validate_all(spec: Field, volumes: &Volumes) {
-    let (grace, mut seen) = (spec["terminationGracePeriodSeconds"].int(), BTreeSet::new());
+    let grace = spec["terminationGracePeriodSeconds"].int();
+    let mut seen = BTreeSet::new();
     let containers = spec.at("containers");
     containers.need();
     for container in containers.each() {
@@ -91,12 +92,14 @@ fn validate_host_ports<'v, 'p>(containers: impl Iterator<Item = Field<'v, 'p>>) 
 }
 
 fn validate_mounts(container: Field, volumes: &Volumes) {
-    let (mounts, mut paths) = (container.at("volumeMounts"), BTreeSet::new());
+    let mounts = container.at("volumeMounts");
+    let mut paths = BTreeSet::new();
     let devices = &container["volumeDevices"];
     let [device_names, device_paths] =
         ["name", "devicePath"].map(|name| plucked(devices, name).collect::<BTreeSet<_>>());
     for mount in mounts.each() {
-        let (name, path) = (mount.at("name"), mount.at("mountPath"));
+        let name = mount.at("name");
+        let path = mount.at("mountPath");
         name.need();
         if !volumes.contains_key(name.str()) {
             name.not_found("");
@@ -123,7 +126,8 @@ fn validate_mounts(container: Field, volumes: &Volumes) {
 }
 
 fn validate_mount_options(mount: Field, is_privileged: bool) {
-    let (propagation, recursion) = (mount.at("mountPropagation"), mount.at("recursiveReadOnly"));
+    let propagation = mount.at("mountPropagation");
+    let recursion = mount.at("recursiveReadOnly");
     propagation.allow_one_of(&["Bidirectional", "HostToContainer", "None"]);
     if propagation.str() == "Bidirectional" && !is_privileged {
         propagation.forbidden("Bidirectional mount propagation is available only to privileged containers");
@@ -143,9 +147,11 @@ fn validate_devices(container: Field, volumes: &Volumes) {
     let Some(devices) = container.some("volumeDevices") else { return };
     let mounts = &container["volumeMounts"];
     let [mount_names, mount_paths] = ["name", "mountPath"].map(|name| plucked(mounts, name).collect::<BTreeSet<_>>());
-    let (mut names, mut paths) = (BTreeSet::new(), BTreeSet::new());
+    let mut names = BTreeSet::new();
+    let mut paths = BTreeSet::new();
     for device in devices.each() {
-        let (name, path) = (device.at("name"), device.at("devicePath"));
+        let name = device.at("name");
+        let path = device.at("devicePath");
         name.need();
         if !names.insert(name.str()) {
             name.invalid("must be unique");
@@ -176,7 +182,8 @@ fn validate_devices(container: Field, volumes: &Volumes) {
 fn validate_resize_policy(policies: Field, spec: &Value) {
     let mut seen = BTreeSet::new();
     for policy in policies.each() {
-        let (resource, restart) = (&policy.value["resourceName"], policies.holding(&policy.value["restartPolicy"]));
+        let resource = &policy.value["resourceName"];
+        let restart = policies.holding(&policy.value["restartPolicy"]);
         policy.holding(resource).unique(&mut seen);
         policies.holding(resource).need_one_of(&["cpu", "memory"]);
         restart.need_one_of(&["NotRequired", "RestartContainer"]);

@@ -92,7 +92,8 @@ pub fn validate_field_ref(reference: Field, supported: &[&str]) {
 }
 
 pub fn validate_resource_ref(reference: Field, is_in_volume: bool) {
-    let (resource, divisor) = (reference.at("resource"), reference.at("divisor"));
+    let resource = reference.at("resource");
+    let divisor = reference.at("divisor");
     let name = resource.str().strip_prefix("limits.").or(resource.str().strip_prefix("requests.")).unwrap_or_default();
     let is_huge_pages = name.starts_with("hugepages-");
     if (!is_in_volume || reference.at("containerName").need()) && !is_huge_pages {

@@ -83,7 +83,8 @@ fn validate(pod: Field, old: Option<&Value>) {
 }
 
 pub fn validate_template(template: Field) {
-    let (meta, spec) = (template.holding(&template.value["metadata"]), template.at("spec"));
+    let meta = template.holding(&template.value["metadata"]);
+    let spec = template.at("spec");
     metadata::labels(meta.at("labels"));
     metadata::annotations(meta.at("annotations"));
     spec::validate_annotations(meta.at("annotations"), &spec);

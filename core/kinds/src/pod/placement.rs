@@ -48,7 +48,8 @@ pub fn validate_node_selector(selector: Field) {
 
 fn validate_node_term(term: Field, checks_values: bool) {
     for requirement in term.at("matchExpressions").each() {
-        let (operator, values) = (requirement.at("operator"), requirement.at("values"));
+        let operator = requirement.at("operator");
+        let values = requirement.at("values");
         if matches!(operator.str(), "Gt" | "Lt") {
             if values.len() != 1 {
                 values.required("must be specified single value when `operator` is 'Lt' or 'Gt'");
@@ -101,7 +102,8 @@ fn validate_label_keys(keys: Field, selector: &Value) {
 
 /// Each of a Pod's `matchLabelKeys` has been merged into the selector, so only a second use of one is a clash.
 fn validate_keys_unselected(term: Field) {
-    let (keys, selector) = (&term["matchLabelKeys"], &term["labelSelector"]);
+    let keys = &term["matchLabelKeys"];
+    let selector = &term["labelSelector"];
     let positions: std::collections::BTreeMap<_, _> = texts(keys).zip(0..).collect();
     let mut used: BTreeSet<_> = selector["matchLabels"].entries().map(|(key, _)| key.as_str()).collect();
     for key in plucked(&selector["matchExpressions"], "key") {
@@ -146,7 +148,9 @@ pub fn validate_spread(constraints: Field) {
 
 pub fn validate_tolerations(tolerations: Field) {
     for toleration in tolerations.each() {
-        let (operator, effect, value) = (toleration.at("operator"), toleration.at("effect"), toleration["value"].str());
+        let operator = toleration.at("operator");
+        let effect = toleration.at("effect");
+        let value = toleration["value"].str();
         toleration.at("key").allow_syntax(names::qualified_name);
         if toleration["key"].is_null() && operator.str() != "Exists" {
             operator

@@ -26,7 +26,8 @@ pub fn qos_class(spec: &Value) -> &'static str {
     let has_own = COMPUTE.iter().any(|name| own["requests"][name].is_set() || own["limits"][name].is_set());
     let containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
     let all = containers.map(|container| &container["resources"]).filter(|_| !has_own).chain(has_own.then_some(own));
-    let (mut asks_for_any, mut is_guaranteed) = (false, true);
+    let mut asks_for_any = false;
+    let mut is_guaranteed = true;
     for resources in all {
         for name in COMPUTE {
             let [request, limit] = ["requests", "limits"].map(|list| Quantity::of(&resources[list][name]));
@@ -45,7 +46,8 @@ pub fn qos_class(spec: &Value) -> &'static str {
 pub fn requested(spec: &Value, name: &str) -> Option<Quantity> {
     let request =
         |container: &Value| Some(&container["resources"]["requests"][name]).filter(|it| it.is_set()).map(Quantity::of);
-    let (mut running, mut peak) = (Quantity::ZERO, None);
+    let mut running = Quantity::ZERO;
+    let mut peak = None;
     let init = spec["initContainers"].items().iter().map(|container| (container, is_sidecar(container)));
     for (container, keeps_running) in init.chain(spec["containers"].items().iter().map(|container| (container, true))) {
         let Some(amount) = request(container) else { continue };
@@ -135,7 +137,8 @@ pub fn validate_overhead(overhead: Field) {
 
 /// Checks `resources` of a container or a Pod. `claims` are the Pod's `resourceClaims`.
 pub fn validate(resources: Field, claims: &Value, validate_name: fn(&str, Field)) {
-    let (limits, requests) = (resources.at("limits"), resources.at("requests"));
+    let limits = resources.at("limits");
+    let requests = resources.at("requests");
     for (name, _) in limits.entries() {
         validate_entry(name, limits.key(name), validate_name);
         validate_pages(name, limits.key(name));

@@ -91,7 +91,8 @@ pub fn validate_container(context: Field, shares_host_users: bool) {
 fn validate_profiles(context: Field) {
     for (name, noun) in [("seccompProfile", "seccomp"), ("appArmorProfile", "AppArmor")] {
         let Some(profile) = context.some(name) else { continue };
-        let (kind, local) = (profile.at("type"), profile.at("localhostProfile"));
+        let kind = profile.at("type");
+        let local = profile.at("localhostProfile");
         if kind.need_because(&format!("type is required when {name} is set")) {
             kind.one_of(&["Localhost", "RuntimeDefault", "Unconfined"]);
         }

@@ -53,7 +53,8 @@ pub fn validate(spec: Field) {
 fn validate_volumes<'v>(volumes: Field<'v, '_>) -> Volumes<'v> {
     let mut valid = Volumes::new();
     for volume in volumes.each() {
-        let (name, errors_before) = (volume.at("name"), volume.error_count());
+        let name = volume.at("name");
+        let errors_before = volume.error_count();
         sources::validate_one(volume, sources::OF_PODS);
         name.need_syntax(names::dns_label);
         if valid.contains_key(name.str()) {
@@ -93,7 +94,8 @@ fn validate_host_network(containers: Field) {
 
 fn validate_dns(spec: Field) {
     let config = spec.at("dnsConfig");
-    let (servers, searches) = (config.at("nameservers"), config.at("searches"));
+    let servers = config.at("nameservers");
+    let searches = config.at("searches");
     if spec["dnsPolicy"] == "None" && config.need_because("must provide `dnsConfig` when `dnsPolicy` is None") {
         servers.need_because("must provide at least one DNS nameserver when `dnsPolicy` is None");
     }

@@ -49,7 +49,8 @@ struct Summary<'a> {
 }
 
 pub fn cells(pod: &Value, now: Time) -> Vec<Value> {
-    let (spec, status) = (&pod["spec"], &pod["status"]);
+    let spec = &pod["spec"];
+    let status = &pod["status"];
     let Summary { ready, reason, restarts } = summarize(pod);
     let sidecars = spec["initContainers"].items().iter().filter(|container| is_sidecar(container)).count();
     let restarts = match restarts {
@@ -103,7 +104,8 @@ fn summarize_init_containers<'a>(pod: &'a Value, summary: &mut Summary<'a>) -> (
         if is_sidecar {
             sidecar_restarts.add(container);
         }
-        let (ended, waiting) = (&container["state"]["terminated"], container["state"]["waiting"]["reason"].str());
+        let ended = &container["state"]["terminated"];
+        let waiting = container["state"]["waiting"]["reason"].str();
         if ended["exitCode"] == 0 {
             continue;
         }
@@ -123,7 +125,8 @@ fn summarize_init_containers<'a>(pod: &'a Value, summary: &mut Summary<'a>) -> (
 }
 
 fn summarize_containers<'a>(pod: &'a Value, summary: &mut Summary<'a>) {
-    let (mut has_running, mut failure) = (false, None);
+    let mut has_running = false;
+    let mut failure = None;
     for container in pod["status"]["containerStatuses"].items().iter().rev() {
         summary.restarts.add(container);
         let state = &container["state"];

@@ -24,7 +24,8 @@ pub fn validate(spec: Field, old: &Value) {
             return spec.at(name).forbidden("pod updates may not add or remove containers");
         }
     }
-    let (deadline, before) = (spec.at("activeDeadlineSeconds"), &old["activeDeadlineSeconds"]);
+    let deadline = spec.at("activeDeadlineSeconds");
+    let before = &old["activeDeadlineSeconds"];
     if before.is_set() && deadline.is_null() {
         deadline.invalid_as(deadline.value, "must not update from a positive integer to nil value");
     } else if before.is_set() && deadline.int() > before.int() {
@@ -66,7 +67,8 @@ fn validate_narrowing(spec: Field, old: &Value) {
         selector
             .invalid_as(selector.value, "only additions to spec.nodeSelector are allowed (no mutations or deletions)");
     }
-    let (terms, before) = (spec.at(REQUIRED_NODE_TERMS), dig(old, REQUIRED_NODE_TERMS).items());
+    let terms = spec.at(REQUIRED_NODE_TERMS);
+    let before = dig(old, REQUIRED_NODE_TERMS).items();
     if !before.is_empty() && terms.len() != before.len() {
         return terms.invalid("no additions/deletions to non-empty NodeSelectorTerms list are allowed");
     }
@@ -98,7 +100,8 @@ fn without_mutable_changes(spec: &Value, old: &Value) -> Value {
 }
 
 pub fn validate_status(status: Field, pod: &Value, old: &Value) {
-    let (spec, before) = (&pod["spec"], &old["status"]);
+    let spec = &pod["spec"];
+    let before = &old["status"];
     if pod["metadata"]["annotations"] != old["metadata"]["annotations"] {
         let annotations = status.holding(&pod["metadata"]["annotations"]).renamed("metadata.annotations");
         super::spec::validate_annotations(annotations, spec);
@@ -130,7 +133,8 @@ fn validate_addresses(list: Field) {
 }
 
 fn validate_claim_statuses(statuses: Field, claims: &Value) {
-    let (known, mut seen) = (plucked(claims, "name").collect::<BTreeSet<_>>(), BTreeSet::new());
+    let known = plucked(claims, "name").collect::<BTreeSet<_>>();
+    let mut seen = BTreeSet::new();
     for status in statuses.each() {
         if !known.contains(status["name"].str()) {
             status.at("name").invalid("must match the name of an entry in `spec.resourceClaims`");

@@ -47,7 +47,8 @@ pub fn of_pod(pod: &Value, old: Option<&Value>) -> Vec<String> {
 
 /// `prefix` is the path of the template, with its final dot.
 pub fn of_template(template: &Value, prefix: &str) -> Vec<String> {
-    let (spec, mut warnings) = (&template["spec"], Vec::new());
+    let spec = &template["spec"];
+    let mut warnings = Vec::new();
     let mut warn = |text: String| warnings.push(format!("{prefix}spec.{text}"));
     about_placement(spec, &mut warn);
     for (index, volume) in spec["volumes"].items().iter().enumerate() {
@@ -138,9 +139,12 @@ fn about_ports(spec: &Value, prefix: &str, warn: &mut impl FnMut(String)) {
     });
     let shown = |(container, port): (usize, usize)| format!("containers[{container}].ports[{port}]");
     let has_several = ports.clone().nth(1).is_some();
-    let (mut by_number, mut by_name) = (BTreeMap::new(), BTreeMap::new());
+    let mut by_number = BTreeMap::new();
+    let mut by_name = BTreeMap::new();
     for (place, port) in ports {
-        let (name, number, protocol) = (port["name"].str(), port["containerPort"].int(), port["protocol"].str());
+        let name = port["name"].str();
+        let number = port["containerPort"].int();
+        let protocol = port["protocol"].str();
         if let Some(address) = port["hostIP"].as_str().filter(|_| port["hostPort"].is_null()) {
             let fields = format!("Name:{name} HostPort:0 ContainerPort:{number} Protocol:{protocol} HostIP:{address}");
             warn(format!("{}: hostIP set without hostPort: {{{fields}}}", shown(place)));
@@ -154,8 +158,8 @@ fn about_ports(spec: &Value, prefix: &str, warn: &mut impl FnMut(String)) {
         }
         let first = *by_name.entry(name).or_insert(place);
         if first != place && !name.is_empty() {
-            let (first, effect) =
-                (format!("{prefix}spec.{}", shown(first)), "services and probes that select ports by name will use");
+            let first = format!("{prefix}spec.{}", shown(first));
+            let effect = "services and probes that select ports by name will use";
             warn(format!("{}: duplicate port name {} with {first}, {effect} {first}", shown(place), quote(name)));
         }
     }

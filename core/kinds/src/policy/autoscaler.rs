@@ -185,7 +185,8 @@ fn progress(metric: &Value, status: &Value) -> String {
     let Some((_, name)) = SOURCES.iter().find(|(kind, _)| metric["type"] == *kind) else {
         return "<unknown type>".into();
     };
-    let (source, current) = (&metric[name], &status[name]["current"]);
+    let source = &metric[name];
+    let current = &status[name]["current"];
     let pair = |field: &str, unit: &str| {
         let shown =
             |value: &Value, missing: &str| if value.is_set() { scalar_or(value, "") + unit } else { missing.into() };
@@ -201,7 +202,8 @@ fn progress(metric: &Value, status: &Value) -> String {
 }
 
 fn cells(scaler: &Value, now: Time) -> Vec<Value> {
-    let (spec, status) = (&scaler["spec"], &scaler["status"]);
+    let spec = &scaler["spec"];
+    let status = &scaler["status"];
     let metrics = spec["metrics"].items();
     let shown =
         metrics.iter().enumerate().take(2).map(|(index, metric)| progress(metric, &status["currentMetrics"][index]));

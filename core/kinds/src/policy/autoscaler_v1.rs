@@ -42,7 +42,8 @@ fn convert_metric(metric: &Value, side: &str, into: Version) -> Value {
     for (_, source) in SOURCES.iter().filter(|(_, source)| metric[source].is_set()) {
         for (_, v1, v2) in FIELDS.iter().filter(|(sources, ..)| sources.contains(source)) {
             let (from, to) = if into == Version::V1 { (v2, v1) } else { (v1, v2) };
-            let (value, to) = (dig(&metric[source], &from.replace('*', side)), to.replace('*', side));
+            let value = dig(&metric[source], &from.replace('*', side));
+            let to = to.replace('*', side);
             if value.is_set() {
                 *to.split('.').fold(converted.field(source), |parent, name| parent.field(name)) = value.clone();
             }
@@ -71,9 +72,10 @@ fn cpu_percent(metric: &Value, side: &str) -> Option<i64> {
 }
 
 fn from_stored(mut scaler: Value) -> Value {
-    let (metrics, behavior) = (scaler.field("spec").unset("metrics"), scaler.field("spec").unset("behavior"));
-    let (current, conditions) =
-        (scaler.field("status").unset("currentMetrics"), scaler.field("status").unset("conditions"));
+    let metrics = scaler.field("spec").unset("metrics");
+    let behavior = scaler.field("spec").unset("behavior");
+    let current = scaler.field("status").unset("currentMetrics");
+    let conditions = scaler.field("status").unset("conditions");
     let cpu = |metrics: &Value, side| metrics.items().iter().find_map(|metric| cpu_percent(metric, side));
     scaler.field("spec").set("targetCPUUtilizationPercentage", cpu(&metrics, "target"));
     scaler.field("status").set("currentCPUUtilizationPercentage", cpu(&current, "current"));

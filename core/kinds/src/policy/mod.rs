@@ -91,7 +91,8 @@ pub static PRIORITY_CLASS: Kind = Kind {
 };
 
 fn validate_priority_class(class: Field, old: Option<&Value>) {
-    let (name, value) = (class.at("metadata.name"), class.at("value"));
+    let name = class.at("metadata.name");
+    let value = class.at("value");
     if name.str().starts_with("system-") {
         let problem = match SYSTEM_PRIORITIES.iter().find(|(known, _)| *known == name.str()) {
             None => Some(format!("{} is not a known system priority class", name.str())),

@@ -57,7 +57,8 @@ fn validate(quota: Field, old: Option<&Value>) {
     let terms = spec.at("scopeSelector.matchExpressions");
     for term in terms.value.items() {
         let term = terms.holding(term);
-        let (scope, operator) = (term["scopeName"].str(), term.at("operator"));
+        let scope = term["scopeName"].str();
+        let operator = term.at("operator");
         validate_scopes(terms, term.at("scopeName"), &[scope], &spec["hard"]);
         if SCOPES[..5].contains(&scope) && operator.str() != "Exists" {
             operator.invalid(
@@ -108,9 +109,11 @@ fn applies_to(scope: &str, name: &str) -> bool {
 fn warnings(quota: &Value, old: Option<&Value>) -> Vec<String> {
     let hard = &quota["spec"]["hard"];
     let exceeding = ["cpu", "memory", "storage", "ephemeral-storage"].into_iter().filter_map(|resource| {
-        let (requests, limits) = (format!("requests.{resource}"), format!("limits.{resource}"));
+        let requests = format!("requests.{resource}");
+        let limits = format!("limits.{resource}");
         let requests = if hard[&requests].is_set() { requests } else { resource.to_owned() };
-        let (request, limit) = (hard[&requests].as_str()?, hard[&limits].as_str()?);
+        let request = hard[&requests].as_str()?;
+        let limit = hard[&limits].as_str()?;
         (Quantity::of(&hard[&requests]) > Quantity::of(&hard[&limits]))
             .then(|| format!("ResourceQuota {requests} ({request}) should be less than {limits} ({limit})"))
     });

@@ -119,7 +119,8 @@ fn validate(claim: Field, old: Option<&Value>) {
         ));
     }
     let size = spec.at("resources.requests.storage");
-    let (new, previous) = (Quantity::of(&size), Quantity::of(&before["resources"]["requests"]["storage"]));
+    let new = Quantity::of(&size);
+    let previous = Quantity::of(&before["resources"]["requests"]["storage"]);
     if new < previous && new <= Quantity::of(&old["status"]["capacity"]["storage"]) {
         size.forbidden("field can not be less than status.capacity");
     }
@@ -144,7 +145,8 @@ fn warnings(claim: &Value, _old: Option<&Value>) -> Vec<String> {
 }
 
 fn cells(claim: &Value, now: Time) -> Vec<Value> {
-    let (spec, status) = (&claim["spec"], &claim["status"]);
+    let spec = &claim["spec"];
+    let status = &claim["status"];
     let (capacity, modes) = match spec["volumeName"] {
         Value::Null => ("", String::new()),
         _ => (or(status["capacity"]["storage"].str(), "0"), super::access_modes(&status["accessModes"])),

@@ -55,7 +55,8 @@ fn validate(class: Field, old: Option<&Value>) {
     for term in class.at("allowedTopologies").each() {
         let mut keys = BTreeSet::new();
         for requirement in term.at("matchLabelExpressions").each() {
-            let (values, mut seen) = (requirement.at("values"), BTreeSet::new());
+            let values = requirement.at("values");
+            let mut seen = BTreeSet::new();
             values.need();
             values.each().for_each(|value| value.unique(&mut seen));
             requirement.at("key").syntax(names::qualified_name);

@@ -107,7 +107,8 @@ fn validate_zone(zone: Field) {
 }
 
 fn cells(cron: &Value, now: Time) -> Vec<Value> {
-    let (spec, last) = (&cron["spec"], &cron["status"]["lastScheduleTime"]);
+    let spec = &cron["spec"];
+    let last = &cron["status"]["lastScheduleTime"];
     let job = &spec["jobTemplate"]["spec"];
     row![
         cron,

@@ -90,7 +90,8 @@ fn validate(set: Field, old: Option<&Value>) {
 }
 
 fn validate_rolling_update(rolling: Field) {
-    let (unavailable, surge) = (rolling.at("maxUnavailable"), rolling.at("maxSurge"));
+    let unavailable = rolling.at("maxUnavailable");
+    let surge = rolling.at("maxSurge");
     [unavailable, surge].into_iter().for_each(count_or_percent);
     [unavailable, surge].into_iter().for_each(at_most_100_percent);
     match (amount(&unavailable), amount(&surge)) {
@@ -117,7 +118,8 @@ fn validate_status(status: Field, _set: &Value, old: &Value) {
 }
 
 fn cells(set: &Value, now: Time) -> Vec<Value> {
-    let (status, template) = (&set["status"], &set["spec"]["template"]);
+    let status = &set["status"];
+    let template = &set["spec"]["template"];
     row![
         set,
         status["desiredNumberScheduled"].int(),

@@ -73,7 +73,8 @@ fn validate_strategy(strategy: Field) {
     match strategy["type"].str() {
         "Recreate" => rolling.forbid("may not be specified when strategy `type` is 'Recreate'"),
         "RollingUpdate" => {
-            let (unavailable, surge) = (rolling.at("maxUnavailable"), rolling.at("maxSurge"));
+            let unavailable = rolling.at("maxUnavailable");
+            let surge = rolling.at("maxSurge");
             count_or_percent(unavailable);
             count_or_percent(surge);
             if amount(&unavailable) == 0 && amount(&surge) == 0 {
@@ -105,7 +106,8 @@ fn validate_status(status: Field, _deployment: &Value, old: &Value) {
 }
 
 fn cells(deployment: &Value, now: Time) -> Vec<Value> {
-    let (spec, status) = (&deployment["spec"], &deployment["status"]);
+    let spec = &deployment["spec"];
+    let status = &deployment["status"];
     row![
         deployment,
         ready_of_desired(deployment),

@@ -79,7 +79,8 @@ fn prepare_create(job: &mut Value) {
 }
 
 fn cells(job: &Value, now: Time) -> Vec<Value> {
-    let (spec, status) = (&job["spec"], &job["status"]);
+    let spec = &job["spec"];
+    let status = &job["status"];
     let first_that_holds = |kinds: &[&'static str]| kinds.iter().copied().find(|kind| condition_holds(job, kind));
     let state = first_that_holds(&["Complete", "Failed"])
         .or(is_deleting(job).then_some("Terminating"))

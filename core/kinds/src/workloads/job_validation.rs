@@ -109,7 +109,8 @@ pub fn validate_spec(spec: Field) {
 }
 
 fn validate_indexed(spec: Field) {
-    let (completions, failed) = (spec.at("completions"), spec.at("maxFailedIndexes"));
+    let completions = spec.at("completions");
+    let failed = spec.at("maxFailedIndexes");
     let at_most = |field: Field, most: i64, when: &str| {
         if field.int() > most {
             field.invalid(&format!("must be less than or equal to {most}{when}"));
@@ -169,7 +170,8 @@ fn validate_exit_codes(codes: Field, containers: &BTreeSet<&str>) {
     if let Some(name) = codes.some("containerName").filter(|name| !containers.contains(name.str())) {
         name.invalid("must be one of the container or initContainer names in the pod template");
     }
-    let (values, mut seen) = (codes.at("values"), BTreeSet::new());
+    let values = codes.at("values");
+    let mut seen = BTreeSet::new();
     if values.is_empty() {
         values.invalid_as(values.value, "at least one value is required");
     }
@@ -191,7 +193,8 @@ fn validate_success_rules(rules: Field, completions: i64) {
     rules.need_because("at least one rules must be specified when the successPolicy is specified");
     rules.max_items(MAX_RULES);
     for rule in rules.each() {
-        let (indexes, count) = (rule.at("succeededIndexes"), rule.at("succeededCount"));
+        let indexes = rule.at("succeededIndexes");
+        let count = rule.at("succeededCount");
         if indexes.is_null() && count.is_null() {
             rule.required("at least one of succeededCount or succeededIndexes must be specified");
         }
@@ -214,7 +217,8 @@ fn validate_success_rules(rules: Field, completions: i64) {
 
 /// How many indexes a text such as `1,3-5` names.
 fn count_indexes(text: &str, completions: i64) -> Result<i64, String> {
-    let (mut count, mut previous) = (0, None);
+    let mut count = 0;
+    let mut previous = None;
     for interval in text.split(',').filter(|_| !text.is_empty()) {
         if interval.matches('-').count() > 1 {
             return Err(format!(
@@ -240,7 +244,8 @@ fn count_indexes(text: &str, completions: i64) -> Result<i64, String> {
 }
 
 fn validate_update(spec: Field, old: &Value) {
-    let (before, completions) = (&old["spec"], spec.at("completions"));
+    let before = &old["spec"];
+    let completions = spec.at("completions");
     if !is_indexed(&spec) {
         completions.immutable(&before["completions"]);
     } else if completions.is_set() && *completions != before["completions"] && *completions != spec["parallelism"] {
@@ -271,7 +276,8 @@ pub fn validate_status(status: Field, job: &Value, old: &Value) {
     for name in ["active", "succeeded", "failed", "ready", "terminating"] {
         status.at(name).not_negative();
     }
-    let (uncounted, mut seen) = (status.at("uncountedTerminatedPods"), BTreeSet::new());
+    let uncounted = status.at("uncountedTerminatedPods");
+    let mut seen = BTreeSet::new();
     for list in [uncounted.at("succeeded"), uncounted.at("failed")] {
         list.each().for_each(|uid| uid.unique(&mut seen));
     }
@@ -279,7 +285,8 @@ pub fn validate_status(status: Field, job: &Value, old: &Value) {
         return;
     }
     let holds = |kind: &str| condition_holds(job, kind);
-    let (conditions, ended) = (status.at("conditions"), status.at("completionTime"));
+    let conditions = status.at("conditions");
+    let ended = status.at("completionTime");
     for (kind, other) in [("Complete", "Failed"), ("Complete", "FailureTarget")] {
         if holds(kind) && holds(other) {
             conditions.invalid_as(&Value::Null, &format!("cannot set {kind}=True and {other}=true conditions"));

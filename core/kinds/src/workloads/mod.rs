@@ -71,7 +71,8 @@ fn validate_selector(selector: Field, noun: &str) {
 }
 
 fn validate_template_labels(spec: Field) {
-    let (written, labels) = (&spec["selector"], spec.at("template.metadata.labels"));
+    let written = &spec["selector"];
+    let labels = spec.at("template.metadata.labels");
     let is_mismatch = selector::parse(written).is_some_and(|parsed| !selector::matches(&parsed, &labels));
     if written.is_null() || is_mismatch {
         labels.invalid_as(labels.value, MISMATCH);
@@ -110,7 +111,8 @@ fn validate_counts(status: Field, counts: &[&str], parts: &[&str], ready: &str) 
 }
 
 fn validate_collisions(status: Field, old: &Value) {
-    let (count, before) = (status.at("collisionCount"), &old["status"]["collisionCount"]);
+    let count = status.at("collisionCount");
+    let before = &old["status"]["collisionCount"];
     if before.is_set() && (count.is_null() || count.int() < before.int()) {
         count.invalid_as(count.int(), "cannot be decremented");
     }

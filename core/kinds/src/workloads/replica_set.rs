@@ -105,8 +105,10 @@ fn validate_status(status: Field, _set: &Value, _old: &Value) {
 }
 
 fn cells(set: &Value, now: Time, selector: String) -> Vec<Value> {
-    let (status, template) = (&set["status"], &set["spec"]["template"]);
-    let (desired, current, ready) =
-        (set["spec"]["replicas"].int(), status["replicas"].int(), status["readyReplicas"].int());
+    let status = &set["status"];
+    let template = &set["spec"]["template"];
+    let desired = set["spec"]["replicas"].int();
+    let current = status["replicas"].int();
+    let ready = status["readyReplicas"].int();
     row![set, desired, current, ready, age(set, now), containers(template), images(template), selector]
 }

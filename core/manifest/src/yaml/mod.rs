@@ -189,14 +189,16 @@ impl<'a> Composer<'a> {
 
     /// A later key replaces an earlier one, even when a merge brings it: so it is in kubectl, though not in YAML.
     fn entries(&mut self, level: usize) -> Result<BTreeMap<String, Entry>, Error> {
-        let (mut entries, mut written) = (BTreeMap::new(), BTreeSet::new());
+        let mut entries = BTreeMap::new();
+        let mut written = BTreeSet::new();
         while let Some(key) = self.node(level)? {
             let value = self.node(level)?.ok_or_else(|| Error::new(key.line, "a key has no value"))?;
             let merged = match (&key.content, &value.content) {
                 (Content::MergeKey, Content::List(maps)) => maps.as_slice(),
                 (Content::MergeKey, _) => std::slice::from_ref(&value),
                 _ => {
-                    let (line, key) = (key.line, key.to_key()?);
+                    let line = key.line;
+                    let key = key.to_key()?;
                     if !written.insert(key.clone()) {
                         self.repeated.push(Repeated { key: key.clone(), line, is_top_level: level == 1 });
                     }

@@ -10,7 +10,8 @@ use crate::{
 };
 
 pub fn encode(object: &Value) -> Vec<u8> {
-    let (api_version, kind) = (object["apiVersion"].str(), object["kind"].str());
+    let api_version = object["apiVersion"].str();
+    let kind = object["kind"].str();
     envelope(api_version, kind, &message(table().kind(api_version, kind).unwrap(), object))
 }
 
@@ -46,7 +47,8 @@ fn message(of: &Type, object: &Value) -> Vec<u8> {
 }
 
 fn field(field: &Field, part: &Value) -> Vec<u8> {
-    let (number, of) = (field.number, field.value_type());
+    let number = field.number;
+    let of = field.value_type();
     let entry = |(key, item): (&String, _)| record(number, &[record(1, key.as_bytes()), value(2, of, item)].concat());
     match field.shape {
         Shape::Single => value(number, of, part),

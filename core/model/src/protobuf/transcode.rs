@@ -211,11 +211,14 @@ fn stamp_of(type_name: &str) -> Stamp<'static> {
 pub(super) fn go_duration(nanos: i64) -> String {
     const SECOND: u64 = 1_000_000_000;
     let decimal = |count: u64, digits: u32| {
-        let (unit, width) = (10_u64.pow(digits), digits as usize);
+        let unit = 10_u64.pow(digits);
+        let width = digits as usize;
         format!("{}.{:0width$}", count / unit, count % unit).trim_end_matches('0').trim_end_matches('.').to_owned()
     };
-    let (sign, size) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
-    let (minutes, seconds) = (size / (60 * SECOND), decimal(size % (60 * SECOND), 9));
+    let sign = if nanos < 0 { "-" } else { "" };
+    let size = nanos.unsigned_abs();
+    let minutes = size / (60 * SECOND);
+    let seconds = decimal(size % (60 * SECOND), 9);
     match (size, minutes) {
         (1..1_000, _) => format!("{sign}{size}ns"),
         (1_000..1_000_000, _) => format!("{sign}{}µs", decimal(size, 3)),

@@ -51,7 +51,8 @@ struct Place<'a> {
 
 impl Walk {
     fn fields(&mut self, fields: &mut Map<String, Value>, message: &Type, path: Path) -> Result<(), Mismatch> {
-        let (mut dropped, mut ever_present) = (Vec::new(), 0);
+        let mut dropped = Vec::new();
+        let mut ever_present = 0;
         for (name, value) in fields.iter_mut() {
             let place = Place { path: path.child(name), parent: message };
             let Some(field) = message.field(name) else {
@@ -242,7 +243,8 @@ fn wrong_type(value: &Value, wanted: &str, place: Place) -> Mismatch {
         Value::Number(number) if wanted.starts_with("int") => format!("number {number}"),
         other => sort_of(other).to_owned(),
     };
-    let (parent, path) = (place.parent.short_name(), place.path.field_names().join("."));
+    let parent = place.parent.short_name();
+    let path = place.path.field_names().join(".");
     mismatch(format!("json: cannot unmarshal {found} into Go struct field {parent}.{path} of type {wanted}"), place)
 }
 

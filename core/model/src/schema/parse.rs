@@ -78,7 +78,8 @@ impl<'de> Visitor<'de> for Reader<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value, A::Error> {
-        let (depth, mut items) = (self.inner_depth()?, Vec::new());
+        let depth = self.inner_depth()?;
+        let mut items = Vec::new();
         while let Some(item) =
             list.next_element_seed(Reader { path: self.path.index(items.len()), depth, duplicates: self.duplicates })?
         {
@@ -88,7 +89,8 @@ impl<'de> Visitor<'de> for Reader<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let (depth, mut fields) = (self.inner_depth()?, Map::new());
+        let depth = self.inner_depth()?;
+        let mut fields = Map::new();
         while let Some(name) = map.next_key::<String>()? {
             let value =
                 map.next_value_seed(Reader { path: self.path.child(&name), depth, duplicates: self.duplicates })?;

@@ -13,10 +13,12 @@ pub fn has_path(text: &[u8], path: &str) -> bool {
 
 /// The text of each of these fields of an object. It is empty for one that is absent.
 pub fn fields<'a, const N: usize>(object: &'a str, names: [&str; N]) -> [&'a str; N] {
-    let (mut scanner, mut texts) = (Scanner::new(object.as_bytes()), [""; N]);
+    let mut scanner = Scanner::new(object.as_bytes());
+    let mut texts = [""; N];
     let is_object = scanner.enter(b'{');
     while let Some(name) = is_object.then(|| scanner.next_name()).flatten() {
-        let (start, length) = (scanner.at, scanner.value().len());
+        let start = scanner.at;
+        let length = scanner.value().len();
         if let Some(place) = names.iter().position(|wanted| wanted.as_bytes() == name) {
             texts[place] = object.get(start..start + length).unwrap_or_default();
         }
@@ -48,7 +50,8 @@ impl<'a> Scanner<'a> {
             self.at += 1;
             return None;
         }
-        let (start, end) = (self.at, self.end_of_string(self.at));
+        let start = self.at;
+        let end = self.end_of_string(self.at);
         self.at = end + 1;
         self.text.get(start..end - 1)
     }
@@ -73,7 +76,9 @@ impl<'a> Scanner<'a> {
 
     /// Steps over one value, and gives its text.
     pub fn value(&mut self) -> &'a [u8] {
-        let (start, mut at, mut depth) = (self.at, self.at, 0_usize);
+        let start = self.at;
+        let mut at = self.at;
+        let mut depth = 0_usize;
         while let Some(&byte) = self.text.get(at) {
             match byte {
                 b'"' => {

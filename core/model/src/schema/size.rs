@@ -7,7 +7,9 @@ pub const MAX_VALUES: usize = 150_000;
 
 /// Counts without parsing. An empty list or object counts twice.
 pub fn count_values(json: &[u8]) -> usize {
-    let (mut count, mut in_string, mut escaped) = (1, false, false);
+    let mut count = 1;
+    let mut in_string = false;
+    let mut escaped = false;
     for &byte in json {
         match byte {
             _ if escaped => escaped = false,

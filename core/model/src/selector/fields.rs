@@ -43,7 +43,8 @@ impl FromStr for FieldSelector {
 
 fn unescape(value: &str) -> Result<String, SelectorError> {
     let invalid = |why: String| SelectorError(format!("invalid field selector: {why}"));
-    let (mut characters, mut plain) = (value.chars(), String::new());
+    let mut characters = value.chars();
+    let mut plain = String::new();
     while let Some(character) = characters.next() {
         plain.push(match character {
             '\\' => match characters.next() {

@@ -57,7 +57,8 @@ impl fmt::Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut values = self.values.clone();
         values.sort();
-        let (key, values) = (&self.key, values.join(","));
+        let key = &self.key;
+        let values = values.join(",");
         match self.operator {
             Operator::Equals => write!(f, "{key}={values}"),
             Operator::NotEquals => write!(f, "{key}!={values}"),

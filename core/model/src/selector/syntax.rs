@@ -17,7 +17,8 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, SelectorError> {
         check_length(text)?;
-        let (mut tokens, mut terms) = (Tokens(text), Vec::new());
+        let mut tokens = Tokens(text);
+        let mut terms = Vec::new();
         while tokens.peek() != END {
             if !is_word(tokens.peek()) && tokens.peek() != "!" {
                 return Err(SelectorError(unexpected(tokens.peek(), "!, identifier, or 'end of string'")));

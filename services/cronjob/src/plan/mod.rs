@@ -50,7 +50,8 @@ pub fn plan(cron_job: &CronJob, jobs: &[&Job], now: Time) -> Plan {
 
 /// The status that the Jobs call for, and the events that go with it.
 fn observe(cron_job: &CronJob, jobs: &[&Job]) -> (Status, Vec<Event>) {
-    let (mut status, mut news) = (cron_job.status.clone(), Vec::new());
+    let mut status = cron_job.status.clone();
+    let mut news = Vec::new();
     status.active.retain_mut(|active| {
         let is_it =
             |job: &&&Job| job.metadata.name == active.name && (active.uid.is_empty() || job.metadata.uid == active.uid);
@@ -80,7 +81,8 @@ fn observe(cron_job: &CronJob, jobs: &[&Job]) -> (Status, Vec<Event>) {
 
 /// The Job is named for its time, so one time cannot have two Jobs even if the status is never stored.
 fn start(cron_job: &CronJob, jobs: &[&Job], status: &mut Status, now: Time) -> Plan {
-    let (meta, spec) = (&cron_job.metadata, &cron_job.spec);
+    let meta = &cron_job.metadata;
+    let spec = &cron_job.spec;
     let schedule = match Schedule::parse(&spec.schedule, spec.time_zone.as_deref()) {
         _ if spec.suspend => return Waiting::Paused.into(),
         Ok(schedule) => schedule,
@@ -117,7 +119,9 @@ fn start(cron_job: &CronJob, jobs: &[&Job], status: &mut Status, now: Time) -> P
         plan.writes.push(create(cron_job, &name, schedule.local_text(time)).after_previous());
     }
     if !status.active.iter().any(|active| active.name == name) {
-        let (api_version, kind, namespace) = (Job::KIND.api_version, Job::KIND.name, meta.namespace.clone());
+        let api_version = Job::KIND.api_version;
+        let kind = Job::KIND.name;
+        let namespace = meta.namespace.clone();
         status.active.push(JobRef { api_version, kind, namespace, name: name.into(), ..JobRef::default() });
     }
     status.last_schedule_time = Some(time);
@@ -125,7 +129,8 @@ fn start(cron_job: &CronJob, jobs: &[&Job], status: &mut Status, now: Time) -> P
 }
 
 fn create(cron_job: &CronJob, name: &str, scheduled_for: String) -> Write {
-    let (meta, template) = (&cron_job.metadata, &cron_job.spec.job_template);
+    let meta = &cron_job.metadata;
+    let template = &cron_job.spec.job_template;
     let mut metadata = json!({"name": name, "ownerReferences": [CronJob::KIND.controller_ref(meta)]});
     for inherited in ["labels", "annotations"] {
         metadata.set(inherited, template["metadata"][inherited].clone());

@@ -37,7 +37,8 @@ pub fn plan(set: &DaemonSet, lineage: &Lineage<DaemonSet>, reach: &Reach, clock:
     let slots = slots(&owned, reach);
     let collision_count = Some(history.collision_count).filter(|count| *count > 0);
     let status = Status { collision_count, ..status_of(set, &slots, &history.hash, clock) };
-    let (ready, wanted) = (status.number_ready as i64, status.desired_number_scheduled as i64);
+    let ready = status.number_ready as i64;
+    let wanted = status.desired_number_scheduled as i64;
 
     let work = (!set.metadata.is_deleting()).then(|| {
         let pace = set.spec.update_strategy.pace(status.desired_number_scheduled);
@@ -78,7 +79,8 @@ fn slots<'a>(pods: &[&'a Pod], reach: &'a Reach) -> Vec<Slot<'a>> {
 
 /// A node with several Pods is judged by its oldest.
 fn status_of(set: &DaemonSet, slots: &[Slot], hash: &str, clock: Clock) -> Status {
-    let (observed_generation, conditions) = (set.metadata.generation, set.status.conditions.clone());
+    let observed_generation = set.metadata.generation;
+    let conditions = set.status.conditions.clone();
     let mut status = Status { observed_generation, conditions, ..Status::default() };
     for slot in slots {
         let is_wanted = slot.is_wanted();

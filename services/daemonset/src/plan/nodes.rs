@@ -96,7 +96,8 @@ impl<'a> Work<'a> {
 
     /// With surge a node may have one old Pod and one new.
     fn surge(&mut self, slot: &'a Slot, running: &[&'a Pod], hash: &str, is_available: impl Fn(&Pod) -> bool) {
-        let (mut old, mut new) = (None, None);
+        let mut old = None;
+        let mut new = None;
         for pod in running.iter().copied() {
             match if hash_of(pod) == Some(hash) { &mut new } else { &mut old } {
                 Some(_) => self.delete.push(pod),
@@ -115,7 +116,8 @@ impl<'a> Work<'a> {
     }
 
     fn clear_away(&mut self, set: &DaemonSet, slot: &Slot, pod: &'a Pod, streaks: &Streaks, clock: Clock) {
-        let (kind, meta) = (&DaemonSet::KIND, &set.metadata);
+        let kind = &DaemonSet::KIND;
+        let meta = &set.metadata;
         let found = format!("daemon pod {}/{} on node {}", meta.namespace, pod.metadata.name, slot.node);
         let step = streaks.get(slot.node).and_then(|streak| streak.hold(clock)).unwrap_or_else(|| {
             self.delete.push(pod);

@@ -53,7 +53,8 @@ struct Identity {
 
 /// Counts collisions until the name is free.
 fn free_identity(deployment: &Deployment, is_taken: &dyn Fn(&str) -> bool) -> Identity {
-    let (own_name, mut collision_count) = (&deployment.metadata.name, deployment.status.collision_count);
+    let own_name = &deployment.metadata.name;
+    let mut collision_count = deployment.status.collision_count;
     loop {
         let count = collision_count.unwrap_or(0);
         let hash = template_hash(&deployment.spec.template, count);
@@ -69,7 +70,8 @@ fn free_identity(deployment: &Deployment, is_taken: &dyn Fn(&str) -> bool) -> Id
 fn manifest(deployment: &Deployment, sets: &Sets, name: &str, labels: &Labels, replicas: i64) -> Value {
     let mut annotations = annotations::missing(deployment, None, sets.revision());
     annotations.extend(annotations::of_size(deployment));
-    let (mut selector, mut template) = (deployment.spec.selector.clone(), deployment.spec.template.to_value());
+    let mut selector = deployment.spec.selector.clone();
+    let mut template = deployment.spec.template.to_value();
     selector.field("matchLabels").set(HASH_LABEL, labels.get(HASH_LABEL));
     template.field("metadata").set("labels", json!(labels));
     json!({

@@ -82,7 +82,8 @@ pub fn plan<'a>(
 
 /// Brings the Deployment's annotations, revision and `minReadySeconds` to the set with its template.
 fn keep_current(deployment: &Deployment, new: &ReplicaSet, revision: i64) -> Option<Write> {
-    let (missing, wait) = (annotations::missing(deployment, Some(new), revision), deployment.spec.min_ready_seconds);
+    let missing = annotations::missing(deployment, Some(new), revision);
+    let wait = deployment.spec.min_ready_seconds;
     (!missing.is_empty() || new.spec.min_ready_seconds != wait).then(|| {
         let patch = json!({"metadata": {"annotations": missing}, "spec": {"minReadySeconds": wait}});
         while_owned(deployment, Write::merge(&Kind::REPLICA_SET, &new.metadata, &patch))

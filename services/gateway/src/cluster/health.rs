@@ -25,7 +25,8 @@ pub async fn probe(gateway: &Gateway, call: &Call, probe: &str, only: &[&str]) -
     }
     checks.retain(|check| !call.query.all("exclude").any(|excluded| excluded == *check));
 
-    let (mut report, mut passed) = (String::new(), true);
+    let mut report = String::new();
+    let mut passed = true;
     for check in checks {
         let is_ok = check == "ping" || store_answers(gateway, call).await;
         let _ = if is_ok { writeln!(report, "[+]{check} ok") } else { writeln!(report, "[-]{check} failed") };
@@ -48,7 +49,8 @@ async fn store_answers(gateway: &Gateway, call: &Call) -> bool {
 pub fn version() -> Reply {
     let release = table().kubernetes;
     let mut numbers = release.trim_start_matches('v').split('.');
-    let (major, minor) = (numbers.next(), numbers.next());
+    let major = numbers.next();
+    let minor = numbers.next();
     let architecture = match consts::ARCH {
         "x86_64" => "amd64",
         "aarch64" => "arm64",

@@ -56,7 +56,9 @@ impl Schemas {
         }
         for (api_version_and_kind, name) in table().kinds() {
             let mut parts = api_version_and_kind.rsplit('/');
-            let (kind, version, group) = (parts.next(), parts.next(), parts.next().unwrap_or_default());
+            let kind = parts.next();
+            let version = parts.next();
+            let group = parts.next().unwrap_or_default();
             if let Some(schema) = self.done.get_mut(name) {
                 schema.list(KIND_TAG).push(json!({"group": group, "version": version, "kind": kind}));
             }

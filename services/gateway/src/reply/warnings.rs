@@ -20,7 +20,8 @@ pub fn warn(mut reply: Reply, warnings: &[String]) -> Reply {
 fn headers(warnings: &[String]) -> Vec<HeaderValue> {
     let total: usize = warnings.iter().map(|warning| warning.chars().count()).sum();
     let each = if total > MAX_TOTAL_CHARS { CUT_CHARS } else { MAX_TOTAL_CHARS };
-    let (mut headers, mut sent) = (Vec::new(), 0);
+    let mut headers = Vec::new();
+    let mut sent = 0;
     for warning in warnings {
         if sent >= MAX_TOTAL_CHARS || headers.len() == MAX_WARNINGS {
             break;

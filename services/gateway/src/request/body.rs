@@ -151,7 +151,8 @@ impl BodyReader {
             format.to_json(body.clone(), failure)?
         } else {
             let turn = self.converter.clone().acquire_owned().await.map_err(Status::internal)?;
-            let (body, failure) = (body.clone(), failure.to_owned());
+            let body = body.clone();
+            let failure = failure.to_owned();
             spawn_blocking(move || (format.to_json(body, &failure), turn).0).await.map_err(Status::internal)??
         };
         match call.query.text("fieldValidation") {

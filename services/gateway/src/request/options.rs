@@ -63,8 +63,9 @@ impl ListOptions {
     }
 
     fn watch_errors(&self) -> Errors {
-        let (mut errors, at, mode) =
-            (Errors::default(), Path::new("resourceVersionMatch"), &self.resource_version_match);
+        let mut errors = Errors::default();
+        let at = Path::new("resourceVersionMatch");
+        let mode = &self.resource_version_match;
         if self.send_initial_events.is_some() && mode != "NotOlderThan" {
             errors.forbidden(at, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan");
         }
@@ -153,7 +154,8 @@ impl Preconditions {
             }
             _ => Ok(value.unwrap_or_default()),
         };
-        let (uid, resource_version) = (required("UID", self.uid)?, required("ResourceVersion", self.resource_version)?);
+        let uid = required("UID", self.uid)?;
+        let resource_version = required("ResourceVersion", self.resource_version)?;
         Ok(Conditions { uid, resource_version, ..Conditions::default() })
     }
 }
@@ -185,7 +187,8 @@ impl DeleteOptions {
 
     /// A request that lacks only the object's address.
     pub fn to_request(&self) -> Result<DeleteRequest, Status> {
-        let (mut errors, at) = (Errors::default(), Path::new("propagationPolicy"));
+        let mut errors = Errors::default();
+        let at = Path::new("propagationPolicy");
         if let (Some(policy), Some(_)) = (&self.propagation_policy, self.orphan_dependents) {
             errors.invalid(at, policy, "orphanDependents and deletionPropagation cannot be both set");
         }
@@ -203,7 +206,8 @@ impl DeleteOptions {
         check("DeleteOptions", &errors)?;
 
         let conditions = self.preconditions.clone().map(Preconditions::into_conditions).transpose()?;
-        let (propagation, grace_period_seconds) = (propagation.into(), self.grace_period_seconds);
+        let propagation = propagation.into();
+        let grace_period_seconds = self.grace_period_seconds;
         Ok(DeleteRequest { propagation, grace_period_seconds, conditions, dry_run, ..DeleteRequest::default() })
     }
 }

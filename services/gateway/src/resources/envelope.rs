@@ -123,7 +123,8 @@ mod tests {
     fn listed(api_version: &str, kind: &str) -> String {
         let json = format!(r#"{{"kind":"{kind}","apiVersion":"{api_version}","a":1}}"#);
         let items = vec![Item { json: json.into(), ..Item::default() }; 2];
-        let (api_version, kind) = (api_version.into(), kind.into());
+        let api_version = api_version.into();
+        let kind = kind.into();
         let list = ListResponse { items, revision: 7, api_version, kind, ..ListResponse::default() };
         String::from_utf8(whole_list(View::Plain, &list)).unwrap()
     }

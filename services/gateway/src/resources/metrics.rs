@@ -38,7 +38,8 @@ pub fn resources() -> [Resource; 2] {
 
 pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {
     call.accept.choose(|_| false)?;
-    let (filter, now) = (Filter::read(call, target)?, Time::wall_clock());
+    let filter = Filter::read(call, target)?;
+    let now = Time::wall_clock();
     let mut store = gateway.store(call);
     let meter = read_meter(&mut store, target.namespace).await?;
     let mut items = match target.resource.namespaced {
@@ -113,7 +114,9 @@ async fn list(store: &mut StoreClient, resource: &str, namespace: &str, form: Fo
         metadata: Meta,
     }
 
-    let (resource, namespace, encoding) = (resource.into(), namespace.into(), Encoding::Bytes.into());
+    let resource = resource.into();
+    let namespace = namespace.into();
+    let encoding = Encoding::Bytes.into();
     let mut request =
         ListRequest { resource, namespace, encoding, form: form.into(), limit: PAGE, ..ListRequest::default() };
     let mut changes = Vec::new();

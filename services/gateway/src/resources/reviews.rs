@@ -53,7 +53,8 @@ pub async fn answer(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
 }
 
 fn decode(target: &Target, json: &[u8]) -> Result<Value, Status> {
-    let (kind, resource) = (target.kind, target.resource);
+    let kind = target.kind;
+    let resource = target.resource;
     let unusable = |why: String| {
         Status::bad_request(format!(
             "{kind} in version {} cannot be handled as a {kind}: {why}",
@@ -73,7 +74,8 @@ fn decode(target: &Target, json: &[u8]) -> Result<Value, Status> {
 }
 
 fn check_access_review(target: &Target, spec: &Value) -> Result<(), Status> {
-    let (mut errors, at) = (Errors::default(), Path::new("spec"));
+    let mut errors = Errors::default();
+    let at = Path::new("spec");
     match (spec["resourceAttributes"].is_set(), spec["nonResourceAttributes"].is_set()) {
         (true, true) => errors.invalid(
             at.child("nonResourceAttributes"),

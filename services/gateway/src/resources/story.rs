@@ -45,7 +45,8 @@ impl Story {
     /// The run so far: the present one, or with `previous` the one before.
     pub fn begin(pod: &Value, container: &str, previous: bool) -> Result<(Self, Vec<Line>), Status> {
         let status = status_of(pod, container);
-        let (state, last) = (&status["state"], &status["lastState"]["terminated"]);
+        let state = &status["state"];
+        let last = &status["lastState"]["terminated"];
         let candidates = if previous { vec![last] } else { vec![&state["running"], &state["terminated"], last] };
         let Some(run) = candidates.into_iter().find(|run| run.is_set()) else {
             return Err(why_no_log(pod, container, previous));
@@ -146,7 +147,8 @@ mod tests {
 
     #[test]
     fn each_state_has_a_log_or_a_reason_why_not() {
-        let (running, crash) = (json!({"running": {}}), json!({"terminated": {"exitCode": 3, "reason": "Error"}}));
+        let running = json!({"running": {}});
+        let crash = json!({"terminated": {"exitCode": 3, "reason": "Error"}});
         let waiting = |reason| json!({"waiting": {"reason": reason}});
         for (status, previous, expected) in [
             (json!({"state": running}), false, "started from image \"app:1\""),

@@ -102,7 +102,8 @@ pub async fn patch(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
 }
 
 fn patch_type(call: &Call, target: &Target) -> Result<PatchType, Status> {
-    let (media_type, taken) = (call.media_type(), || patch_types(built_in_type(target.resource).is_some()));
+    let media_type = call.media_type();
+    let taken = || patch_types(built_in_type(target.resource).is_some());
     taken().find(|(name, _)| *name == media_type).map(|(_, patch_type)| patch_type).ok_or_else(|| {
         let names = taken().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
         let message =

@@ -64,7 +64,8 @@ fn surplus<'a>(job: &Job, tally: &Tally<'a>, wanted: usize) -> Vec<&'a Pod> {
 
 /// Each index backs off on its own, so one that waits leaves its turn to the next.
 fn start_indexes(job: &Job, tally: &Tally, count: usize, clock: Clock) -> Plan {
-    let (mut plan, template) = (Plan::default(), new_pod(job));
+    let mut plan = Plan::default();
+    let template = new_pod(job);
     for index in tally.taken_indexes().gaps(job.spec.completions.unwrap_or(0)) {
         let failed = tally.awaiting_retry.get(&index);
         let (counted, ignored) = failed.map_or((0, 0), |pod| failures_with(job, pod));

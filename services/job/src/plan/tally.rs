@@ -35,7 +35,8 @@ pub struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn of(job: &'a Job, pods: &[&'a Pod]) -> Self {
-        let (status, end) = (&job.status, job.spec.completions.unwrap_or(0));
+        let status = &job.status;
+        let end = job.spec.completions.unwrap_or(0);
         let mut tally = Self {
             active: pods.iter().copied().filter(|pod| pod.is_active()).collect(),
             terminating: pods.iter().filter(|pod| pod.is_terminating()).count(),

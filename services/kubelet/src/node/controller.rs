@@ -117,7 +117,8 @@ impl Nodes {
     }
 
     fn plan_status(&mut self, name: &Name, clock: Clock) -> Plan {
-        let (number, node_pods) = (self.fleet.number_of(name), self.fleet.node_pods);
+        let number = self.fleet.number_of(name);
+        let node_pods = self.fleet.node_pods;
         let Some(node) = self.nodes.named("", name) else {
             let Some(number) = number.filter(|number| self.unregistered.contains(number)) else {
                 return Plan::default();

@@ -21,7 +21,8 @@ pub fn refusal(pod: &Pod, node: &Node, room: &Room) -> Option<Refusal> {
             ),
         });
     }
-    let (wishes, labels) = (&pod.spec.wishes, &node.metadata.labels);
+    let wishes = &pod.spec.wishes;
+    let labels = &node.metadata.labels;
     let is_selected = labels.include(&wishes.node_selector)
         && wishes.required_nodes.as_ref().is_none_or(|nodes| nodes.matches(&node.metadata.name, labels));
     let mut evicting = node.spec.taints.iter().filter(|taint| taint.effect == Effect::NoExecute);

@@ -43,7 +43,8 @@ impl Why {
 
 impl From<Conditions> for PodConditions {
     fn from(Conditions(all): Conditions) -> Self {
-        let (mut foreign, mut own) = (Vec::new(), [const { None }; 5]);
+        let mut foreign = Vec::new();
+        let mut own = [const { None }; 5];
         for condition in all {
             let Some(place) = OWN.iter().position(|kind| condition.kind == *kind) else {
                 foreign.push(condition);

@@ -41,7 +41,8 @@ pub struct Runtime<'a, 's> {
 impl Runtime<'_, '_> {
     /// Sets the containers' statuses and the phase. Nothing starts without a sandbox.
     pub fn advance(&mut self, status: &mut Status, has_sandbox: bool) {
-        let (mut init, mut app) = (Vec::new(), Vec::new());
+        let mut init = Vec::new();
+        let mut app = Vec::new();
         let has_init = self.pod.spec.containers.first().is_some_and(|first| first.role != Role::App);
         let mut may_start = has_sandbox;
         for container in &self.pod.spec.containers {
@@ -128,7 +129,8 @@ impl Runtime<'_, '_> {
             self.story.waits(Waiting::Starting);
             return Some(State::waiting("ContainerCreating", String::new()));
         }
-        let (configuration, namespace) = (self.configuration?, &self.pod.metadata.namespace);
+        let configuration = self.configuration?;
+        let namespace = &self.pod.metadata.namespace;
         let lack = container.environment.iter().find_map(|need| configuration.lack(namespace, need))?;
         self.story.complain_of(container, "Failed", format!("Error: {}", lack.message));
         let state = State::waiting("CreateContainerConfigError", lack.message.clone());

@@ -102,7 +102,8 @@ impl<'a> Story<'a> {
 
     /// Tells of each container that has something to stop.
     pub fn stopping(&mut self) {
-        let (containers, status) = (&self.pod.spec.containers, &self.pod.status);
+        let containers = &self.pod.spec.containers;
+        let status = &self.pod.status;
         let statuses = status.init_container_statuses.iter().chain(&status.container_statuses);
         for (container, _) in containers.iter().zip(statuses).filter(|(_, status)| status.state.running.is_some()) {
             self.tell(container, "Killing", format!("Stopping container {}", container.name));

@@ -49,7 +49,8 @@ pub fn plan<'a, F: Flavour>(
     let is_fleeting = !scaling.writes.is_empty()
         && memory.refusal.is_none()
         && status.available_replicas >= set.status.available_replicas;
-    let (ready, wanted) = (status.ready_replicas as i64, set.spec.replicas as i64);
+    let ready = status.ready_replicas as i64;
+    let wanted = set.spec.replicas as i64;
     let is_growing = active.len() < set.spec.replicas && memory.refusal.is_none();
     let created = if is_growing { scaling.writes.len() } else { 0 };
     let report = (status != set.status && !is_fleeting).then(|| report(set, status, created));

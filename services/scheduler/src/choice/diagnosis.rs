@@ -59,7 +59,8 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     pub fn new<'a>(filter: &Filter, eligibility: &Eligibility, tried: impl Iterator<Item = &'a Candidate>) -> Self {
-        let (hosts, mut reasons) = (&filter.cluster.hosts, eligibility.reasons.clone());
+        let hosts = &filter.cluster.hosts;
+        let mut reasons = eligibility.reasons.clone();
         let is_resolvable = |&id: &HostId| {
             let trial = (!hosts[id].nominees.is_empty()).then(|| filter.trial(id));
             let room = trial.as_ref().map_or(&hosts[id].room, |trial| &trial.room);

@@ -60,7 +60,8 @@ fn among(ids: &[HostId], rules: &NodeRules, hosts: &Hosts) -> Eligibility {
             eligibility.reasons.add(reason, 1);
             continue;
         }
-        let (name, labels) = (&node.metadata.name, &node.metadata.labels);
+        let name = &node.metadata.name;
+        let labels = &node.metadata.labels;
         let liked = rules.affinity.preferred.iter().filter(|term| term.preference.matches(name, labels));
         let taints = node.spec.taints.iter().filter(|taint| !taint.is_tolerated_by(&rules.tolerations)).count() as f32;
         eligibility.candidates.push(Candidate { host, liking: liked.map(|term| term.weight as f32).sum(), taints });

@@ -62,7 +62,8 @@ impl Neighbours {
     }
 
     fn add_spread(&mut self, pod: &Pod, cluster: &mut SchedulerCache) {
-        let (spreads, rules) = (&pod.pod_rules.spreads, &pod.node_rules);
+        let spreads = &pod.pod_rules.spreads;
+        let rules = &pod.node_rules;
         for spread in spreads {
             let peers = spreads.iter().filter(|other| other.is_required() == spread.is_required());
             let layout = Layout {
@@ -71,7 +72,8 @@ impl Neighbours {
                 selected_by: Some(rules).filter(|rules| spread.honours_affinity() && !rules.selects_all()),
                 tolerated_by: Some(rules).filter(|_| spread.honours_taints()),
             };
-            let (&Spread { max_skew, min_domains, .. }, pods) = (spread, spread.counted_pods(&pod.namespace));
+            let &Spread { max_skew, min_domains, .. } = spread;
+            let pods = spread.counted_pods(&pod.namespace);
             if spread.is_required() {
                 self.require(RuleKind::Spread { max_skew, min_domains }, pods, &layout, pod, cluster);
             } else {
@@ -94,7 +96,8 @@ impl Neighbours {
         let near = terms.iter().filter(|term| term.role == Role::Near);
         let near: Selector = near.flat_map(|term| pods_of(term, &cluster.namespaces).requirements().to_vec()).collect();
         for term in terms {
-            let (layout, pods) = (Layout::by(&term.topology_key), pods_of(term, &cluster.namespaces));
+            let layout = Layout::by(&term.topology_key);
+            let pods = pods_of(term, &cluster.namespaces);
             match term.role {
                 Role::Near => self.require(RuleKind::Near, near.clone(), &layout, pod, cluster),
                 Role::Apart => self.require(RuleKind::Apart, pods, &layout, pod, cluster),
@@ -104,7 +107,8 @@ impl Neighbours {
     }
 
     fn add_terms_of_others(&mut self, pod: &Pod, cluster: &mut SchedulerCache) {
-        let (mut found, mut reads_labels) = (Vec::<(Role, Name, Name)>::new(), false);
+        let mut found = Vec::<(Role, Name, Name)>::new();
+        let mut reads_labels = false;
         for (rules, term) in cluster.census.terms_about(&pod.labels) {
             reads_labels |= term.by_label.is_some();
             let namespace = || cluster.namespaces.named("", &pod.namespace);

@@ -58,7 +58,9 @@ pub(super) fn search(filter: &Filter, diagnosis: &Diagnosis) -> (Preemption, Str
     if nominated.is_some_and(|host| lower(host).iter().any(|victim| victim.is_deleting)) {
         return (Preemption::NotTried, "not eligible due to a terminating pod on the nominated node.".into());
     }
-    let (mut reasons, mut options, mut has_harmless) = (Reasons::default(), Vec::new(), false);
+    let mut reasons = Reasons::default();
+    let mut options = Vec::new();
+    let mut has_harmless = false;
     reasons.add("Preemption is not helpful for scheduling", diagnosis.nodes - diagnosis.resolvable.len());
     for &host in &diagnosis.resolvable {
         let lower = lower(host);

@@ -22,7 +22,8 @@ pub fn best(cluster: &SchedulerCache, pod: &Pod, neighbours: &Neighbours, fittin
 
 fn by_node(cluster: &SchedulerCache, pod: &Pod, fitting: &[Candidate]) -> Vec<f32> {
     let most = |part: fn(&Candidate) -> f32| fitting.iter().map(part).fold(1.0, f32::max);
-    let (per_liking, per_taint) = (NODE_AFFINITY / most(|it| it.liking), TAINTS / most(|it| it.taints));
+    let per_liking = NODE_AFFINITY / most(|it| it.liking);
+    let per_taint = TAINTS / most(|it| it.taints);
     let weight = Host::weight_of(&pod.demand).map(|amount| amount as f32);
     let minds_balance = pod.demand.requests.cpu > 0 || pod.demand.requests.memory > 0;
     let score = |candidate: &Candidate| {

@@ -45,7 +45,8 @@ impl Host {
     }
 
     fn weigh(&mut self, demand: &Demand, sign: i128) {
-        let (weight, capacity) = (Self::weight_of(demand), self.room.capacity());
+        let weight = Self::weight_of(demand);
+        let capacity = self.room.capacity();
         for (at, capacity) in [capacity.cpu, capacity.memory].into_iter().enumerate() {
             self.scored[at] += weight[at] * sign;
             self.load[at] = (self.scored[at] as f32, capacity.max(1) as f32);

@@ -22,8 +22,8 @@ pub fn bind(pod: &Pod) -> Write {
         name: &'a str,
     }
 
-    let (meta, binding) =
-        (pod.meta(), Binding { metadata: Named { name: &pod.name }, target: Named { name: &pod.node } });
+    let meta = pod.meta();
+    let binding = Binding { metadata: Named { name: &pod.name }, target: Named { name: &pod.node } };
     let message = format!("Successfully assigned {}/{} to {}", pod.namespace, pod.name, pod.node);
     Write::post(&Kind::POD, &meta, "binding", &binding).reporting(Event::normal(
         &Kind::POD,
@@ -48,7 +48,8 @@ pub fn told(pod: &Pod, message: &str, clock: Clock) -> Pod {
 
 /// Stores a waiting Pod's condition and nomination.
 pub fn status(pod: &Pod) -> Write {
-    let (meta, condition) = (pod.meta(), pod.scheduled_condition.as_deref());
+    let meta = pod.meta();
+    let condition = pod.scheduled_condition.as_deref();
     let mut status = json!({"nominatedNodeName": Some(&pod.nominated).filter(|node| !node.is_empty())});
     status.set("conditions", json!(condition.as_slice()));
     let write = Write::strategic(&Kind::POD, &meta, &json!({"status": status})).on("status").if_unchanged(&meta);
@@ -57,7 +58,8 @@ pub fn status(pod: &Pod) -> Write {
 }
 
 pub fn preempt(victim: &Pod, by: &Pod, clock: Clock) -> Vec<Write> {
-    let (meta, message) = (victim.meta(), format!("{NAME}: preempting to accommodate a higher priority pod"));
+    let meta = victim.meta();
+    let message = format!("{NAME}: preempting to accommodate a higher priority pod");
     let condition = Condition::new("DisruptionTarget", true, clock.now).because("PreemptionByScheduler", message);
     let patch =
         json!({"status": {"conditions": [Condition { observed_generation: Some(victim.generation), ..condition }]}});

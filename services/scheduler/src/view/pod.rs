@@ -53,7 +53,9 @@ impl Pod {
 
     /// Enough to aim a write or an event at it.
     pub fn meta(&self) -> Meta {
-        let (name, namespace, uid) = (self.name.clone(), self.namespace.clone(), self.uid.clone());
+        let name = self.name.clone();
+        let namespace = self.namespace.clone();
+        let uid = self.uid.clone();
         Meta { name, namespace, uid, revision: self.revision, ..Meta::default() }
     }
 
@@ -155,7 +157,8 @@ impl Reader {
 
     fn build(&mut self, text: &str, uid: &Uid, arrival: u64) -> serde_json::Result<Pod> {
         let [metadata, spec, status] = fields(text, ["metadata", "spec", "status"]);
-        let (metadata, spec) = (Metadata::of(metadata), Spec::of(spec));
+        let metadata = Metadata::of(metadata);
+        let spec = Spec::of(spec);
         let [nominated, started, conditions] = fields(status, ["nominatedNodeName", "startTime", "conditions"]);
         let (name, namespace): (Name, Name) = (parse(metadata.name)?, parse(metadata.namespace)?);
         let (node, is_deleting): (Name, _) = (parse(spec.node)?, !metadata.deleted.is_empty());
@@ -195,9 +198,11 @@ impl Reader {
         namespace: &str,
         rules: &Shared<PodRules>,
     ) -> serde_json::Result<Shared<Labels>> {
-        let (terminating, rules) = (if metadata.deleted.is_empty() { "" } else { "true" }, marks::of_rules(rules));
+        let terminating = if metadata.deleted.is_empty() { "" } else { "true" };
+        let rules = marks::of_rules(rules);
         self.labels.get(&[namespace, metadata.labels, metadata.owners, &rules, terminating], || {
-            let (labels, owners) = (parse::<Labels>(metadata.labels)?, parse::<Vec<OwnerRef>>(metadata.owners)?);
+            let labels = parse::<Labels>(metadata.labels)?;
+            let owners = parse::<Vec<OwnerRef>>(metadata.owners)?;
             let keeps_replicas = |kind: &str| matches!(kind, "ReplicaSet" | "StatefulSet" | "ReplicationController");
             let controller = owners.iter().find(|owner| owner.controller && keeps_replicas(&owner.kind));
             let marks = [

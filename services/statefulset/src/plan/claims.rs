@@ -32,7 +32,8 @@ impl Scene<'_> {
     }
 
     pub(super) fn missing_claims(&self, ordinal: u32) -> Vec<Write> {
-        let (set, meta) = (self.set, &self.set.metadata);
+        let set = self.set;
+        let meta = &self.set.metadata;
         let missing = self.claim_names(ordinal).filter(|(_, name)| self.claims.named(&meta.namespace, name).is_none());
         let create = |(template, name): (&Value, String)| {
             let mut metadata = json!({"name": name, "ownerReferences": self.first_owners(template)});
@@ -42,7 +43,8 @@ impl Scene<'_> {
             for (key, value) in set.spec.selector.match_labels.iter() {
                 metadata.field("labels").set(key, value.as_str());
             }
-            let (pod, kind) = (set.pod_name(ordinal), &StatefulSet::KIND);
+            let pod = set.pod_name(ordinal);
+            let kind = &StatefulSet::KIND;
             let success = format!("create Claim {name} Pod {pod} in StatefulSet {} success", meta.name);
             let failure =
                 format!("create Claim {name} for Pod {pod} in StatefulSet {} failed error: {{error}}", meta.name);

@@ -50,7 +50,8 @@ pub fn plan(set: &StatefulSet, lineage: &Lineage<StatefulSet>, claims: &Cache<Cl
     let pruning = history.prune(set, |revision| {
         revision.name == status.current_revision || owned.iter().any(|pod| revision_of(pod) == revision.name)
     });
-    let (ready, wanted) = (status.ready_replicas.into(), set.spec.replicas.into());
+    let ready = status.ready_replicas.into();
+    let wanted = set.spec.replicas.into();
     (history.changes.clone())
         .and((!set.metadata.is_deleting()).then(|| scene.converge()))
         .and((status != set.status).then(|| Write::status(&StatefulSet::KIND, &set.metadata, &status)))
@@ -137,7 +138,8 @@ impl Scene<'_> {
     }
 
     fn status(&self) -> Status {
-        let (set, min_ready_seconds) = (self.set, self.set.spec.min_ready_seconds);
+        let set = self.set;
+        let min_ready_seconds = self.set.spec.min_ready_seconds;
         let count = |is_counted: &dyn Fn(&Pod) -> bool| self.pods.values().filter(|pod| is_counted(pod)).count() as u32;
         let at = |revision: &str| count(&|pod| !pod.metadata.is_deleting() && revision_of(pod) == revision);
         let ready_replicas = count(&|pod| pod.phase == Phase::Running && pod.is_ready());

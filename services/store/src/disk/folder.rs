@@ -51,7 +51,8 @@ impl Folder {
     pub fn claim(data_dir: &Path) -> Result<Self, OpenError> {
         let folder = || data_dir.to_owned();
         let failed = |cause| OpenError::Io { folder: folder(), cause };
-        let (lock, path) = (lock(data_dir)?, data_dir.join("store"));
+        let lock = lock(data_dir)?;
+        let path = data_dir.join("store");
         let format = match fs::read(path.join("format")) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(failed(error)),

@@ -39,7 +39,8 @@ impl Half {
     /// A page at a time: Linux caches one long write as one large page, which each later sync would go through.
     fn pad_from(&mut self, end: u64) -> io::Result<()> {
         const PAGE: u64 = 4096;
-        let (mut offset, size) = (end, end.next_multiple_of(GROWTH));
+        let mut offset = end;
+        let size = end.next_multiple_of(GROWTH);
         while offset < size {
             let length = PAGE - offset % PAGE;
             self.file.write_all_at(&[0; PAGE as usize][..length as usize], offset)?;
@@ -82,7 +83,8 @@ impl Journal {
 
     /// Returns once the batch is durable.
     pub fn append(&mut self, number: u64, edits: &[Edit]) -> io::Result<()> {
-        let ([half, _], record) = (&mut self.files, encode(number, edits));
+        let [half, _] = &mut self.files;
+        let record = encode(number, edits);
         let end = self.written + record.len() as u64;
         half.file.write_all_at(&record, self.written)?;
         if end > half.size {
@@ -261,7 +263,8 @@ mod tests {
     #[test]
     fn a_record_that_is_torn_anywhere_is_left_out_whole_and_written_over() {
         let folder = tempfile::tempdir().unwrap();
-        let (first, second) = (encode(1, &batch(1)), encode(2, &batch(2)));
+        let first = encode(1, &batch(1));
+        let second = encode(2, &batch(2));
         for cut in 0..second.len() {
             std::fs::write(folder.path().join("journal-a"), [&first, &second[..cut], &[0; 64]].concat()).unwrap();
             let (mut journal, found) = open(folder.path(), 0).unwrap();
@@ -276,7 +279,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let mut rng = fastrand::Rng::with_seed(1);
         let (mut journal, _) = open(folder.path(), 0).unwrap();
-        let (mut last, mut checkpointed, mut in_progress) = (0, 0, None);
+        let mut last = 0;
+        let mut checkpointed = 0;
+        let mut in_progress = None;
         for _ in 0..1000 {
             match rng.u8(..5) {
                 0 if in_progress.is_none() => {

@@ -17,7 +17,8 @@ pub struct Worker<Job> {
 
 impl<Job: Send + 'static> Worker<Job> {
     pub fn spawn(name: &str, work: impl Fn(Job) -> io::Result<()> + Send + 'static) -> io::Result<Self> {
-        let ((jobs, inbox), (outbox, outcomes)) = (mpsc::channel(), mpsc::channel());
+        let (jobs, inbox) = mpsc::channel();
+        let (outbox, outcomes) = mpsc::channel();
         let serve = move || drop(inbox.into_iter().try_for_each(|job| outbox.send(work(job))));
         let thread = thread::Builder::new().name(name.into()).spawn(serve)?;
         Ok(Self { running: Some((jobs, thread)), outcomes, is_busy: false })

@@ -74,7 +74,8 @@ impl Keys {
         let key = |name| Bytes::from(format!("{}/{name}", prefix.trim_end_matches('/')));
         // '0' is the character after '/'.
         let folder = |start, end| Folder { start: key(start), end: key(end) };
-        let (objects, journal) = (folder("objects/", "objects0"), folder("journal/", "journal0"));
+        let objects = folder("objects/", "objects0");
+        let journal = folder("journal/", "journal0");
         Ok(Self { leader: key("leader"), head: key("head"), objects, journal })
     }
 

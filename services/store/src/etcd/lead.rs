@@ -67,7 +67,9 @@ impl Etcd {
         if let Some(lost) = taken(self.members.ask(FIRST_PATIENCE, |channel| self.read_leader(channel)).await?) {
             return Ok(lost);
         }
-        let (key, began, ttl) = (&self.keys.leader, Instant::now(), self.lease.as_secs() as i64);
+        let key = &self.keys.leader;
+        let began = Instant::now();
+        let ttl = self.lease.as_secs() as i64;
         let grant = async |channel| LeaseClient::new(channel).lease_grant(LeaseGrantRequest { ttl }).await;
         let lease = self.members.ask(self.lease, grant).await?.into_inner().id;
         let tenure = Tenure::begin(self.clone(), lease, began);
@@ -125,7 +127,8 @@ impl Tenure {
 
     /// Frees the lead at once. If etcd does not answer, the lease runs out by itself.
     pub async fn resign(self) {
-        let (etcd, id) = (self.lead.etcd.clone(), self.lead.lease);
+        let etcd = self.lead.etcd.clone();
+        let id = self.lead.lease;
         drop(self);
         let revoke = |channel, _| async move { LeaseClient::new(channel).lease_revoke(LeaseName { id }).await };
         drop(timeout(FIRST_PATIENCE, etcd.members.insist(revoke)).await);
@@ -187,7 +190,8 @@ impl Lead {
 
     /// Returns once the lease has ended, or has gone unrenewed for so long that it may have.
     async fn renew(&self, mut renewed: Instant) {
-        let (lease, id) = (self.etcd.lease, self.lease);
+        let lease = self.etcd.lease;
+        let id = self.lease;
         let keep_alive = |channel| async move {
             let responses = LeaseClient::new(channel).lease_keep_alive(stream::iter([LeaseName { id }])).await?;
             responses.into_inner().message().await?.ok_or_else(|| tonic::Status::unavailable("it closed the stream"))

@@ -112,7 +112,8 @@ impl Members {
         let mut failures = 0;
         loop {
             // Only a try that used up its time earns the next one more.
-            let (patience, began) = (FIRST_PATIENCE * (1 << failures), tokio::time::Instant::now());
+            let patience = FIRST_PATIENCE * (1 << failures);
+            let began = tokio::time::Instant::now();
             match self.ask(patience, |channel| call(channel, failures)).await {
                 Err(error @ EtcdError::Unreachable { .. }) => tracing::debug!(%error, "asking etcd again"),
                 answer => return answer,

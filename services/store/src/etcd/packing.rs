@@ -40,7 +40,8 @@ impl Edits {
         let mut edits = Self::default();
         for Change { table, key, old, new, .. } in changes {
             edits.growth += i64::from(new.is_some()) - i64::from(old.is_some());
-            let (old, new) = (old.as_ref().map_or(0, |old| old.json.len()), new.as_ref().map(|new| &new.json));
+            let old = old.as_ref().map_or(0, |old| old.json.len());
+            let new = new.as_ref().map(|new| &new.json);
             let mut chunks = new.iter().flat_map(|json| json.chunks(CHUNK_BYTES).map(|chunk| json.slice_ref(chunk)));
             for number in 0..old.max(new.map_or(0, Bytes::len)).div_ceil(CHUNK_BYTES) {
                 edits.set(keys.chunk(table, key, number), chunks.next());
@@ -55,7 +56,9 @@ impl Edits {
     }
 
     fn into_parts(self) -> Vec<Vec<RequestOp>> {
-        let (mut parts, mut part, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let mut parts = Vec::new();
+        let mut part = Vec::new();
+        let mut bytes = 0;
         for (key, value) in self.values {
             let size = size(&key, value.as_ref());
             if !fits(part.len() + 1, bytes + size) {
@@ -83,7 +86,9 @@ fn fits(edits: usize, bytes: usize) -> bool {
 
 /// Puts as many units in each step as fit one transaction, and never cuts one.
 pub fn pack<'a>(keys: &Keys, units: impl Iterator<Item = &'a [Change]>) -> Vec<Step> {
-    let (mut steps, mut gathered, mut revision) = (Vec::new(), Edits::default(), 0);
+    let mut steps = Vec::new();
+    let mut gathered = Edits::default();
+    let mut revision = 0;
     let mut end_step = |edits: Edits, revision| {
         if !edits.values.is_empty() {
             steps.push(Step { growth: edits.growth, parts: edits.into_parts(), revision });

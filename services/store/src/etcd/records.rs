@@ -86,7 +86,8 @@ impl Records {
 
     /// Only the leader writes, so the pages agree without naming a revision that a compaction could take away.
     async fn scan(&self, folder: &Folder, mut each: impl FnMut(KeyValue)) -> Result<(), EtcdError> {
-        let (mut key, mut limit) = (folder.start.clone(), FIRST_PAGE_KEYS);
+        let mut key = folder.start.clone();
+        let mut limit = FIRST_PAGE_KEYS;
         loop {
             let request = RangeRequest { key, range_end: folder.end.clone(), limit: limit as i64 };
             let (page, has_more) = self.page(request).await?;

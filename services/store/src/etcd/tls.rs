@@ -28,7 +28,8 @@ pub fn connector(config: &EtcdConfig) -> Result<TlsConnector, EtcdError> {
     let mut settings = match &config.identity {
         None => builder.with_no_client_auth(),
         Some((certificate, key)) => {
-            let (chain, secret) = (certificates(certificate)?, PrivateKeyDer::from_pem_file(key));
+            let chain = certificates(certificate)?;
+            let secret = PrivateKeyDer::from_pem_file(key);
             let secret = secret.map_err(|why| unusable(key, why))?;
             builder.with_client_auth_cert(chain, secret).map_err(|why| unusable(key, why))?
         }

@@ -86,7 +86,9 @@ impl Candidate {
 
     async fn load(&self, lead: Arc<Lead>) -> Result<Loaded, ServeError> {
         let records = Records::open(lead).await?;
-        let (revision, objects, config) = (records.revision(), records.objects().await?, self.config.clone());
+        let revision = records.revision();
+        let objects = records.objects().await?;
+        let config = self.config.clone();
         if revision < self.seen {
             return Err(EtcdError::Rewound { found: revision, seen: self.seen }.into());
         }

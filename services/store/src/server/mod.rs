@@ -97,7 +97,8 @@ impl Store {
 
     /// Serves until `stop`, or until the backend fails for good. When it returns, the folder or the lead is free.
     pub async fn serve(self, listener: TcpListener, stop: CancellationToken) -> Result<(), ServeError> {
-        let (stop, config) = (stop.child_token(), self.config);
+        let stop = stop.child_token();
+        let config = self.config;
         let incoming = Incoming { listener, pipes: self.pipes.1 };
         match self.source {
             Source::Etcd(etcd) => serve_on_etcd(etcd, config.into(), incoming, stop).await,
@@ -129,8 +130,8 @@ async fn serve_on_etcd(
 ) -> Result<(), ServeError> {
     let address = incoming.listener.local_addr().map_err(|error| ServeError::Grpc(error.to_string()))?;
     let name = election::own_name(address);
-    let ((leadership, mut seen), drained) =
-        (watch::channel(Leadership::StandingBy(String::new())), CancellationToken::new());
+    let (leadership, mut seen) = watch::channel(Leadership::StandingBy(String::new()));
+    let drained = CancellationToken::new();
     let candidate = Candidate {
         etcd,
         config: config.clone(),

@@ -174,7 +174,8 @@ impl Store for Service {
 
     async fn stream_list(&self, request: Request<ListRequest>) -> Reply<Self::StreamListStream> {
         self.allow_read(&request, &request.get_ref().resource)?;
-        let (form, encoding) = (request.get_ref().form(), request.get_ref().encoding());
+        let form = request.get_ref().form();
+        let encoding = request.get_ref().encoding();
         let mut page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
         // The whole page is converted first, so that a failure is an error and not a list that breaks off.
         convert(&self.shared, &mut page).await.map_err(to_grpc)?;

@@ -69,7 +69,9 @@ impl Shared {
 
     /// Shows a commit to the streams that read ahead. It must come here before it goes to the committer.
     pub fn announce(&self, commit: &Commit) {
-        if let Some(ahead) = self.ahead.as_ref().filter(|_| !commit.changes.is_empty()) {
+        if let Some(ahead) = &self.ahead
+            && !commit.changes.is_empty()
+        {
             ahead.lock().push(commit);
             self.wake_followers(true, &commit.tables().collect(), &commit.registry);
         }
@@ -84,7 +86,8 @@ impl Shared {
         let mut published = self.published.write();
         let registry = published.registry().clone();
         commits.into_iter().for_each(|commit| published.publish(commit));
-        let (revision, has_new_kinds) = (published.revision(), !Arc::ptr_eq(&registry, published.registry()));
+        let revision = published.revision();
+        let has_new_kinds = !Arc::ptr_eq(&registry, published.registry());
         metrics::set_revision(revision);
         drop(published);
         answer();
@@ -116,7 +119,8 @@ impl Shared {
     }
 
     pub fn changes_to_any(&self, tables: FxHashSet<Name>, reads_ahead: bool) -> watch::Receiver<()> {
-        let ((signal, changes), mut followers) = (watch::channel(()), self.followers.lock());
+        let (signal, changes) = watch::channel(());
+        let mut followers = self.followers.lock();
         followers.retain(|follower| !follower.signal.is_closed());
         followers.push(FollowerSignal { tables, reads_ahead, signal });
         changes

@@ -88,7 +88,8 @@ pub fn follow(
     request: FollowRequest,
     reads_ahead: bool,
 ) -> Result<Stream<FollowResponse>, Status> {
-    let (_permit, awaited) = (permit(&shared.follows)?, shared.awaited_by(&request.follower));
+    let _permit = permit(&shared.follows)?;
+    let awaited = shared.awaited_by(&request.follower);
     let follower = Follower::open(request, &shared.published.read())?;
     let changes = shared.changes_to_any(follower.tables().collect(), reads_ahead);
     let state = Following { shared, follower, reads_ahead, changes, awaited, _permit };

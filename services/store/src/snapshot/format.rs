@@ -37,7 +37,8 @@ pub fn hex(bytes: &[u8]) -> String {
 /// The file in pieces, each made when it is asked for.
 pub fn encode(objects: &Objects, revision: Revision) -> impl Iterator<Item = Bytes> + use<> {
     let all: Vec<_> = objects.all().map(|(table, object)| (table.clone(), object.json.clone())).collect();
-    let (mut rest, mut checksum) = (all.into_iter(), Some(Context::new(&SHA256)));
+    let mut rest = all.into_iter();
+    let mut checksum = Some(Context::new(&SHA256));
     let mut piece = format!("{SNAPSHOT_MAGIC}{SNAPSHOT_VERSION}\nrevision {revision}\n").into_bytes();
     std::iter::from_fn(move || {
         while let Some((table, json)) = (piece.len() < PIECE_BYTES).then(|| rest.next()).flatten() {

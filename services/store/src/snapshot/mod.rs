@@ -98,7 +98,8 @@ fn creations(objects: impl Iterator<Item = (Name, Bytes)>, revision: Revision) -
     }
     let mut commit = writer.take_commit();
     commit.changes.extend(writer.cluster().objects.all().map(|(table, object)| {
-        let (revision, key) = (object.meta.revision, object.key.clone());
+        let revision = object.meta.revision;
+        let key = object.key.clone();
         Change { revision, table: table.clone(), key, old: None, new: Some(object.clone()) }
     }));
     commit.changes.sort_by_key(|change| change.revision);

@@ -25,7 +25,8 @@ struct Count {
 
 impl Counts {
     pub fn check(&mut self, author: &str, change: &Transition, cluster: &Mirror) -> Verdict {
-        let (old, new) = (change.old.as_deref().unwrap_or(&Value::Null), change.latest());
+        let old = change.old.as_deref().unwrap_or(&Value::Null);
+        let new = change.latest();
         let job = new.controller().and_then(|uid| cluster.get(uid)).filter(|owner| owner["kind"] == "Job");
         match (new["kind"].str(), job) {
             ("Job", _) => {
@@ -56,7 +57,8 @@ impl Count {
     }
 
     fn check_status(&mut self, old: &Value, job: &Value) -> Verdict {
-        let (title, status) = (job.title(), &job["status"]);
+        let title = job.title();
+        let status = &job["status"];
         if !is_indexed(job) {
             return ["succeeded", "failed"].into_iter().try_for_each(|counter| self.check_counter(counter, old, job));
         }

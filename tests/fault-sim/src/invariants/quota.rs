@@ -42,7 +42,8 @@ fn share(object: &Value, resource: &str, now: Time) -> Quantity {
 
 /// A Pod that is stuck terminating gives up its share one grace period after it was due to go.
 fn is_overdue(pod: &Value, now: Time) -> bool {
-    let (metadata, is_deleting) = (&pod["metadata"], pod.is_deleting());
+    let metadata = &pod["metadata"];
+    let is_deleting = pod.is_deleting();
     let due = is_deleting.then(|| Time::deserialize(&metadata["deletionTimestamp"]).unwrap_or_default());
     due.is_some_and(|due| due.plus_seconds(metadata["deletionGracePeriodSeconds"].int()) < now)
 }

@@ -46,14 +46,14 @@ fn check_one(deployment: &Value, read: &Mirror, changes: &[Transition]) -> Verdi
         let available = sets.iter().map(|set| size_of(set).min(set["status"]["availableReplicas"].int()));
         (sets.iter().map(|set| size_of(set)).sum::<i64>(), available.sum::<i64>())
     };
-    let ((total_read, available_read), (total, available)) =
-        (tally(&size), tally(&|set| written(set).unwrap_or(size(set))));
+    let (total_read, available_read) = tally(&size);
+    let (total, available) = tally(&|set| written(set).unwrap_or(size(set)));
 
     let bound = |name: &str| {
         IntOrString::deserialize(&deployment["spec"]["strategy"]["rollingUpdate"][name]).unwrap_or_default()
     };
-    let (surge, unavailable) =
-        (bound("maxSurge").of_rounded_up(replicas), bound("maxUnavailable").of_rounded_down(replicas));
+    let surge = bound("maxSurge").of_rounded_up(replicas);
+    let unavailable = bound("maxUnavailable").of_rounded_down(replicas);
     let least = replicas - if surge == 0 { unavailable.max(1) } else { unavailable };
     let title = deployment.title();
     require(total + created <= total_read.max(replicas + surge), || {

@@ -31,7 +31,8 @@ pub fn workload(rng: &mut Rng) -> Value {
 }
 
 fn long_running(rng: &mut Rng, kind: &str, name: &str) -> Value {
-    let (labels, mut spec) = (json!({"app": name}), json!({"template": template(name, rng.usize(..3))}));
+    let labels = json!({"app": name});
+    let mut spec = json!({"template": template(name, rng.usize(..3))});
     spec.set("selector", if kind == "ReplicationController" { labels } else { json!({"matchLabels": labels}) });
     spec.set("replicas", SCALABLE.contains(&kind).then(|| rng.u32(..7)));
     spec.set("minReadySeconds", one_of(rng, &[0, 0, 5]));
@@ -107,7 +108,8 @@ pub fn template(app: &str, version: usize) -> Value {
 
 /// A workload may adopt it.
 pub fn bare_pod(rng: &mut Rng) -> Value {
-    let (app, name) = (adopter(rng), name_of(rng, "Pod"));
+    let app = adopter(rng);
+    let name = name_of(rng, "Pod");
     let template = template(&app, rng.usize(..3));
     let mut pod = object(rng, "v1", "Pod", &name, template["spec"].clone());
     ["labels", "annotations"]

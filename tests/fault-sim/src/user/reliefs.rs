@@ -43,7 +43,8 @@ fn must_go(object: &Value, cluster: &Mirror) -> bool {
 }
 
 fn relief(object: &Value) -> Option<Value> {
-    let (spec, annotations) = (&object["spec"], &object["metadata"]["annotations"]);
+    let spec = &object["spec"];
+    let annotations = &object["metadata"]["annotations"];
     let has_broken_template = spec["template"]["metadata"]["annotations"][READY] == "false";
     let is_taken_from_its_job = || {
         let mut owners = object["metadata"]["ownerReferences"].items().iter();

@@ -31,7 +31,8 @@ fn patch_of_type(target: &Value, kind: PatchType, patch: &Value) -> Request {
 }
 
 pub fn delete(target: &Value, propagation: Propagation, grace_period_seconds: Option<i64>) -> Request {
-    let ((resource, namespace, name), propagation) = (place(target), propagation.into());
+    let (resource, namespace, name) = place(target);
+    let propagation = propagation.into();
     Request::Delete(DeleteRequest {
         resource,
         namespace,
@@ -43,7 +44,8 @@ pub fn delete(target: &Value, propagation: Propagation, grace_period_seconds: Op
 }
 
 pub fn evict(pod: &Value) -> Request {
-    let ((resource, namespace, name), subresource) = (place(pod), "eviction".into());
+    let (resource, namespace, name) = place(pod);
+    let subresource = "eviction".into();
     let json = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}).to_string().into();
     Request::Create(CreateRequest { resource, namespace, name, subresource, json, ..CreateRequest::default() })
 }

@@ -71,7 +71,9 @@ impl<A: Api> Store<A> {
     }
 
     pub async fn get(&self, resource: &str, namespace: &str, name: &str) -> Result<Option<Value>, Status> {
-        let (resource, namespace, name) = (resource.into(), namespace.into(), name.into());
+        let resource = resource.into();
+        let namespace = namespace.into();
+        let name = name.into();
         let request =
             GetRequest { resource, namespace, name, encoding: Encoding::Bytes.into(), ..GetRequest::default() };
         match self.api.object(request).await {
@@ -95,7 +97,8 @@ impl<A: Api> Store<A> {
     }
 
     pub async fn write(&self, steps: &[Step<'_>]) -> Result<Vec<Outcome>, Status> {
-        let (mut results, progress) = (Vec::new(), Progress::new("Applying"));
+        let mut results = Vec::new();
+        let progress = Progress::new("Applying");
         for batch in batches(steps) {
             progress.show(|| format!("Applying: {} of {} objects", results.len().min(steps.len()), steps.len()));
             results.extend(self.api.results(batch).await?);
@@ -128,8 +131,10 @@ impl<'a> Step<'a> {
     }
 
     fn add(&mut self, patch_type: Option<PatchType>, subresource: &str, body: &Value) {
-        let (manifest, force) = (&self.object.manifest, patch_type == Some(PatchType::Apply));
-        let (json, encoding) = (body.to_string(), Encoding::None.into());
+        let manifest = &self.object.manifest;
+        let force = patch_type == Some(PatchType::Apply);
+        let json = body.to_string();
+        let encoding = Encoding::None.into();
         self.bytes += json.len();
         let options = Some(WriteOptions {
             field_validation: FieldValidation::Strict.into(),
@@ -161,7 +166,8 @@ impl<'a> Step<'a> {
 }
 
 fn batches(steps: &[Step]) -> Vec<BatchRequest> {
-    let (mut batches, mut bytes) = (vec![BatchRequest::default()], 0);
+    let mut batches = vec![BatchRequest::default()];
+    let mut bytes = 0;
     for step in steps.iter().filter(|step| !step.is_too_large_to_send()) {
         match batches.last_mut() {
             Some(batch) if bytes < BATCH_BYTES => batch.writes.extend_from_slice(&step.writes),

@@ -150,7 +150,8 @@ impl View {
         let mut rows = vec![Row { cells: heading, health: None }];
         roots.iter().for_each(|root| add_rows(root, "", "", "", &mut rows));
         let width = |column: usize| rows.iter().map(|row| row.cells[column].chars().count()).max().unwrap_or(0) + 3;
-        let (widths, is_coloured) = ([0, 1, 2].map(width), terminal::has_colour());
+        let widths = [0, 1, 2].map(width);
+        let is_coloured = terminal::has_colour();
         let line = |Row { cells: [before @ .., state], health }: &Row| {
             let columns = before.iter().zip(widths).skip(usize::from(!self.shows_namespaces));
             let padded: String = columns.map(|(cell, width)| format!("{cell:width$}")).collect();

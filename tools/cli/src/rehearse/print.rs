@@ -144,7 +144,9 @@ fn table<const N: usize>(rows: &[[String; N]]) -> String {
 
 /// As Go writes a duration, to the millisecond: `1h2m3.5s`.
 pub fn time(time: Duration) -> String {
-    let (hours, minutes, millis) = (time.as_secs() / 3600, time.as_secs() / 60 % 60, time.as_millis() % 60_000);
+    let hours = time.as_secs() / 3600;
+    let minutes = time.as_secs() / 60 % 60;
+    let millis = time.as_millis() % 60_000;
     let part = |count, unit| if count > 0 { format!("{count}{unit}") } else { String::new() };
     let seconds = (millis > 0 || hours + minutes == 0).then(|| format!("{}s", millis as f64 / 1000.0));
     part(hours, 'h') + &part(minutes, 'm') + &seconds.unwrap_or_default()

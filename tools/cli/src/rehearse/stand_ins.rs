@@ -53,7 +53,8 @@ fn identity<'a>(manifest: &'a Manifest, default: &'a str) -> Need<'a> {
 }
 
 fn needs<'a>(manifest: &'a Manifest, default: &'a str) -> Vec<Need<'a>> {
-    let (namespace, spec) = (namespace_of(manifest, default), &manifest.object["spec"]);
+    let namespace = namespace_of(manifest, default);
+    let spec = &manifest.object["spec"];
     let mut needs = vec![("Namespace", "", namespace)];
     if !manifest.is_dump() {
         return needs;

@@ -71,7 +71,8 @@ struct Folder {
 impl Folder {
     fn lock(path: &Path, ephemeral: bool) -> anyhow::Result<Self> {
         let lock_path = path.join(LOCK_FILE);
-        let (remove_folder, remove_lock) = (ephemeral && !path.exists(), ephemeral && !lock_path.exists());
+        let remove_folder = ephemeral && !path.exists();
+        let remove_lock = ephemeral && !lock_path.exists();
         let unusable = || format!("cannot use {} as the data folder (--data-dir)", path.display());
         let open = |()| File::options().append(true).create(true).open(&lock_path);
         let lock = fs::create_dir_all(path).and_then(open).with_context(unusable)?;

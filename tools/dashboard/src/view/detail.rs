@@ -18,7 +18,8 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 pub fn of(scene: &Scene, asked: &Target) -> Value {
     let why = scene.explainer.why(asked);
     let Some(object) = scene.selected else { return json!({"object": asked, "why": why}) };
-    let (meta, state) = (&object.meta, object.state());
+    let meta = &object.meta;
+    let state = object.state();
     let node = Some(&state.node).filter(|node| !node.is_empty());
     json!({
         "object": object.target(),

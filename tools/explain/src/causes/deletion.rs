@@ -30,7 +30,8 @@ impl<'a> Inquiry<'_, 'a> {
 
     /// Muster's own finalizers wait for something else, which is then the thing to look at.
     fn finalizer(&mut self, object: &'a Object, finalizer: &str) -> Vec<Finding> {
-        let (snapshot, uid) = (self.snapshot, &object.meta.uid);
+        let snapshot = self.snapshot;
+        let uid = &object.meta.uid;
         match finalizer {
             FOREGROUND_FINALIZER => {
                 let blocks = |dependent: &&Object| {
@@ -90,7 +91,8 @@ impl<'a> Inquiry<'_, 'a> {
             None => vec![awaiting("volumes", object, "release it")],
             Some(user) if user.meta.is_deleting() => self.about(user),
             Some(user) => {
-                let (reason, fix) = (format!(" while {} uses it", user.target()), user.target().kubectl("delete"));
+                let reason = format!(" while {} uses it", user.target());
+                let fix = user.target().kubectl("delete");
                 vec![held(object, finalizer, &reason, fix)]
             }
         }

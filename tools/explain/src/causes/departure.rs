@@ -56,7 +56,8 @@ impl<'e, 'a> Departure<'e, 'a> {
     }
 
     fn told(&self) -> Option<Account> {
-        let (pod, snapshot) = (self.pod, self.explainer.snapshot);
+        let pod = self.pod;
+        let snapshot = self.explainer.snapshot;
         if let Some(event) = self.event("EvictedByClient") {
             let message =
                 format!("it was evicted by {} through the Eviction API{}", event.source.component, when(event));
@@ -163,7 +164,8 @@ impl<'e, 'a> Departure<'e, 'a> {
                     let size = found.map(|set| format!(" to {}", set.value()["spec"]["replicas"].int()));
                     return format!("{owner} was scaled down{}{}", size.unwrap_or_default(), self.by_autoscaler(found));
                 };
-                let (old, new) = (found.and_then(crate::tree::own_revision), crate::tree::own_revision(deployment));
+                let old = found.and_then(crate::tree::own_revision);
+                let new = crate::tree::own_revision(deployment);
                 match new.filter(|_| old < new) {
                     Some(new) => format!("{} scaled it down in the rollout of revision {new}", deployment.target()),
                     None => format!("{} was scaled down{}", deployment.target(), self.by_autoscaler(Some(deployment))),

@@ -127,7 +127,8 @@ impl<'e, 'a> Inquiry<'e, 'a> {
 
     /// Of like Pods one stands for all, so that ten thousand cost no more than a few.
     fn about_all(&mut self, objects: impl IntoIterator<Item = &'a Object>) -> Vec<Finding> {
-        let (mut places, mut samples) = (FxHashMap::default(), Vec::<(&Object, usize)>::new());
+        let mut places = FxHashMap::default();
+        let mut samples = Vec::<(&Object, usize)>::new();
         for object in objects {
             let place = match object.is("Pod") {
                 true => *places.entry(self.likeness(object)).or_insert(samples.len()),
@@ -142,7 +143,8 @@ impl<'e, 'a> Inquiry<'e, 'a> {
     }
 
     fn likeness(&self, pod: &'a Object) -> impl std::hash::Hash + Eq + use<'a> {
-        let (meta, state) = (&pod.meta, pod.state());
+        let meta = &pod.meta;
+        let state = pod.state();
         let troubled_node = self.node_of(pod).is_none_or(|node| node.state().health != Health::Healthy);
         // Annotations can make Pods of one template behave differently, and a Pod with no controller has no template.
         let pattern = (state.health != Health::Healthy)
@@ -157,7 +159,8 @@ impl<'e, 'a> Inquiry<'e, 'a> {
             let value = object.value();
             let said = [&readiness(&value)["message"], &value["status"]["message"]].map(Json::str);
             let message = said.into_iter().find(|text| !text.is_empty()).unwrap_or(&object.state().text);
-            let (message, fix) = (format!("it reports: {message}"), "see the logs of the controller that manages it");
+            let message = format!("it reports: {message}");
+            let fix = "see the logs of the controller that manages it";
             findings.push(Weight::Symptom.finding(CauseKind::Unready, object.target(), message, fix));
         }
         findings.extend(self.autoscalers_of(object));

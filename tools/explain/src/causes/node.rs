@@ -10,7 +10,8 @@ pub(super) fn dead(node: &Object) -> Option<Finding> {
     if node.state().health != Health::Failing {
         return None;
     }
-    let (value, target) = (node.value(), node.target());
+    let value = node.value();
+    let target = node.target();
     let ready = condition(&value, "Ready");
     let message = match (ready["status"].str(), ready["message"].str()) {
         ("True", _) => "the node is down: its kubelet is silent, and it is about to be marked NotReady".into(),
@@ -35,7 +36,8 @@ impl<'a> Inquiry<'_, 'a> {
         match self.node_of(pod) {
             Some(node) => dead(node).map(|finding| Finding { chain: vec![super::step(node, 0)], ..finding }),
             None => {
-                let (message, fix) = ("the node does not exist", "create the node, or wait for its Pods to be removed");
+                let message = "the node does not exist";
+                let fix = "create the node, or wait for its Pods to be removed";
                 Some(Weight::Fault.finding(CauseKind::DeadNode, Target::new("Node", "", name), message, fix))
             }
         }

@@ -53,7 +53,9 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     fn unready(&self, pod: &'a Object) -> Finding {
-        let (value, author, target) = (pod.value(), self.author_of(pod).target(), pod.target());
+        let value = pod.value();
+        let author = self.author_of(pod).target();
+        let target = pod.target();
         match self.explainer.plan(pod).waiting.clone().or_else(|| reported(&value)) {
             Some(Waiting::ImagePull { container: name }) => {
                 let image = quote(container(&value, &name).0["image"].str());
@@ -100,7 +102,8 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     fn crash_loop(&self, pod: &'a Object, name: &str, status: &Value) -> Finding {
-        let (code, restarts) = (status["lastState"]["terminated"]["exitCode"].int(), status["restartCount"].int());
+        let code = status["lastState"]["terminated"]["exitCode"].int();
+        let restarts = status["restartCount"].int();
         let times = if restarts == 1 { "once".into() } else { format!("{restarts} times") };
         let message =
             format!("container {name} is in a crash loop: it exits with code {code}, and was restarted {times}");

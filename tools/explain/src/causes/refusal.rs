@@ -79,16 +79,19 @@ impl<'a> Inquiry<'_, 'a> {
         let configuration = configuration_of(culprit);
         let value = self.snapshot.find(&configuration)?.value();
         let webhook = value["webhooks"].items().iter().find(|it| it["name"].str() == culprit.webhook)?;
-        let (subject, name) = (owner.target(), &culprit.webhook);
+        let subject = owner.target();
+        let name = &culprit.webhook;
         if !culprit.call_failed {
             let says = format!("its webhook {name} denies what {subject} creates: {message}");
-            let (template, edit) = (self.template_of(owner), configuration.kubectl("edit"));
+            let template = self.template_of(owner);
+            let edit = configuration.kubectl("edit");
             let fix = format!("change {template} as the webhook asks, or exempt it: {edit}");
             return Some(Fault.finding(CauseKind::WebhookDenied, configuration, says, fix));
         }
         let service = &webhook["clientConfig"]["service"];
         let remedy = if service.is_set() {
-            let (namespace, name) = (service["namespace"].str(), service["name"].str());
+            let namespace = service["namespace"].str();
+            let name = service["name"].str();
             format!("run its server, and give muster up --webhook-route {namespace}/{name}=127.0.0.1:PORT")
         } else {
             format!("check its server at {}", webhook["clientConfig"]["url"].str())
@@ -101,7 +104,8 @@ impl<'a> Inquiry<'_, 'a> {
     fn by_store(&self, owner: &'a Object, pod: &Value, message: &str, culprit: &Culprit) -> Finding {
         // The refused object was never made, so its name would only distract.
         let why = message.split_once(" is forbidden: ").map_or(message, |(_, why)| why);
-        let (name, namespace) = (&culprit.name, &owner.meta.namespace);
+        let name = &culprit.name;
+        let namespace = &owner.meta.namespace;
         let at_fault = owner.beside(&culprit.kind, name);
         let (kind, object, fix) = match (culprit.plugin.as_str(), culprit.kind.as_str()) {
             (_, "ResourceQuota") => (CauseKind::Quota, at_fault.clone(), self.quota_fix(owner, pod, &at_fault)),

@@ -34,7 +34,8 @@ pub(super) fn claims_of(pod: &Value) -> Vec<String> {
 
 impl<'a> Inquiry<'_, 'a> {
     pub(super) fn unscheduled(&mut self, pod: &'a Object) -> Vec<Finding> {
-        let (value, target) = (pod.value(), pod.target());
+        let value = pod.value();
+        let target = pod.target();
         let gates: Vec<_> = value["spec"]["schedulingGates"].items().iter().map(|gate| gate["name"].str()).collect();
         let scheduler = value["spec"]["schedulerName"].str();
         if !gates.is_empty() {

@@ -41,7 +41,9 @@ impl<'a> Inquiry<'_, 'a> {
         if job.state().health == Health::Healthy {
             return Vec::new();
         }
-        let (value, target, plan) = (job.value(), job.target(), self.explainer.plan(job));
+        let value = job.value();
+        let target = job.target();
+        let plan = self.explainer.plan(job);
         let failure = condition(&value, "Failed");
         let has_failed = failure["status"] == "True";
         if value["spec"]["suspend"].is_true() && !has_failed {

@@ -48,7 +48,8 @@ impl Ledger {
     /// Takes the quota's newest state. If it covers other things now, it must be counted again.
     pub fn read(&mut self, quota: &Object) {
         let stored: Stored = serde_json::from_slice(&quota.json).unwrap_or_default();
-        let (new, old) = (&stored.spec, &self.stored.spec);
+        let new = &stored.spec;
+        let old = &self.stored.spec;
         if new.scopes != old.scopes || !new.hard.keys().eq(old.hard.keys()) {
             self.tables = new.hard.keys().filter_map(|name| table_of(name)).map(Name::from).collect();
             self.used = None;

@@ -58,7 +58,8 @@ fn stored_usage(table: &str, object: &Object, swept_to: Time) -> Usage {
 
 impl Books {
     fn observe_quota(&mut self, change: &Change, quota: &Object) {
-        let (namespace, name) = (&quota.meta.namespace, &quota.meta.name);
+        let namespace = &quota.meta.namespace;
+        let name = &quota.meta.name;
         let ledgers = self.ledgers.entry(namespace.clone()).or_default();
         if change.new.is_some() {
             ledgers.entry(name.clone()).or_default().read(quota);
@@ -118,7 +119,8 @@ impl Books {
     }
 
     fn observe(&mut self, change: &Change) {
-        let (table, swept_to) = (change.table.as_str(), self.swept_to);
+        let table = change.table.as_str();
+        let swept_to = self.swept_to;
         let Some(object) = change.new.as_ref().or(change.old.as_ref()) else { return };
         if table == QUOTAS {
             self.observe_quota(change, object);

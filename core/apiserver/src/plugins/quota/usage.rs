@@ -114,7 +114,8 @@ impl Usage {
     }
 
     fn add_traits_of_pod(&mut self, pod: &Value) {
-        let (spec, affinity) = (&pod["spec"], &self.pod.affinity);
+        let spec = &pod["spec"];
+        let affinity = &self.pod.affinity;
         let mut terms = [&affinity.pod_affinity, &affinity.pod_anti_affinity]
             .into_iter()
             .flat_map(|side| side.required.iter().chain(side.preferred.iter().map(|preferred| &preferred.term)));

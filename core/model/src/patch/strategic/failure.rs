@@ -31,7 +31,8 @@ pub(super) fn mixed_list(items: &[Value], patch: &[Value]) -> Status {
 }
 
 pub(super) fn out_of_order(patch: &[Value], order: &[Value]) -> Status {
-    let (patch, order) = (go_list(patch), go_list(order));
+    let patch = go_list(patch);
+    let order = go_list(order);
     failure(format!("The order in patch list:\n{patch}\n doesn't match {SET_ELEMENT_ORDER} list:\n{order}\n"))
 }
 

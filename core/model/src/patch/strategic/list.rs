@@ -152,7 +152,8 @@ impl<'a> List<'a> {
 
     /// Carries out the patch's items that hold `$patch`, and takes them out of it.
     fn obey_directives(&self, items: &mut Vec<Value>, patch: &mut Vec<Value>, steps: &mut Steps) -> Result<(), Status> {
-        let (mut deleted, mut replaces) = (HashSet::new(), false);
+        let mut deleted = HashSet::new();
+        let mut replaces = false;
         for (item, fields) in patch.iter().filter_map(|item| Some((item, item.as_object()?))) {
             match fields.get(PATCH).map(Value::as_str) {
                 None => {}
@@ -194,7 +195,8 @@ impl<'a> List<'a> {
         steps: &mut Steps,
     ) -> Result<(), Status> {
         let before = self.positions(items, steps)?;
-        let (mut named, mut others) = (Vec::new(), Vec::new());
+        let mut named = Vec::new();
+        let mut others = Vec::new();
         for item in take(items) {
             let key = self.key(&item)?;
             let place = before.get(key).copied().filter(|&place| place < placed);
