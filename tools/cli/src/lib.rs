@@ -77,7 +77,7 @@ impl Command {
             Self::Tree(args) => return explain::tree::run(args).await,
             Self::Why(args) => return explain::why::run(args).await,
             Self::Rehearse(args) => return rehearse::run(args),
-            Self::Up(args) => up::run(args).await,
+            Self::Up(args) => up::run(*args).await,
             Self::Apply(args) => apply::run(args).await,
             Self::Snapshot(args) => snapshot::run(args).await,
             Self::Serve(args) => serve::run(args).await,
