@@ -1,8 +1,9 @@
 //! The limit on stored bytes, which plays the part of etcd's quota.
 //!
-//! A full cluster must stay able to say that it is full, and to shrink. So deletions always pass, as does any write that
-//! adds nothing of its own. The small writes by which controllers report and wind down may go on into a reserve beyond the
-//! limit. Events have a quarter of the limit to themselves, so that they never keep a cluster full.
+//! A full cluster must stay able to say that it is full, and to shrink. So deletions always pass, as does an update
+//! that makes the object no larger. Writes to subresources, to Leases and to objects that are being deleted may go on to
+//! one and a half times the limit. Events are counted apart, up to a quarter of the limit, so that they never keep a
+//! cluster full.
 
 use muster_model::{Json, Quantity, Status, quantity::Format};
 

@@ -104,7 +104,7 @@ impl Preparation<'_> {
     }
 
     fn copy(&self, Template { attributes, admitted, stored, .. }: &Template, progress: &Progress) -> Option<Prepared> {
-        // A plugin may have begun to handle Pods since, as when a webhook is registered.
+        // A webhook may have been registered since the template was cached, and it must see each Pod for itself.
         self.tables_read(Create)?;
         attributes.check_owner(self.cluster).ok()?;
         self.check_capacity(Create, admitted, None).ok()?;

@@ -42,7 +42,8 @@ pub(super) struct Machine<C: Controller> {
     events_in_flight: Vec<muster_proto::Write>,
     parked: ParkedPlans<C::Key>,
     horizon: Horizon,
-    /// Whether the empty batch that is on its way left before the horizon was last lost, and so cannot tell it.
+    /// A probe is an empty batch that asks the store for its revision. This is true if more writes may have been made
+    /// since the probe was sent, so that its answer may be too low and another is needed.
     is_probe_outdated: bool,
     /// Whether the controller has observed changes since it was last asked for its sources.
     has_news: bool,
