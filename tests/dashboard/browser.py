@@ -90,8 +90,10 @@ class Browser:
         eventually("the details' title", lambda: self.texts("#detail h2"), [name])
 
     def focused(self) -> str:
-        """As a screen reader would say it."""
-        return str(self.driver.switch_to.active_element.accessible_name)
+        """As a screen reader would say it. The element may leave the page between being found and being read."""
+        names: list[str] = []
+        self.retry("the focused element", lambda: names.append(self.driver.switch_to.active_element.accessible_name))
+        return names[-1]
 
     def tab_to(self, name: str) -> None:
         for _ in range(MOST_TAB_STOPS):
