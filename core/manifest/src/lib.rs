@@ -25,7 +25,7 @@ use muster_model::{quote, schema};
 pub use prepare::{Change, Placement, Prepared, prepare};
 pub use report::{Report, suggestion};
 use serde_json::Value;
-pub use yaml::MAX_ALIAS_BYTES;
+pub use yaml::{MAX_ALIAS_BYTES, to_yaml};
 
 /// Text that is not YAML or JSON, or is past a limit.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

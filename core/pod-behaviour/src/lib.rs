@@ -8,6 +8,7 @@
 mod behaviour;
 mod matching;
 mod rules;
+pub mod story;
 #[cfg(test)]
 mod tests;
 mod usage;

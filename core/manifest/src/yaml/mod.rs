@@ -1,6 +1,7 @@
 //! YAML as kubectl reads it: YAML 1.1 scalars, anchors and merge keys.
 
 mod scalar;
+mod write;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,6 +11,7 @@ use std::{
 use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput};
 use muster_model::schema::{MAX_DEPTH, MAX_VALUES};
 use serde_json::Value;
+pub use write::to_yaml;
 
 use crate::Error;
 

@@ -4,7 +4,6 @@ pub mod errors;
 pub mod stream;
 pub mod style;
 mod warnings;
-mod yaml;
 
 use bytes::Bytes;
 use http::{

@@ -8,7 +8,7 @@ use http::{
 use http_body_util::{BodyExt, Limited};
 use muster_model::{Reason, Status};
 
-use super::{JSON, Reply, failure, whole, yaml};
+use super::{JSON, Reply, failure, whole};
 use crate::request::Call;
 
 /// YAML is written from the parsed reply, which takes many times its size in memory.
@@ -46,7 +46,7 @@ async fn as_yaml(reply: Reply) -> Result<Reply, Status> {
     })?;
     let value = serde_json::from_slice(&json.to_bytes()).map_err(Status::internal)?;
     head.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/yaml"));
-    Ok(Reply::from_parts(head, whole(yaml::document(&value))))
+    Ok(Reply::from_parts(head, whole(muster_manifest::to_yaml(&value))))
 }
 
 /// Indents compact JSON that comes in pieces, and keeps the order of its fields.

@@ -7,14 +7,11 @@ use muster_model::{
     GroupName, Json, Status, Time,
     field::{Errors, Path},
 };
+use muster_pod_behaviour::story::{self, Line, Story};
 use muster_proto::{EventType, Form, WatchEvent, WatchRequest};
 use serde_json::Value;
 
-use super::{
-    Target, read,
-    story::{self, Line, Story},
-    watch,
-};
+use super::{Target, read, watch};
 use crate::{
     reply::{self, Outcome, TEXT},
     request::{Call, Query},

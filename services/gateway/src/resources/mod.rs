@@ -5,7 +5,6 @@ mod logs;
 pub mod metrics;
 mod read;
 mod reviews;
-mod story;
 mod target;
 mod watch;
 mod write;

@@ -5,7 +5,8 @@ use serde_json::Value;
 /// Plain words that YAML 1.1 reads as something other than text.
 const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
 
-pub fn document(value: &Value) -> String {
+/// The value as one document, laid out as kubectl does.
+pub fn to_yaml(value: &Value) -> String {
     let mut out = String::new();
     node(value, 0, &mut out);
     out
@@ -65,13 +66,13 @@ mod tests {
     #[test]
     fn it_is_laid_out_as_kubectl_does() {
         let value = json!({"a": {"b": [{"c": 1, "d": {}}, "e"]}, "f": "yes"});
-        assert_eq!(document(&value), "a:\n  b:\n  - c: 1\n    d: {}\n  - e\nf: \"yes\"\n");
+        assert_eq!(to_yaml(&value), "a:\n  b:\n  - c: 1\n    d: {}\n  - e\nf: \"yes\"\n");
     }
 
     #[test]
     fn it_reads_back_the_same() {
         let texts = ["", "No", "1e3", "0644", "a: b", "- a", "two\nlines\x1b\u{85}", "~", "ü", "<<"];
         let value = json!({"texts": texts, "": [[1, [2.5]], [], null], "on": {"a b": false}});
-        assert_eq!(muster_manifest::yaml_to_json(document(&value).as_bytes()).unwrap(), value);
+        assert_eq!(crate::yaml_to_json(to_yaml(&value).as_bytes()).unwrap(), value);
     }
 }
