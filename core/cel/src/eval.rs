@@ -26,7 +26,10 @@ impl<'a> Machine<'a, '_> {
         self.meter.charge(1)?;
         match &expr.node {
             Node::Literal(literal) => Ok(constant(literal)),
-            Node::Variable(place) => self.variables.get(*place).cloned().ok_or_else(Fault::no_overload),
+            Node::Variable(place) => match self.variables.get(*place) {
+                Some(Val::Failed(why)) => Err(Fault::new(&**why)),
+                found => found.cloned().ok_or_else(Fault::no_overload),
+            },
             Node::List(items) => self.list(items),
             Node::Map(parts) => self.map(parts),
             Node::IfPresent(inner) => self.eval(inner),
@@ -90,6 +93,7 @@ impl<'a> Machine<'a, '_> {
             _ => None,
         };
         match (mode, found, of) {
+            (_, Some(Val::Failed(why)), _) => Err(Fault::new(&*why)),
             (Access::Test, found, _) => Ok(Val::Bool(found.is_some())),
             (Access::Optional, found, _) => Ok(Val::optional(found)),
             (Access::Plain, Some(found), _) => Ok(found),

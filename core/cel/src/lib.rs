@@ -23,7 +23,10 @@ mod shape;
 mod syntax;
 mod value;
 
-pub use admission::{AdmissionInput, MatchCondition, all_match};
+pub use admission::{
+    AdmissionInput, MAX_POLICY_COST, MatchCondition, PolicyExpression, PolicyInput, PolicyScope, PolicyValue, Purpose,
+    all_match,
+};
 pub use check::Wanted;
 pub use library::{parse_cidr, parse_duration, split_url};
 pub use pattern::{Pattern, Regex};

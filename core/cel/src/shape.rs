@@ -43,6 +43,7 @@ impl Shape for Undeclared {}
 /// A type that Kubernetes itself declares, such as that of the variable `request`.
 pub enum Builtin {
     Bool,
+    Int,
     Text,
     /// Plain JSON, in which every object is a map.
     Dynamic,
@@ -55,6 +56,7 @@ impl Shape for Builtin {
     fn kind(&self) -> &str {
         match self {
             Self::Bool => "boolean",
+            Self::Int => "integer",
             Self::Text => "string",
             Self::Dynamic => "dyn",
             Self::List(_) => "array",

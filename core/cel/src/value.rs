@@ -37,6 +37,8 @@ pub enum Val<'a> {
     Ip(IpAddr),
     Cidr(IpAddr, u8),
     Authorization(Authorization),
+    /// A policy's variable that gave no value. Reading it fails with this message.
+    Failed(Rc<str>),
 }
 
 #[derive(Clone)]
@@ -129,6 +131,7 @@ impl<'a> Val<'a> {
             Self::Ip(_) => "net.IP",
             Self::Cidr(..) => "net.CIDR",
             Self::Authorization(_) => "kubernetes.authorization.Authorizer",
+            Self::Failed(_) => "error",
         }
     }
 
@@ -155,6 +158,7 @@ impl fmt::Display for Val<'_> {
             Self::Double(number) => number.fmt(f),
             Self::Text(text) | Self::Url(text) => text.fmt(f),
             Self::Bytes(bytes) => String::from_utf8_lossy(bytes).fmt(f),
+            Self::Failed(why) => why.fmt(f),
             Self::Type(name) => name.fmt(f),
             Self::Duration(duration) => write!(f, "{}s", duration.as_secs_f64()),
             Self::Timestamp(time) => time.fmt(f),

@@ -1,8 +1,11 @@
-//! Match conditions: the expressions that say whether a webhook is asked about a request.
+//! Match conditions: the expressions that say whether a webhook is asked about a request. Those of an admission
+//! policy are in `policy`.
 
+mod policy;
 #[cfg(test)]
 mod tests;
 
+pub use policy::{MAX_POLICY_COST, PolicyExpression, PolicyInput, PolicyScope, PolicyValue, Purpose};
 use serde_json::Value;
 
 use crate::{
@@ -19,6 +22,8 @@ use crate::{
 
 /// Kubernetes' limit on the cost of all of one webhook's conditions together.
 const MAX_TOTAL_COST: u64 = 2_500_000;
+const OUT_OF_BUDGET: &str =
+    "validation failed due to running out of cost budget, no further validation rules will be run";
 
 /// The variables, and how each is typed. [`AdmissionInput::variables`] gives their values in this order.
 const VARIABLES: [(&str, &dyn Shape); 5] = [
@@ -126,9 +131,7 @@ pub fn all_match(conditions: &[MatchCondition], input: &AdmissionInput) -> Resul
         };
         let mut left = MAX_EXPRESSION_COST;
         let verdict = eval::run(root, input.variables(), &mut left, &mut patterns).and_then(|value| value.truth());
-        total_left = total_left
-            .checked_sub(MAX_EXPRESSION_COST - left)
-            .ok_or("validation failed due to running out of cost budget, no further validation rules will be run")?;
+        total_left = total_left.checked_sub(MAX_EXPRESSION_COST - left).ok_or(OUT_OF_BUDGET)?;
         match verdict {
             Ok(holds) => is_any_false |= !holds,
             Err(Fault::Error(why)) => errors.push(condition.failure(&why)),

@@ -70,3 +70,45 @@ fn each_condition_and_all_together_have_a_cost_limit() {
     assert_eq!(run(&[&two, &two, &two]), Ok(true));
     assert!(run(&["false", &two, &two, &two, &two]).unwrap_err().contains("running out of cost budget"));
 }
+
+/// Runs one expression of a policy that has parameters and some variables.
+fn run_in_policy(purpose: Purpose, source: &str) -> Result<PolicyValue, String> {
+    let mut scope = PolicyScope::new(true);
+    for (name, source) in [("most", "int(params.most)"), ("twice", "variables.most * 2"), ("broken", "object.absent")] {
+        assert_eq!(scope.add_variable(name, source), None);
+    }
+    let admission = AdmissionInput { object: json!({"size": 5}), old_object: Value::Null, request: json!({}) };
+    let (params, namespace) = (json!({"most": "3"}), json!({"metadata": {"name": "shop"}}));
+    let input = PolicyInput { admission: &admission, params: &params, namespace: &namespace };
+    let mut budget = MAX_POLICY_COST;
+    scope.run(purpose, &[&scope.compile(purpose, source)], &input, &mut budget)?.remove(0)
+}
+
+#[test]
+fn a_policy_reads_its_parameters_its_variables_and_the_namespace() {
+    assert_eq!(run_in_policy(Purpose::Validation, "object.size < variables.twice"), Ok(PolicyValue::Bool(true)));
+    let message = run_in_policy(Purpose::Message, "namespaceObject.metadata.name + string(variables.most)");
+    assert_eq!(message, Ok(PolicyValue::Text("shop3".into())));
+}
+
+#[test]
+fn a_variable_that_fails_matters_only_where_it_is_read() {
+    let unread = run_in_policy(Purpose::Validation, "object.size == 5 || variables.broken == 1");
+    assert_eq!(unread, Ok(PolicyValue::Bool(true)));
+    let error = run_in_policy(Purpose::Validation, "variables.broken == 1").unwrap_err();
+    assert!(error.ends_with("composited variable \"broken\" fails to evaluate: no such key: absent"), "{error}");
+}
+
+#[test]
+fn each_place_in_a_policy_has_its_own_variables_and_result_type() {
+    for (purpose, source, why) in [
+        (Purpose::MatchCondition, "variables.most == 3", "undeclared reference to 'variables'"),
+        (Purpose::Message, "authorizer.path('/').check('get').reason()", "undeclared reference to 'authorizer'"),
+        (Purpose::Validation, "variables.least == 3", "undefined field 'least'"),
+        (Purpose::Validation, "variables.most", "must evaluate to bool but got int"),
+        (Purpose::AuditAnnotation, "1", "must evaluate to one of [string null_type] but got int"),
+    ] {
+        let error = run_in_policy(purpose, source).unwrap_err();
+        assert!(error.contains(why), "{error}");
+    }
+}
