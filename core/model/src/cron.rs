@@ -6,7 +6,7 @@ use jiff::{
     tz::{TimeZone, TimeZoneDatabase},
 };
 
-use crate::{Time, quote, time::parse_duration};
+use crate::{Time, quote, time::parse_signed_duration};
 
 /// How far ahead Kubernetes looks before it takes a schedule to have no next time.
 const YEARS_AHEAD: i16 = 5;
@@ -119,10 +119,10 @@ impl Schedule {
 
 fn parse_times(text: &str) -> Result<Times, CronError> {
     if let Some(interval) = text.strip_prefix("@every ") {
-        let interval = parse_duration(interval).ok_or_else(|| {
+        let nanos = parse_signed_duration(interval).ok_or_else(|| {
             CronError(format!("failed to parse duration {text}: time: invalid duration {}", quote(interval)))
         })?;
-        return Ok(Times::Every { seconds: interval.as_secs().try_into().unwrap_or(i64::MAX).max(1) });
+        return Ok(Times::Every { seconds: (nanos / 1_000_000_000).max(1) });
     }
     if text.starts_with('@') {
         let known = DESCRIPTORS.iter().find(|(name, _)| *name == text);

@@ -7,6 +7,7 @@
 
 pub mod cron;
 pub mod field;
+pub mod formats;
 mod int_or_string;
 mod json;
 pub mod keys;

@@ -9,14 +9,14 @@ use muster_cel::{Program, Wanted};
 use muster_model::{
     Json,
     field::{Errors, Path},
-    quote,
+    formats, quote,
 };
 use serde_json::Value;
 
 use crate::{
     Schema,
     json_path::JsonPath,
-    schema::{Inner, Rule, is_known_format},
+    schema::{Inner, Rule},
 };
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
@@ -341,11 +341,8 @@ fn selectable_fields(schema: &Schema, fields: &Value, at: Path, errors: &mut Err
 }
 
 pub fn warn_of_formats(schema: &Schema, warnings: &mut Vec<String>) {
-    const UNCHECKED: [&str; 6] = ["isbn", "isbn10", "isbn13", "creditcard", "ssn", "rgbcolor"];
     let format = schema.format.as_str();
-    if UNCHECKED.contains(&format) {
-        warnings.push(format!("Muster does not check the format {}", quote(format)));
-    } else if schema.kind == "string" && !format.is_empty() && !is_known_format(format) {
+    if schema.kind == "string" && !format.is_empty() && formats::check_for(format).is_none() {
         warnings.push(format!("unrecognized format {}", quote(format)));
     }
     schema.children().for_each(|inner| warn_of_formats(inner, warnings));

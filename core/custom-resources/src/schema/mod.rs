@@ -7,7 +7,6 @@
 mod embedded;
 #[cfg(test)]
 mod expression_tests;
-mod formats;
 mod ownership;
 mod prune;
 mod rules;
@@ -16,7 +15,6 @@ mod validate;
 use std::{collections::BTreeMap, sync::LazyLock};
 
 pub use embedded::kind_syntax;
-pub use formats::is_known as is_known_format;
 use muster_cel::Pattern;
 use muster_model::Json;
 pub use prune::Nulls;

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use muster_model::{
     Json,
     field::{Errors, Path, Shown, Verbatim},
-    quote,
+    formats, quote,
 };
 use serde_json::Value;
 
-use super::{Schema, embedded, formats};
+use super::{Schema, embedded};
 
 /// How Kubernetes prints the path of the whole object.
 pub const NOWHERE: Path = Path::new("<nil>");

@@ -1,18 +1,19 @@
 //! Instants and durations as Kubernetes writes them.
 
+mod duration;
+mod layout;
+
 use std::{fmt, ops::Add, str::FromStr, time::Duration};
 
+pub use duration::parse_signed_duration;
+use jiff::{SignedDuration, civil::DateTime};
+pub use layout::{Layout, NotATime, ParsedTime};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 const MICROS: i64 = 1_000_000;
 /// The years 0 to 9999, which is what RFC 3339 can write.
-const RANGE: std::ops::RangeInclusive<i64> = -62_167_219_200 * MICROS..=253_402_207_200 * MICROS;
-
-/// How Go's errors name the two forms of a time.
-const LAYOUT: &str = "2006-01-02T15:04:05Z07:00";
-const MICRO_LAYOUT: &str = "2006-01-02T15:04:05.000000Z07:00";
-/// What every time starts with. Each digit here is the highest that its place may hold, so there is no second 60.
-const DATE_AND_CLOCK: &str = "9999-19-39T29:59:59";
+const RANGE: std::ops::RangeInclusive<i64> = -62_167_219_200 * MICROS..=253_402_300_800 * MICROS - 1;
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// An instant, to the microsecond. It prints and serialises to the second, as `metav1.Time` does.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -59,19 +60,23 @@ impl Time {
 
     /// As `metav1.MicroTime`.
     pub fn to_micro_string(self) -> String {
-        format!("{:.6}", self.timestamp())
+        format!("{:.6}Z", self.in_utc())
     }
 
     /// Reads a `metav1.MicroTime`, which has exactly six digits after the second.
     pub fn from_micro_str(text: &str) -> Result<Self, NotATime> {
-        let refusal = || NotATime { text: text.to_owned(), layout: MICRO_LAYOUT };
-        let time = text.parse().map_err(|_| refusal())?;
-        let fraction_digits = text.bytes().skip(DATE_AND_CLOCK.len() + 1).take_while(u8::is_ascii_digit).count();
-        if fraction_digits == 6 { Ok(time) } else { Err(refusal()) }
+        Layout::Rfc3339Micro.parse(text).map(Self::from)
     }
 
-    fn timestamp(self) -> jiff::Timestamp {
-        jiff::Timestamp::from_microsecond(self.0).unwrap_or_default()
+    /// A `jiff::Timestamp` would not do here, since its range ends a day before the year 9999 does.
+    fn in_utc(self) -> DateTime {
+        EPOCH.saturating_add(SignedDuration::from_micros(self.0))
+    }
+}
+
+impl From<ParsedTime> for Time {
+    fn from(time: ParsedTime) -> Self {
+        Self::from_micros(time.seconds * MICROS + i64::from(time.nanos / 1000))
     }
 }
 
@@ -85,57 +90,22 @@ impl Add<Duration> for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.whole_seconds().timestamp().fmt(f)
+        write!(f, "{}Z", self.whole_seconds().in_utc())
     }
 }
 
 impl fmt::Debug for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.timestamp())
+        write!(f, "{}Z", self.in_utc())
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("parsing time {} as \"{layout}\": not an RFC 3339 time of that form", crate::quote(.text))]
-pub struct NotATime {
-    text: String,
-    layout: &'static str,
 }
 
 impl FromStr for Time {
     type Err = NotATime;
 
     fn from_str(text: &str) -> Result<Self, NotATime> {
-        parse_as_go(text).ok_or_else(|| NotATime { text: text.to_owned(), layout: LAYOUT })
+        Layout::Rfc3339.parse(text).map(Self::from)
     }
-}
-
-/// jiff takes leap seconds and many ISO 8601 forms that Go does not, so the form is checked here first.
-fn parse_as_go(text: &str) -> Option<Time> {
-    /// jiff reads no more of a fraction, and Go ignores the rest.
-    const NANOSECONDS: usize = ".123456789".len();
-    let (date_and_clock, rest) = text.split_at_checked(DATE_AND_CLOCK.len())?;
-    let (fraction, zone) = rest.split_at(rest.find(['Z', '+', '-'])?);
-    let is_fraction = match fraction.strip_prefix(['.', ',']) {
-        Some(digits) => digits.bytes().all(|byte| byte.is_ascii_digit()),
-        None => fraction.is_empty(),
-    };
-    let is_zone = zone == "Z" || (!zone.starts_with('Z') && fits(&zone[1..], "29:59") && &zone[1..3] <= "24");
-    if !(fits(date_and_clock, DATE_AND_CLOCK) && is_fraction && is_zone) {
-        return None;
-    }
-    let time: jiff::Timestamp = match fraction.get(..NANOSECONDS) {
-        Some(kept) => [date_and_clock, kept, zone].concat().parse().ok()?,
-        None => text.parse().ok()?,
-    };
-    Some(Time::from_micros(time.as_microsecond()))
-}
-
-/// Whether the text has the form's punctuation, and in place of each digit one that is no higher.
-fn fits(text: &str, form: &str) -> bool {
-    let fits_place =
-        |(byte, highest): (u8, u8)| byte == highest || (highest.is_ascii_digit() && (b'0'..highest).contains(&byte));
-    text.len() == form.len() && text.bytes().zip(form.bytes()).all(fits_place)
 }
 
 impl Serialize for Time {
@@ -161,13 +131,10 @@ pub fn seconds(count: impl Into<i64>) -> Duration {
     Duration::from_secs(count.into().try_into().unwrap_or(0))
 }
 
-/// Reads a duration as Go writes one, such as `1m30s` or `250ms`.
+/// Reads a duration as Go writes one, such as `1m30s` or `250ms`, unless it is negative.
 pub fn parse_duration(text: &str) -> Option<Duration> {
-    if text == "0" {
-        return Some(Duration::ZERO);
-    }
-    let is_go_syntax = text.chars().all(|character| character.is_ascii_digit() || ".hmsunµ".contains(character));
-    text.parse::<jiff::SignedDuration>().ok().filter(|_| is_go_syntax)?.try_into().ok()
+    let nanos = parse_signed_duration(text)?;
+    u64::try_from(nanos).ok().map(Duration::from_nanos)
 }
 
 #[cfg(test)]
@@ -179,6 +146,15 @@ mod tests {
         let time: Time = "2020-01-01T01:00:00.25+01:00".parse().unwrap();
         assert_eq!(time.to_string(), "2020-01-01T00:00:00Z");
         assert_eq!(time.to_micro_string(), "2020-01-01T00:00:00.250000Z");
+    }
+
+    #[test]
+    fn the_first_and_the_last_second_read_back() {
+        for text in ["0000-01-01T00:00:00Z", "9999-12-31T23:59:59Z"] {
+            assert_eq!(text.parse::<Time>().unwrap().to_string(), text);
+        }
+        let last = "9999-12-31T23:59:59.999999Z";
+        assert_eq!(Time::from_micro_str(last).unwrap().to_micro_string(), last);
     }
 
     #[test]
