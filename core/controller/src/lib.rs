@@ -42,7 +42,7 @@ pub use driver::{ApartId, Drive, Driver, Step, Workload};
 pub use event::Event;
 pub use index::{Index, LabelIndex, SelectorIndex};
 pub use intern::{Interner, Shared};
-pub use plan::{Lack, Plan, Waiting};
+pub use plan::{Defect, Lack, Plan, Waiting};
 pub use queue::Queue;
 pub use source::{Kind, Source};
 pub use unreadable::Unreadable;

@@ -59,6 +59,7 @@ pub enum Waiting {
         message: String,
     },
     Lacks(Box<Lack>),
+    Defect(Box<Defect>),
     /// An autoscaler finds no target or no metrics. `reason` is that of its condition.
     CannotScale {
         reason: Box<str>,
@@ -76,6 +77,16 @@ pub enum Waiting {
 pub struct Lack {
     pub kind: &'static str,
     pub name: Name,
+    pub message: String,
+}
+
+/// A mistake in a Pod's spec that the API server lets through, and that shows only on a node.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Defect {
+    /// Empty if it is the Pod's as a whole.
+    pub container: Name,
+    /// The field at fault, from the container or the Pod's spec, such as `readinessProbe`.
+    pub field: &'static str,
     pub message: String,
 }
 

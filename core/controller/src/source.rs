@@ -103,6 +103,11 @@ impl Source {
         self.with(|source| source.field_selector = selector.to_owned())
     }
 
+    #[must_use]
+    pub fn with_labels(self, selector: &str) -> Self {
+        self.with(|source| source.label_selector = selector.to_owned())
+    }
+
     /// Objects come with only the fields that this cache's view reads, which spares sending and parsing the rest.
     #[must_use]
     pub fn trimmed_for<V: DeserializeOwned + 'static>(self, _cache: &Cache<V>) -> Self {

@@ -4,6 +4,8 @@ use std::{fmt, time::Duration};
 
 use muster_model::{Labels, Name, Quantity, quote, time::parse_duration};
 
+use crate::matching::fits;
+
 const PREFIX: &str = "muster.sim/";
 const MAX_REASON_BYTES: usize = 128;
 
@@ -24,6 +26,8 @@ pub struct Behaviour {
     pub load_cpu: Option<Quantity>,
     pub counts_probe_delays: bool,
     pub waits_for_config: bool,
+    /// Patterns with commas between, as in the kubelet's flag of this name.
+    pub allowed_unsafe_sysctls: Name,
     /// The annotations that were ignored.
     pub malformed: Vec<Malformed>,
 }
@@ -74,7 +78,7 @@ const DURATION: &str = "a duration such as 500ms, 30s or 1h30m";
 const FLAG: &str = "\"true\" or \"false\"";
 const AMOUNT: &str = "a quantity such as 250m or 64Mi";
 
-pub(crate) const EFFECTS: [Effect; 12] = [
+pub(crate) const EFFECTS: [Effect; 13] = [
     effect!("start-delay", "startDelay", start_delay, DURATION, parse_duration),
     effect!("stop-delay", "stopDelay", stop_delay, DURATION, parse_duration),
     effect!("ready", "ready", is_unready, FLAG, |text| flag(text).map(|is_ready| !is_ready)),
@@ -87,6 +91,9 @@ pub(crate) const EFFECTS: [Effect; 12] = [
     effect!("load-cpu", "loadCpu", load_cpu, AMOUNT, amount),
     effect!("probe-delays", "probeDelays", counts_probe_delays, FLAG, flag),
     effect!("wait-for-config", "waitForConfig", waits_for_config, FLAG, flag),
+    effect!("allowed-unsafe-sysctls", "allowedUnsafeSysctls", allowed_unsafe_sysctls, "text", |text| Some(Name::new(
+        text
+    ))),
 ];
 
 fn flag(text: &str) -> Option<bool> {
@@ -102,6 +109,10 @@ fn amount(text: &str) -> Option<Quantity> {
 }
 
 impl Behaviour {
+    pub fn allows_sysctl(&self, name: &str) -> bool {
+        self.allowed_unsafe_sysctls.split(',').any(|pattern| fits(pattern.trim(), name))
+    }
+
     /// This behaviour, overruled by a Pod's annotations.
     #[must_use]
     pub fn annotated(mut self, annotations: &Labels) -> Self {

@@ -6,6 +6,7 @@
 //! The kubelet, the autoscaler and the metrics API all ask this crate, so that they agree about each Pod.
 
 mod behaviour;
+mod makers;
 mod matching;
 mod rules;
 pub mod story;
@@ -14,5 +15,6 @@ mod tests;
 mod usage;
 
 pub use behaviour::{Behaviour, Malformed};
+pub use makers::{Deed, Maker, Makers, Right};
 pub use rules::Rules;
 pub use usage::{Container, LoadOwner, Meter, MeteredPod, Usage};

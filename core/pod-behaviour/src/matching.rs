@@ -1,6 +1,6 @@
 //! Which objects a rule is about.
 
-use muster_model::{Meta, Name, selector::Selector};
+use muster_model::{Labels, Meta, Name, selector::Selector};
 use serde::Deserialize;
 
 /// All parts must hold. One that is left out holds for everything.
@@ -10,6 +10,7 @@ pub(crate) struct Match {
     namespaces: Vec<Name>,
     images: Vec<Name>,
     label_selector: Selector,
+    annotations: Labels,
     percent: Option<u64>,
     seed: i64,
 }
@@ -17,8 +18,11 @@ pub(crate) struct Match {
 impl Match {
     pub fn holds<'a>(&self, object: &Meta, mut images: impl Iterator<Item = &'a str>) -> bool {
         let any_fits = |patterns: &[Name], text: &str| patterns.iter().any(|pattern| fits(pattern, text));
+        let is_annotated =
+            |(key, pattern): (&Name, &Name)| object.annotations.get(key).is_some_and(|value| fits(pattern, value));
         (self.namespaces.is_empty() || any_fits(&self.namespaces, &object.namespace))
             && self.label_selector.matches(&object.labels)
+            && self.annotations.iter().all(is_annotated)
             && (self.images.is_empty() || images.any(|image| any_fits(&self.images, image)))
             && self.percent.is_none_or(|percent| draw(self.seed, object) < percent)
     }

@@ -47,6 +47,7 @@ fn a_rule_has_the_effects_of_the_annotations() {
         ("loadCpu", json!("2"), "load-cpu", "2"),
         ("probeDelays", json!(true), "probe-delays", "true"),
         ("waitForConfig", json!(true), "wait-for-config", "true"),
+        ("allowedUnsafeSysctls", json!("net.*"), "allowed-unsafe-sysctls", "net.*"),
     ];
     for (field, value, annotation, text) in cases {
         let rules = rules(&[("rule", json!({"pods": {field: value}}))]);
@@ -72,6 +73,17 @@ fn every_part_of_a_match_must_hold() {
     for (parts, wanted) in cases {
         let rules = rules(&[("rule", json!({"match": parts, "pods": {"ready": false}}))]);
         assert_eq!(behaviour(&rules, &object("db", &[])).is_unready, wanted, "{parts}");
+    }
+}
+
+#[test]
+fn a_rule_matches_on_annotations() {
+    let hook = Meta { annotations: [("helm.sh/hook", "pre-install,test")].into_iter().collect(), ..object("db", &[]) };
+    for (pattern, wanted) in [("*", true), ("*test*", true), ("test", false)] {
+        let rules =
+            rules(&[("rule", json!({"match": {"annotations": {"helm.sh/hook": pattern}}, "pods": {"ready": false}}))]);
+        assert_eq!(behaviour(&rules, &hook).is_unready, wanted, "{pattern}");
+        assert!(!behaviour(&rules, &object("db", &[])).is_unready, "{pattern}");
     }
 }
 

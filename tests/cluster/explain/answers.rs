@@ -53,6 +53,8 @@ async fn an_error_exits_with_2_and_says_what_may_have_been_meant() {
         ("why deploy/web -n nowhere", r#"the namespace "nowhere" was not found"#),
         ("why deplyoment/web", r#"no kind "deplyoment""#),
         ("why deploy", "KIND/NAME"),
+        ("why -n nowhere", r#"the namespace "nowhere" was not found"#),
+        ("why deploy/web -A", "leave out -A"),
         ("why a/b/c", "is not KIND/NAME"),
         ("why pod/never", "pod/never was not found"),
         ("tree deploy/gone", "deployment/gone was not found"),

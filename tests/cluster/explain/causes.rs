@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::{container, pods, simulated, web};
 use crate::scene::Scene;
 
-fn of_spec(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
+pub fn of_spec(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
     with(bare(api_version, kind, name), json!({"spec": spec}))
 }
 
-fn autoscaler(kind: &str, name: &str) -> Value {
+pub fn autoscaler(kind: &str, name: &str) -> Value {
     let target = json!({"apiVersion": "apps/v1", "kind": kind, "name": name});
     of_spec("autoscaling/v2", "HorizontalPodAutoscaler", "scaler", json!({"scaleTargetRef": target, "maxReplicas": 5}))
 }

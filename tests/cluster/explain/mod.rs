@@ -4,6 +4,7 @@ mod answers;
 mod causes;
 mod departures;
 mod refusals;
+mod survey;
 mod tree;
 
 use muster_model::Json;

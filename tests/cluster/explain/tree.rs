@@ -12,7 +12,7 @@ use crate::{harness::eventually, scene::Scene};
 
 impl Scene {
     /// With single blanks between the cells.
-    async fn tree(&self, arguments: &str) -> Vec<String> {
+    pub async fn tree(&self, arguments: &str) -> Vec<String> {
         let ended = self.folder.run(&format!("tree {arguments}")).await;
         assert_eq!(ended.code, Some(0), "{ended:?}");
         ended.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect()

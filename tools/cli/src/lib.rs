@@ -45,7 +45,7 @@ enum Command {
     Apply(apply::Args),
     /// Show what owns what, with each object's state and revision
     Tree(explain::tree::Args),
-    /// Say why an object is not healthy, and what would fix it
+    /// Say what is wrong with an object, a namespace or the cluster, and what would fix it
     #[command(after_help = "Exits with 0 if the object is settled and healthy, 1 if it is not, and 2 on an error.")]
     Why(explain::why::Args),
     /// Play a change on a virtual clock, with no cluster, and say how it would go

@@ -8,6 +8,7 @@ use std::{
 
 use muster_controller::{Clock, Culprit, Plan};
 use muster_model::{Name, Status, Time, Uid};
+use muster_pod_behaviour::Makers;
 use muster_proto::CreateRequest;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,6 +30,9 @@ pub struct Explainer<'a> {
     planners: Planners<'a>,
     plans: RefCell<FxHashMap<Uid, Rc<Plan>>>,
     events: OnceCell<Vec<Event>>,
+    makers: OnceCell<Makers>,
+    /// By the UID of the object that has them.
+    pub(crate) flaws: RefCell<FxHashMap<Uid, Rc<[Finding]>>>,
     /// By namespace.
     pub(crate) selecting: RefCell<FxHashMap<Name, Rc<Selecting<'a>>>>,
     pub(crate) untried: RefCell<BTreeMap<Uid, Vec<CreateRequest>>>,
@@ -59,13 +63,13 @@ impl From<Status> for Refusal {
 impl<'a> Explainer<'a> {
     pub fn new(snapshot: &'a Snapshot, now: Time) -> Self {
         let planners = Planners::new(snapshot, Clock { now, speed: snapshot.speed() });
-        let (plans, events, selecting, untried, tried) = Default::default();
-        Self { snapshot, now, planners, plans, events, selecting, untried, tried }
+        let (plans, events, makers, flaws, selecting, untried, tried) = Default::default();
+        Self { snapshot, now, planners, plans, events, makers, flaws, selecting, untried, tried }
     }
 
-    /// It reads statuses, and runs no planner.
+    /// Each node has the health and the text that [`state`](Self::state) gives.
     pub fn tree(&self, scope: &Scope) -> Vec<Node> {
-        tree::tree(self.snapshot, scope)
+        tree::tree(self, scope)
     }
 
     /// `None` if there is no such object, and no Event remembers a Pod of that name.
@@ -90,7 +94,7 @@ impl<'a> Explainer<'a> {
         let others = findings.into_iter().filter(|finding| finding.weight != Weight::Passing).take(MAX_OTHERS);
         let (chain, cause) = match root {
             Some(Finding { chain, cause, .. }) => (chain, Some(cause)),
-            None => (vec![causes::step(object, 0)], None),
+            None => (vec![Inquiry::new(self).judged_step(object, 0)], None),
         };
         Some(Explanation {
             object: object.target(),
@@ -114,6 +118,15 @@ impl<'a> Explainer<'a> {
     pub(crate) fn plan(&self, object: &Object) -> Rc<Plan> {
         let mut plans = self.plans.borrow_mut();
         plans.entry(object.meta.uid.clone()).or_insert_with(|| self.planners.plan(object).into()).clone()
+    }
+
+    /// What the accounts of the Pods that have run were allowed to make.
+    pub(crate) fn makers(&self) -> &Makers {
+        self.makers.get_or_init(|| {
+            let mut makers = Makers::default();
+            self.snapshot.in_namespace("Namespace", "").for_each(|namespace| makers.observe(&namespace.meta));
+            makers
+        })
     }
 
     /// The newest comes first.

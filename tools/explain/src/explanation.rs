@@ -68,6 +68,14 @@ pub enum CauseKind {
     AutoscalerCannotScale,
     AutoscalerOnReplicaSet,
     NoEndpoints,
+    /// A Service names a port that its Pods lack, or another object names one that the Service lacks.
+    UnknownPort,
+    MissingService,
+    MissingRole,
+    /// A disruption budget selects nothing.
+    EmptyBudget,
+    /// Only a running container could tell, and Muster took it that all is well. It is never more than a note.
+    Assumed,
     /// A Pod that is gone.
     Deleted,
     /// Nothing is at fault, and the object is on its way.
@@ -75,7 +83,7 @@ pub enum CauseKind {
 }
 
 /// Text from an object must not pass for a line of the answer.
-fn one_line(text: &str) -> String {
+pub(crate) fn one_line(text: &str) -> String {
     text.replace('\n', " ")
 }
 
@@ -116,7 +124,7 @@ impl fmt::Display for Explanation {
         if let Some(cause) = &self.cause {
             write!(f, "\nCause: {cause}\nFix:   {}", one_line(&cause.fix))?;
         }
-        let label = if self.healthy { "Note: " } else { "Also: " };
-        self.others.iter().try_for_each(|other| write!(f, "\n{label} {other}"))
+        let label = |other: &Cause| if self.healthy || other.kind == CauseKind::Assumed { "Note: " } else { "Also: " };
+        self.others.iter().try_for_each(|other| write!(f, "\n{} {other}", label(other)))
     }
 }

@@ -98,7 +98,7 @@ impl Object {
         serde_json::from_slice(&self.json).unwrap_or_default()
     }
 
-    /// What its own status says.
+    /// What its own status says. [`Explainer::state`](crate::Explainer::state) adds what other objects show.
     pub fn state(&self) -> &State {
         self.state.get_or_init(|| State::of(self))
     }
@@ -111,6 +111,19 @@ impl Object {
     /// What the catalog knows of its kind, if it is a built-in workload.
     pub(crate) fn workload(&self) -> Option<&'static WorkloadKind> {
         WorkloadKind::named(self.built_in_kind())
+    }
+
+    /// The Pod template of a workload, with its `metadata` and `spec`, or `null`.
+    pub(crate) fn template(&self) -> Value {
+        let pointer = self.workload().and_then(|kind| kind.pod_spec.strip_suffix("/spec"));
+        pointer.and_then(|pointer| Some(self.value().pointer_mut(pointer)?.take())).unwrap_or_default()
+    }
+
+    /// Whether it is a workload that keeps Pods running, and asks for at least one.
+    pub(crate) fn wants_pods(&self) -> bool {
+        let value = self.value();
+        let counts = self.workload().and_then(|kind| kind.pod_counts(&value["spec"], &value["status"]));
+        counts.is_some_and(|counts| counts.wanted > 0)
     }
 
     pub(crate) fn is(&self, kind: &str) -> bool {

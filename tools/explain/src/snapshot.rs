@@ -7,9 +7,10 @@ use muster_model::{Name, Uid};
 use muster_proto::{FollowResponse, Source};
 use rustc_hash::FxHashMap;
 
-use crate::{Object, Target};
+use crate::{Object, Target, causes::selector_of};
 
-/// What to follow for a snapshot. Any kind can own a workload or hold up a deletion, and `*` leaves Events out.
+/// What a snapshot must hold: every resource, since any kind can own a workload, hold up a deletion, or be what an operator
+/// acts on. `*` leaves Events out, so they are named beside it.
 pub fn sources() -> Vec<Source> {
     ["*", "events"].map(|resource| Source { resource: resource.into(), ..Source::default() }).into()
 }
@@ -105,6 +106,13 @@ impl Snapshot {
         let home = self.get(uid).map(|owner| &owner.meta.namespace).filter(|home| !home.is_empty());
         let referring = self.by_owner.get(uid).into_iter().flat_map(BTreeMap::values).map(Arc::as_ref);
         referring.filter(move |dependent| home.is_none_or(|home| dependent.meta.namespace == *home))
+    }
+
+    /// The unfinished Pods that the `spec.selector` of a Service, a budget or a workload matches, in order of name.
+    pub fn selected_pods(&self, object: &Object) -> Vec<&Object> {
+        let Some(selector) = selector_of(object, &object.value()) else { return Vec::new() };
+        let pods = self.in_namespace("Pod", &object.meta.namespace);
+        pods.filter(|pod| selector.matches(&pod.meta.labels) && !pod.state().has_finished()).collect()
     }
 
     pub(crate) fn owners<'a>(&'a self, object: &'a Object) -> impl Iterator<Item = &'a Object> {

@@ -144,6 +144,12 @@ fn node(node: &Value) -> State {
         .and(node["spec"]["unschedulable"].is_true(), Health::Progressing, "cordoned")
 }
 
+/// An autoscaler's reason while its target is at zero, where someone has put it on purpose.
+pub(crate) const SCALING_DISABLED: &str = "ScalingDisabled";
+/// Its reasons for lacking a metric that only an adapter serves, and so no simulated cluster.
+pub(crate) const UNSERVED_METRICS: [&str; 3] =
+    ["FailedGetPodsMetric", "FailedGetObjectMetric", "FailedGetExternalMetric"];
+
 fn autoscaler(scaler: &Value) -> State {
     let (spec, target) = (&scaler["spec"], &scaler["spec"]["scaleTargetRef"]);
     let text = format!(
@@ -156,7 +162,9 @@ fn autoscaler(scaler: &Value) -> State {
     );
     let conditions = ["AbleToScale", "ScalingActive"].map(|kind| condition(scaler, kind));
     let failure = conditions.into_iter().find(|condition| condition["status"] == "False");
-    state(Health::Healthy, text).and(failure.is_some(), Health::Failing, failure.map_or("", |it| it["reason"].str()))
+    let reason = failure.map_or("", |it| it["reason"].str());
+    let is_excused = reason == SCALING_DISABLED || UNSERVED_METRICS.contains(&reason);
+    state(Health::Healthy, text).and(failure.is_some(), healthy_if(is_excused, Health::Failing), reason)
 }
 
 fn budget(budget: &Value) -> State {

@@ -6,7 +6,7 @@ use muster_workload::REVISION_LABEL;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use crate::{Health, Object, Snapshot, Target};
+use crate::{Explainer, Health, Object, Snapshot, Target};
 
 /// More like Pods than this are folded.
 const LONGEST_LIST: usize = 10;
@@ -38,8 +38,9 @@ pub struct Node {
     pub children: Vec<Node>,
 }
 
-pub(crate) fn tree(snapshot: &Snapshot, scope: &Scope) -> Vec<Node> {
-    let mut walk = Walk { snapshot, seen: FxHashSet::default() };
+pub(crate) fn tree(explainer: &Explainer, scope: &Scope) -> Vec<Node> {
+    let snapshot = explainer.snapshot;
+    let mut walk = Walk { explainer, snapshot, seen: FxHashSet::default() };
     match scope {
         Scope::Cluster => walk.forest(|object| !object.is("Node")),
         Scope::Namespace(namespace) => walk.forest(|object| object.meta.namespace == *namespace),
@@ -51,20 +52,21 @@ pub(crate) fn tree(snapshot: &Snapshot, scope: &Scope) -> Vec<Node> {
     }
 }
 
-struct Walk<'a> {
+struct Walk<'e, 'a> {
+    explainer: &'e Explainer<'a>,
     snapshot: &'a Snapshot,
     /// An object that comes up again, through a second owner or a ring, is shown without its dependents.
     seen: FxHashSet<&'a str>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> Walk<'_, 'a> {
     fn forest(&mut self, is_within: impl Fn(&Object) -> bool) -> Vec<Node> {
         let snapshot = self.snapshot;
-        let is_listed = |object: &&Object| {
+        let is_listed = |object: &&'a Object| {
             let is_of_the_cluster =
                 object.is("Service") && object.target() == Target::new("Service", "default", "kubernetes");
             let is_listed = object.workload().is_some() || LISTED.contains(&object.built_in_kind());
-            let is_of_note = object.is("") || is_listed || object.meta.is_deleting();
+            let is_of_note = object.is("") || is_listed || object.meta.is_deleting() || self.has_flaws(object);
             (is_of_note || snapshot.dependents(&object.meta.uid).next().is_some()) && !is_of_the_cluster
         };
         let mut listed: Vec<_> = snapshot.all().filter(|object| is_within(object)).filter(is_listed).collect();
@@ -80,6 +82,11 @@ impl<'a> Walk<'a> {
         }
         nodes.sort_by(|left, right| left.object.namespace.cmp(&right.object.namespace));
         nodes
+    }
+
+    /// Whether an object of a kind with no state, such as a RoleBinding, refers to something that is missing.
+    fn has_flaws(&self, object: &'a Object) -> bool {
+        self.explainer.state(object).health > object.state().health
     }
 
     fn nodes(&mut self, objects: Vec<&'a Object>, depth: usize) -> Vec<Node> {
@@ -112,7 +119,7 @@ impl<'a> Walk<'a> {
 
     fn node(&mut self, object: &'a Object, depth: usize) -> Node {
         let uid = &object.meta.uid;
-        let state = object.state();
+        let state = self.explainer.state(object);
         let mut children = Vec::new();
         if depth < MAX_DEPTH && self.seen.insert(uid) {
             let mut dependents: Vec<_> = self.snapshot.dependents(uid).collect();

@@ -68,6 +68,7 @@ fn cells(rule: &Value, now: Time) -> Vec<Value> {
     let lists = ["namespaces", "images"].into_iter().filter(|name| matching[name].is_set());
     let mut parts: Vec<_> = lists.map(|name| format!("{name}={}", joined(texts(&matching[name]), ","))).collect();
     parts.extend(Some(&matching["labelSelector"]).filter(|labels| !selector::is_empty(labels)).map(selector::cell));
+    parts.extend(matching["annotations"].entries().map(|(key, value)| format!("{key}={}", value.str())));
     parts.extend(matching["percent"].as_i64().map(|percent| format!("{percent}%")));
     let shown = |value: &Value| value.as_bool().map_or_else(|| scalar_or(value, ""), |flag| flag.to_string());
     let effects = spec["pods"].entries().chain(spec["services"].entries());

@@ -1,13 +1,14 @@
 //! `muster why`.
 
-use std::process::ExitCode;
+use std::{fmt::Display, process::ExitCode};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use muster_client::Client;
-use muster_explain::{Explainer, Refusal, Trial};
+use muster_explain::{Explainer, Refusal, Snapshot, Trial};
 use muster_grpc::from_grpc;
 use muster_model::{Reason, Status, Time};
 use muster_proto::{BatchRequest, CreateRequest, Parking, Write, write::Request, write_result::Outcome};
+use serde::Serialize;
 
 use super::{
     Mirror, Output,
@@ -17,9 +18,12 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The object, as in deploy/web or deploy web
-    #[arg(value_name = "KIND/NAME", required = true, num_args = 1..=2)]
+    /// The object, as in deploy/web or deploy web [default: the whole namespace]
+    #[arg(value_name = "KIND/NAME", num_args = 0..=2)]
     object: Vec<String>,
+    /// Cover every namespace, and the cluster-wide objects
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
     /// The form of the answer
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     output: Output,
@@ -28,26 +32,53 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let is_healthy = if args.object.is_empty() { survey(&args).await? } else { explain(&args).await? };
+    Ok(if is_healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Answers for a namespace or the cluster, and returns whether it is healthy.
+async fn survey(args: &Args) -> anyhow::Result<bool> {
+    let (client, namespace) = args.place.find()?;
+    let namespace = if args.all_namespaces { "" } else { &namespace };
+    let snapshot = Mirror::open(&client, muster_explain::sources()).await?.snapshot;
+    subject::check_namespace(&snapshot, namespace)?;
+    let survey = ask(&client, &snapshot, |explainer| explainer.survey(namespace)).await;
+    print(&survey, args.output)?;
+    Ok(survey.healthy)
+}
+
+/// Answers for one object, and returns whether it is healthy.
+async fn explain(args: &Args) -> anyhow::Result<bool> {
     let (kind, name) = subject::split(&args.object)?;
-    let name = name.context("name one object as KIND/NAME, such as deploy/web")?;
+    let name = name.context("name one object as KIND/NAME, such as deploy/web, or none for the whole namespace")?;
+    ensure!(!args.all_namespaces, "an object cannot be named across all namespaces; leave out -A");
     let (client, namespace) = args.place.find()?;
     let target = subject::resolve(&client, kind, &namespace, name).await?;
     let snapshot = Mirror::open(&client, muster_explain::sources()).await?.snapshot;
+    let explanation = ask(&client, &snapshot, |explainer| explainer.why(&target)).await;
+    let explanation = explanation.ok_or_else(|| subject::not_found(&snapshot, &target))?;
+    print(&explanation, args.output)?;
+    Ok(explanation.healthy)
+}
 
-    let mut explainer = Explainer::new(&snapshot, Time::wall_clock());
-    // The first answer only shows which creates are in question.
-    explainer.why(&target);
+/// Asks twice. The first answer only shows which creates are in question, and those are then tried in dry runs.
+async fn ask<T>(client: &Client, snapshot: &Snapshot, question: impl Fn(&Explainer) -> T) -> T {
+    let mut explainer = Explainer::new(snapshot, Time::wall_clock());
+    question(&explainer);
     for Trial { owner, creates } in explainer.take_trials() {
-        if let Ok(refusal) = first_refusal(&client, creates).await {
+        if let Ok(refusal) = first_refusal(client, creates).await {
             explainer.note_trial(owner, refusal);
         }
     }
-    let explanation = explainer.why(&target).ok_or_else(|| subject::not_found(&snapshot, &target))?;
-    terminal::say(&match args.output {
-        Output::Text => explanation.to_string(),
-        Output::Json => serde_json::to_string_pretty(&explanation)?,
+    question(&explainer)
+}
+
+fn print(answer: &(impl Display + Serialize), output: Output) -> serde_json::Result<()> {
+    terminal::say(&match output {
+        Output::Text => answer.to_string(),
+        Output::Json => serde_json::to_string_pretty(answer)?,
     });
-    Ok(if explanation.healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(())
 }
 
 /// Fails if the store gives no verdict on the objects themselves, as when it would have to call a webhook.

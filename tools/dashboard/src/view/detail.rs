@@ -19,7 +19,7 @@ pub fn of(scene: &Scene, asked: &Target) -> Value {
     let why = scene.explainer.why(asked);
     let Some(object) = scene.selected else { return json!({"object": asked, "why": why}) };
     let meta = &object.meta;
-    let state = object.state();
+    let state = scene.explainer.state(object);
     let node = Some(&state.node).filter(|node| !node.is_empty());
     json!({
         "object": object.target(),

@@ -3,10 +3,11 @@
 use muster_controller::Waiting;
 use muster_model::Json;
 
-use super::{Finding, Inquiry, Weight, step};
+use super::{Finding, Inquiry, Weight, assumed, step};
 use crate::{
     CauseKind, Object, Target,
     object::{condition, group_of},
+    state::{SCALING_DISABLED, UNSERVED_METRICS},
 };
 
 pub(super) fn target_of(scaler: &Object) -> Target {
@@ -17,6 +18,9 @@ pub(super) fn target_of(scaler: &Object) -> Target {
 impl<'a> Inquiry<'_, 'a> {
     pub(super) fn autoscaler(&mut self, scaler: &'a Object) -> Vec<Finding> {
         let Some(own) = self.autoscaler_fault(scaler) else { return Vec::new() };
+        if own.weight == Weight::Remark {
+            return vec![own];
+        }
         // Pods that do not run have no metrics, so a fault of theirs is nearer the root.
         let mut findings = self.about_all(self.snapshot.find(&target_of(scaler)));
         findings.retain(|finding| finding.weight == Weight::Fault && finding.cause.object != scaler.target());
@@ -34,38 +38,47 @@ impl<'a> Inquiry<'_, 'a> {
         scalers.into_iter().filter_map(finding).collect()
     }
 
+    pub(super) fn misaimed(&self, scaler: &Object) -> Option<Finding> {
+        let target = target_of(scaler);
+        let set = self.snapshot.find(&target).filter(|found| found.is("ReplicaSet"))?;
+        let deployment = self.snapshot.controller(set).filter(|it| it.is("Deployment"))?.target();
+        let message = format!("the autoscaler aims at {target}, whose size {deployment} controls and sets back");
+        let fix = format!(
+            r#"aim it at the Deployment: {} -p '{{"spec":{{"scaleTargetRef":{{"kind":"Deployment","name":"{}"}}}}}}'"#,
+            scaler.target().kubectl("patch"),
+            deployment.name
+        );
+        Some(Weight::Conflict.finding(CauseKind::AutoscalerOnReplicaSet, scaler.target(), message, fix))
+    }
+
     /// Its weight is what it has for the target.
     fn autoscaler_fault(&self, scaler: &'a Object) -> Option<Finding> {
+        if let Some(misaimed) = self.misaimed(scaler) {
+            return Some(misaimed);
+        }
         let target = target_of(scaler);
         let found = self.snapshot.find(&target);
-        let set = found.filter(|found| found.is("ReplicaSet"));
-        if let Some(deployment) = set.and_then(|set| self.snapshot.controller(set)).filter(|it| it.is("Deployment")) {
-            let deployment = deployment.target();
-            let message = format!("the autoscaler aims at {target}, whose size {deployment} controls and sets back");
-            let fix = format!(
-                r#"aim it at the Deployment: {} -p '{{"spec":{{"scaleTargetRef":{{"kind":"Deployment","name":"{}"}}}}}}'"#,
-                scaler.target().kubectl("patch"),
-                deployment.name
-            );
-            return Some(Weight::Conflict.finding(CauseKind::AutoscalerOnReplicaSet, scaler.target(), message, fix));
-        }
         let (reason, message) = match &self.explainer.plan(scaler).waiting {
             Some(Waiting::CannotScale { reason, message }) => (reason.to_string(), message.to_string()),
             _ => refused_scaling(scaler)?,
         };
+        if UNSERVED_METRICS.contains(&reason.as_str()) {
+            return Some(assumed(
+                scaler,
+                "Muster serves no custom or external metrics, but a real cluster's adapter may",
+            ));
+        }
         let template = found.map_or_else(|| "the template".into(), |found| self.template_of(found));
         let fix = match reason.as_str() {
             "FailedGetScale" => "point scaleTargetRef at a workload that exists and can be scaled".into(),
             "AmbiguousSelector" => "keep one autoscaler for these Pods".into(),
             "InvalidSelector" => "have the target's scale subresource give a selector".into(),
-            "ScalingDisabled" => format!("{} --replicas=1", target.kubectl("scale")),
+            SCALING_DISABLED => format!("{} --replicas=1", target.kubectl("scale")),
             "FailedUpdateScale" => "remove what refuses the new size".into(),
             _ if message.contains("missing request") => format!("set that request on every container in {template}"),
-            _ if reason.contains("Resource") => "have the target run ready Pods, which report their usage".into(),
-            _ => "scale on cpu or memory, the only metrics that Muster has".into(),
+            _ => "have the target run ready Pods, which report their usage".into(),
         };
-        // A workload is scaled to zero on purpose.
-        let weight = if reason == "ScalingDisabled" { Weight::Remark } else { Weight::Symptom };
+        let weight = if reason == SCALING_DISABLED { Weight::Remark } else { Weight::Symptom };
         let message = format!("the autoscaler cannot work ({reason}): {message}");
         Some(weight.finding(CauseKind::AutoscalerCannotScale, scaler.target(), message, fix))
     }

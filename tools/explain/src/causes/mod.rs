@@ -5,6 +5,7 @@ mod deletion;
 mod departure;
 mod node;
 mod pod;
+mod references;
 mod refusal;
 mod resources;
 mod scheduling;
@@ -12,11 +13,14 @@ mod selectors;
 mod service;
 mod workload;
 
+use std::rc::Rc;
+
 pub use departure::departure;
 use muster_catalog::Runs;
 use muster_model::Json;
+pub(crate) use references::serves;
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use selectors::Selecting;
+pub use selectors::{Selecting, selector_of};
 
 use crate::{Cause, CauseKind, Explainer, Health, Object, Snapshot, Step, Target, state::readiness, tree::MAX_DEPTH};
 
@@ -35,7 +39,7 @@ pub enum Weight {
     Remark,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Finding {
     pub weight: Weight,
     pub chain: Vec<Step>,
@@ -54,8 +58,10 @@ impl Weight {
 
 impl Finding {
     /// Findings with the same gist are told once. Like Pods differ only in name.
-    pub fn gist(&self) -> (CauseKind, Option<Target>) {
-        (self.cause.kind, Some(self.cause.object.clone()).filter(|object| object.kind != "Pod"))
+    pub fn gist(&self) -> (CauseKind, Option<Target>, Option<String>) {
+        let Cause { kind, object, message, .. } = &self.cause;
+        let can_repeat = matches!(kind, CauseKind::Assumed | CauseKind::UnknownPort);
+        (*kind, (object.kind != "Pod").then(|| object.clone()), can_repeat.then(|| message.clone()))
     }
 
     fn at_most(self, weight: Weight) -> Self {
@@ -65,6 +71,12 @@ impl Finding {
 
 fn passing(object: &Object, message: impl Into<String>) -> Finding {
     Weight::Passing.finding(CauseKind::InProgress, object.target(), message, "wait")
+}
+
+/// For a doubt that only a running container could settle.
+fn assumed(object: &Object, message: &str) -> Finding {
+    let fix = "nothing, if that is so; only a real cluster can tell";
+    Weight::Remark.finding(CauseKind::Assumed, object.target(), message, fix)
 }
 
 /// For a step that one of Muster's services takes within moments.
@@ -78,7 +90,7 @@ fn awaiting(service: &str, object: &Object, deed: &str) -> Finding {
     )
 }
 
-pub fn step(object: &Object, like: usize) -> Step {
+fn step(object: &Object, like: usize) -> Step {
     Step { object: object.target(), state: object.state().text.clone(), like }
 }
 
@@ -121,8 +133,37 @@ impl<'e, 'a> Inquiry<'e, 'a> {
             },
         };
         self.depth -= 1;
-        findings.iter_mut().for_each(|finding| finding.chain.insert(0, step(object, like)));
+        findings.extend(self.flaws(object).iter().cloned());
+        let own_step = self.judged_step(object, like);
+        findings.iter_mut().for_each(|finding| finding.chain.insert(0, own_step.clone()));
         findings
+    }
+
+    pub fn judged_step(&self, object: &'a Object, like: usize) -> Step {
+        Step { object: object.target(), state: self.explainer.state(object).text.clone(), like }
+    }
+
+    /// The faults that an object's status does not show, because they lie between it and other objects. They follow no
+    /// dependents, so the judgement of an object's health can afford them.
+    pub fn flaws(&self, object: &'a Object) -> Rc<[Finding]> {
+        if let Some(known) = self.explainer.flaws.borrow().get(&object.meta.uid) {
+            return known.clone();
+        }
+        let flaws: Rc<[Finding]> = Rc::from(match object.built_in_kind() {
+            _ if object.meta.is_deleting() => Vec::new(),
+            "Service" => self.service_flaws(object),
+            "Ingress" => self.ingress_flaws(object),
+            "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration" | "APIService" => {
+                self.backend_flaws(object)
+            }
+            "RoleBinding" | "ClusterRoleBinding" => self.binding_flaws(object),
+            "PodDisruptionBudget" => self.budget_flaw(object).into_iter().collect(),
+            "HorizontalPodAutoscaler" => self.misaimed(object).into_iter().collect(),
+            _ if object.workload().is_some() => self.overlaps(object),
+            _ => Vec::new(),
+        });
+        self.explainer.flaws.borrow_mut().insert(object.meta.uid.clone(), flaws.clone());
+        flaws
     }
 
     /// Of like Pods one stands for all, so that ten thousand cost no more than a few.
@@ -168,7 +209,7 @@ impl<'e, 'a> Inquiry<'e, 'a> {
     }
 
     /// The object whose Pod template a person would edit: a Pod's Deployment and not its ReplicaSet.
-    fn author_of(&self, object: &'a Object) -> &'a Object {
+    pub fn author_of(&self, object: &'a Object) -> &'a Object {
         let above = |object: &&'a Object| self.snapshot.controller(object).filter(|owner| !owner.is(""));
         std::iter::successors(Some(object), above).take(MAX_DEPTH).last().unwrap_or(object)
     }

@@ -91,7 +91,8 @@ impl<'a> Inquiry<'_, 'a> {
 
     pub(super) fn budget(&mut self, budget: &'a Object) -> Vec<Finding> {
         let Some(own) = self.spent(budget) else { return Vec::new() };
-        let unready = self.selected_pods(budget).into_iter().filter(|pod| pod.state().health != Health::Healthy);
+        let unready =
+            self.snapshot.selected_pods(budget).into_iter().filter(|pod| pod.state().health != Health::Healthy);
         [own].into_iter().chain(self.about_all(unready)).collect()
     }
 

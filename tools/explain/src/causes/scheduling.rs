@@ -99,7 +99,8 @@ impl<'a> Inquiry<'_, 'a> {
         let plan = self.explainer.plan(claim);
         Some(match plan.events.first() {
             Some(event) if event.reason == "WaitForFirstConsumer" => {
-                passing(claim, "it binds when a Pod that uses it has a node")
+                // A claim that no Pod uses yet, such as a CronJob's, waits for as long as that lasts.
+                passing(claim, "it binds when a Pod that uses it has a node").at_most(Weight::Remark)
             }
             Some(event) => unbound(&event.message),
             None if plan.writes.is_empty() => unbound(&format!("it asks for {}, which does not exist", volume())),

@@ -8,18 +8,20 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Finding, Inquiry, Weight, autoscaler::target_of};
-use crate::{CauseKind, Object, Snapshot, Target};
+use crate::{CauseKind, Health, Object, Snapshot, Target};
 
 /// The objects of one namespace that refer to others without owning them.
 pub struct Selecting<'a> {
     /// Those that no other workload controls, each with the labels of its template.
     workloads: Vec<(&'a Object, Selector, Labels)>,
+    /// The CronJobs and the unfinished Jobs, each with the labels of its template.
+    batches: Vec<(&'a Object, Labels)>,
     budgets: Vec<(&'a Object, Selector)>,
     scalers: Vec<(&'a Object, Target)>,
 }
 
 /// `None` selects nothing.
-pub(super) fn selector_of(object: &Object, value: &Value) -> Option<Selector> {
+pub fn selector_of(object: &Object, value: &Value) -> Option<Selector> {
     let written = Some(&value["spec"]["selector"]).filter(|written| written.is_set())?;
     match object.built_in_kind() {
         "Service" | "ReplicationController" => {
@@ -40,8 +42,11 @@ impl<'a> Selecting<'a> {
             let labels = Labels::deserialize(&value["spec"]["template"]["metadata"]["labels"]).ok()?;
             Some((workload, selector_of(workload, &value)?, labels))
         });
+        let jobs = all("Job").filter(|job| job.state().health == Health::Progressing);
+        let with_labels = |it: &'a Object| Some((it, Labels::deserialize(&it.template()["metadata"]["labels"]).ok()?));
         Self {
             workloads: workloads.collect(),
+            batches: all("CronJob").chain(jobs).filter_map(with_labels).collect(),
             budgets: all("PodDisruptionBudget").filter_map(|it| Some((it, selector_of(it, &it.value())?))).collect(),
             scalers: all("HorizontalPodAutoscaler").map(|scaler| (scaler, target_of(scaler))).collect(),
         }
@@ -66,10 +71,13 @@ impl<'a> Inquiry<'_, 'a> {
             .clone()
     }
 
-    pub(super) fn selected_pods(&self, object: &Object) -> Vec<&'a Object> {
+    /// The workloads whose Pods a selector would match, whether or not they have any.
+    pub(super) fn selected_workloads(&self, object: &Object) -> Vec<&'a Object> {
         let Some(selector) = selector_of(object, &object.value()) else { return Vec::new() };
-        let pods = self.snapshot.in_namespace("Pod", &object.meta.namespace);
-        pods.filter(|pod| selector.matches(&pod.meta.labels) && !pod.state().has_finished()).collect()
+        let selecting = self.selecting(&object.meta.namespace);
+        let lasting = selecting.workloads.iter().map(|(workload, _, labels)| (*workload, labels));
+        let all = lasting.chain(selecting.batches.iter().map(|(workload, labels)| (*workload, labels)));
+        all.filter(|(_, labels)| selector.matches(labels)).map(|(workload, _)| workload).collect()
     }
 
     /// The fault is with the selector that reaches too far. If both do, it is with the newer workload.

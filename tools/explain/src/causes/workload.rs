@@ -27,7 +27,6 @@ impl<'a> Inquiry<'_, 'a> {
         // Pods that are on their way out do not unsettle an owner that has all that it wants.
         findings.extend(below.into_iter().filter(|finding| !is_whole || finding.weight != Passing));
 
-        findings.extend(self.overlaps(owner));
         findings.extend(next_step(owner, &plan));
         findings.extend((!is_whole).then(|| passing(owner, unsettled(&plan))));
         if owner.is("DaemonSet") && is_whole && owner.value()["status"]["desiredNumberScheduled"].int() == 0 {
