@@ -28,3 +28,10 @@ pub const MESSAGE_BYTES: usize = 1 << 20;
 
 /// The header that carries a request's ID from the gateway to the store.
 pub const REQUEST_ID: &str = "muster-request-id";
+
+/// The header in which a gateway names the user that it calls for, as the JSON of a UserInfo. It counts only beside the
+/// cluster's token, whose holder may act as anyone.
+pub const USER: &str = "muster-user-bin";
+
+/// The most that a call's headers may take. A user in many groups needs more than gRPC's usual 16 KiB.
+pub const MAX_HEADER_BYTES: usize = 256 << 10;

@@ -7,6 +7,7 @@
 //! Nothing here waits. A write that needs a webhook, or a costly computation, is parked and gives out a [`Callout`].
 //! Time and randomness are passed in, so the store, dry runs, rehearsals and the simulator all run this same code.
 
+pub mod access;
 mod calls;
 pub mod object;
 pub mod objects;

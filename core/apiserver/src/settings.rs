@@ -16,6 +16,9 @@ pub struct Settings {
     pub routes: Routes,
     /// The names of the admission plugins to leave out, from [`OPTIONAL`](crate::plugins::OPTIONAL).
     pub disabled_plugins: Vec<String>,
+    /// The names of the admission plugins to add, from [`OFF_BY_DEFAULT`](crate::plugins::OFF_BY_DEFAULT).
+    pub enabled_plugins: Vec<String>,
+    pub signing: crate::access::Signing,
 }
 
 #[derive(Clone, Debug)]

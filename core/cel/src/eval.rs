@@ -2,7 +2,7 @@
 
 use super::{
     Fault, Patterns,
-    library::{self, Authorization, Library},
+    library::{self, Library},
     operators::Meter,
     syntax::{Access, Expr, Literal, Loop, LoopKind, Node},
     value::{Map, Text, Val},
@@ -82,8 +82,8 @@ impl<'a> Machine<'a, '_> {
                     None => Ok(if mode == Access::Test { Val::Bool(false) } else { Val::Optional(None) }),
                 };
             }
-            (Val::Authorization(Authorization::Authorizer), Val::Text(field)) if &**field == "requestResource" => {
-                Some(Val::Authorization(Authorization::ResourceCheck))
+            (Val::Authorization(authorizer), Val::Text(field)) if &**field == "requestResource" => {
+                authorizer.request_resource().map(Val::Authorization)
             }
             (Val::Map(map), _) => self.meter.look_up(map, key)?,
             (Val::List(list), Val::Int(index)) => usize::try_from(*index).ok().and_then(|index| list.get(index)),

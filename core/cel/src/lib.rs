@@ -28,7 +28,7 @@ pub use admission::{
     all_match,
 };
 pub use check::Wanted;
-pub use library::{parse_cidr, parse_duration, split_url};
+pub use library::{Authorizer, parse_cidr, parse_duration, split_url};
 pub use pattern::{Pattern, Regex};
 pub use pattern_cache::{MAX_PATTERN_BYTES, Patterns};
 use serde_json::Value;

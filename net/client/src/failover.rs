@@ -18,7 +18,8 @@ use super::{dial::Target, leader::Stores};
 
 /// On a refusal by a store that does not lead, and so has attempted nothing.
 const NOT_LEADER: &str = "muster-not-leader";
-const CHANGES_NOTHING: [&str; 7] = ["Get", "List", "StreamList", "Watch", "Follow", "Discover", "DryRun"];
+const CHANGES_NOTHING: [&str; 9] =
+    ["Get", "List", "StreamList", "Watch", "Follow", "Discover", "DryRun", "Review", "Authorize"];
 /// How long a call waits for a leader. It outlasts a failover, so that callers see one only as a delay.
 const LEADER_PATIENCE: Duration = Duration::from_secs(12);
 /// Time for a store's health to catch up with its refusals.

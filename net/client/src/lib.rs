@@ -14,7 +14,7 @@ use muster_model::quote;
 use muster_proto::Fence;
 use tokio::{io::DuplexStream, sync::mpsc::UnboundedSender};
 use tonic::{
-    metadata::{Ascii, MetadataValue},
+    metadata::{Ascii, Binary, MetadataValue},
     service::{Interceptor, interceptor::InterceptedService},
 };
 
@@ -95,16 +95,17 @@ impl Client {
     }
 
     pub fn store(&self) -> StoreClient {
-        self.store_with(None)
+        self.store_with(None, None)
     }
 
     /// The same, with every call naming the request that it serves, so that the store's log can name it too.
-    pub fn store_for_request(&self, id: MetadataValue<Ascii>) -> StoreClient {
-        self.store_with(Some(id))
+    /// With `user`, the JSON of a UserInfo, the calls have only that user's rights.
+    pub fn store_for_request(&self, id: MetadataValue<Ascii>, user: Option<MetadataValue<Binary>>) -> StoreClient {
+        self.store_with(Some(id), user)
     }
 
-    fn store_with(&self, request_id: Option<MetadataValue<Ascii>>) -> StoreClient {
-        let headers = CallHeaders { authorization: self.authorization.clone(), request_id };
+    fn store_with(&self, request_id: Option<MetadataValue<Ascii>>, user: Option<MetadataValue<Binary>>) -> StoreClient {
+        let headers = CallHeaders { authorization: self.authorization.clone(), request_id, user };
         // A List without a limit is one message, however large.
         store_client::StoreClient::with_interceptor(self.route.clone(), headers).max_decoding_message_size(usize::MAX)
     }
@@ -120,6 +121,7 @@ impl Client {
 pub struct CallHeaders {
     authorization: Option<MetadataValue<Ascii>>,
     request_id: Option<MetadataValue<Ascii>>,
+    user: Option<MetadataValue<Binary>>,
 }
 
 impl Interceptor for CallHeaders {
@@ -129,6 +131,9 @@ impl Interceptor for CallHeaders {
         }
         if let Some(id) = &self.request_id {
             request.metadata_mut().insert(muster_proto::REQUEST_ID, id.clone());
+        }
+        if let Some(user) = &self.user {
+            request.metadata_mut().insert_bin(muster_proto::USER, user.clone());
         }
         Ok(request)
     }

@@ -1,16 +1,24 @@
-//! A cluster's certificates, token and kubeconfig, and the files that hold them.
+//! A cluster's certificates, keys, token and kubeconfig, the files that hold them, and the signing and checking that
+//! the keys are for.
 //!
 //! A file is written whole or not at all, secrets are readable by their owner alone, and a file that Muster did not write
 //! is never replaced.
 
+mod clients;
 mod credentials;
 mod files;
 mod kubeconfig;
+mod signing_requests;
+mod tokens;
+mod x509;
 
 use std::{io, path::PathBuf};
 
+pub use clients::{ClientAuthorities, ClientIdentity};
 pub use credentials::{Credentials, SERVER_NAME, client_config, crypto_provider};
 pub use kubeconfig::Kubeconfig;
+pub use signing_requests::{ClientAuthority, SigningRequest};
+pub use tokens::TokenKeys;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -30,4 +38,6 @@ pub enum Error {
     Tls(String),
     #[error("the certificate authority is not usable: {0}")]
     Authority(String),
+    #[error("a key for ServiceAccount tokens is not usable: {0}")]
+    TokenKey(String),
 }

@@ -35,9 +35,13 @@ impl Peer {
         self.0.address
     }
 
-    /// The client has shown the token, so its connection keeps its place.
+    /// The client has shown good credentials, so its connection keeps its place.
     pub fn trust(&self) {
         self.0.is_evictable.store(false, Ordering::Relaxed);
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        !self.is_evictable()
     }
 
     pub(crate) fn is_evictable(&self) -> bool {

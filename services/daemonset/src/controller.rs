@@ -39,6 +39,7 @@ impl Controller for DaemonSets {
     type Key = Uid;
     type Input = Input;
     const NAME: &'static str = "daemonset-controller";
+    const ACCOUNT: &'static str = "daemon-set-controller";
     const RETRIES_ON: &'static [&'static str] = POD_ADMISSION;
 
     fn sources(&self) -> Vec<(Input, Source)> {

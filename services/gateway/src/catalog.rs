@@ -69,7 +69,9 @@ impl Catalog {
 }
 
 fn add_own_subresources(resource: &mut Resource, known: &schema::Resource) {
-    for own in known.subresources.iter().filter(|own| own.name == "log" || CONNECTIONS.contains(&own.name)) {
+    for own in
+        known.subresources.iter().filter(|own| matches!(own.name, "log" | "token") || CONNECTIONS.contains(&own.name))
+    {
         resource.subresources.push(Subresource {
             name: own.name.into(),
             group: own.group.into(),

@@ -6,6 +6,7 @@
 //! It keeps no cluster state, so it can be restarted or run several times over. It passes the store's refusals on
 //! unchanged. All that a client can make it hold is bounded by [`Limits`].
 
+mod access;
 mod catalog;
 mod cluster;
 mod limits;
@@ -29,7 +30,7 @@ use crate::state::Gateway;
 
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// The certificate to serve, and the token that clients must show.
+    /// The certificate to serve, the token of the user `admin`, and the authorities for client certificates.
     pub credentials: Credentials,
     pub limits: Limits,
 }
@@ -41,16 +42,17 @@ impl Config {
 }
 
 /// Serves until `stop` is cancelled, then ends the watches and lets the requests in flight finish.
-/// It fails only at the start, if the certificate or its key cannot be used.
+/// It fails only at the start, if a certificate or a key cannot be used.
 pub async fn serve(
     config: Config,
     listener: TcpListener,
     client: Client,
     stop: CancellationToken,
 ) -> Result<(), muster_credentials::Error> {
-    let tls = config.credentials.server_config()?;
+    let tls = config.credentials.server_config_asking_for_certificates()?;
+    let authorities = config.credentials.client_authorities()?;
     let gateway = Arc::new(Gateway::new(config, client, stop));
     server::metrics::declare();
-    server::accept(listener, tls, gateway).await;
+    server::accept(listener, tls, authorities, gateway).await;
     Ok(())
 }

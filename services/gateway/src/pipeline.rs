@@ -1,11 +1,11 @@
 //! The steps that every request takes, in order:
 //!
 //! ```text
-//! TLS > identify > authenticate > limit > parse the request > translate
+//! TLS > identify > authenticate > authorize > limit > parse the request > translate
 //! ```
 //!
 //! TLS is in `server`. Each later step takes the typed result of the one before, so none can be left out: there is no
-//! [`Call`] without a [`Caller`], and nothing reaches the store without a [`Call`].
+//! [`Call`] without a `Caller`, and nothing reaches the store without a [`Call`].
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,10 +17,11 @@ use tokio::time::{Instant, timeout};
 use tracing::Instrument;
 
 use crate::{
+    access,
     cluster::{discovery, health},
     openapi,
     reply::{self, Outcome, Reply, errors, style},
-    request::{AUDIT_ID, Call, Caller, RequestId, Route, authenticate},
+    request::{AUDIT_ID, Call, RequestId, Route},
     resources::{self, Target},
     server::metrics,
     state::Gateway,
@@ -45,12 +46,19 @@ pub async fn answer(gateway: Arc<Gateway>, peer: Peer, request: Request<Incoming
 
 async fn run_steps(gateway: &Gateway, peer: &Peer, id: RequestId, request: Request<Incoming>) -> Outcome {
     let (head, body) = request.into_parts();
-    let caller = authenticate(&gateway.credentials, &head, peer)?;
-    let _place = match caller {
-        // A probe must get through to a gateway that is merely busy.
-        Caller::Anonymous => None,
-        Caller::Admin => Some(gateway.requests.take()?),
+    let admitting = timeout(gateway.limits.request_time, access::admit(gateway, &id, &head, peer));
+    let caller = match admitting.await.map_err(|_| errors::timed_out())? {
+        Ok(caller) => caller,
+        Err(refusal) => {
+            // A user who is still sending would otherwise lose the connection, and never see the refusal.
+            if peer.is_trusted() {
+                gateway.bodies.read(body).await.ok();
+            }
+            return Err(refusal);
+        }
     };
+    // A probe must get through to a gateway that is merely busy.
+    let _place = if access::is_public(&head) { None } else { Some(gateway.requests.take()?) };
     let call = Call::parse(id, caller, head);
     within(Some(gateway.limits.request_time), async {
         let outcome = async { within(call.query.timeout()?, translate(gateway, &call, body)).await }.await;
@@ -71,7 +79,7 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
                 return resources::serve(gateway, call, &target, &body).await;
             }
             // The resource may have been defined since the catalog was last read.
-            let fresh = gateway.catalog.refresh(gateway.store(call)).await?;
+            let fresh = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
             let target = Target::find(&fresh, call, group_version, path)?;
             resources::serve(gateway, call, &target, &body).await
         }
@@ -79,11 +87,11 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
         Route::Version => Ok(health::version()),
         Route::OpenApiV2 => Ok(openapi::empty_v2(call)),
         Route::OpenApiV3 { path } => {
-            let catalog = gateway.catalog.refresh(gateway.store(call)).await?;
-            gateway.openapi.serve(gateway.store(call), &catalog, path).await
+            let catalog = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
+            gateway.openapi.serve(gateway.store_as_itself(&call.id), &catalog, path).await
         }
         Route::Discovery => {
-            let catalog = gateway.catalog.refresh(gateway.store(call)).await?;
+            let catalog = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
             discovery::serve(&catalog, call, &segments)
         }
     }

@@ -10,7 +10,7 @@ use crate::{
     limits::Places,
     openapi::OpenApi,
     reply::stream::Streamer,
-    request::{BodyReader, Call},
+    request::{BodyReader, Call, Caller, RequestId},
 };
 
 pub struct Gateway {
@@ -22,6 +22,7 @@ pub struct Gateway {
     pub catalog: CatalogCache,
     pub openapi: OpenApi,
     pub bodies: BodyReader,
+    pub access_checks: Places,
     pub requests: Places,
     pub watches: Places,
     pub long_lists: Places,
@@ -39,6 +40,7 @@ impl Gateway {
             catalog: CatalogCache::default(),
             openapi: OpenApi::default(),
             bodies: BodyReader::new(&limits),
+            access_checks: Places::new(limits.requests_in_flight, "requests being authorized"),
             requests: Places::new(limits.requests_in_flight, "requests in flight"),
             watches: Places::new(limits.watches, "open watches"),
             long_lists: Places::new(limits.long_lists, "long lists being sent"),
@@ -47,13 +49,30 @@ impl Gateway {
         }
     }
 
-    /// The store, for what is asked on behalf of `call`.
+    /// The store, for what is asked on behalf of `call`, with the rights of its user.
     pub fn store(&self, call: &Call) -> StoreClient {
-        self.client.store_for_request(call.id.to_metadata())
+        self.client.store_for_request(call.id.to_metadata(), user_of(call))
     }
 
     /// The same over a second connection, for streams, so that slow readers never hold up a write.
     pub fn store_for_streams(&self, call: &Call) -> StoreClient {
-        self.stream_client.store_for_request(call.id.to_metadata())
+        self.stream_client.store_for_request(call.id.to_metadata(), user_of(call))
+    }
+
+    /// The store with every right, for what the gateway must read in order to answer a request that is authorized.
+    pub fn store_as_itself(&self, id: &RequestId) -> StoreClient {
+        self.client.store_for_request(id.to_metadata(), None)
+    }
+
+    /// The same for streams.
+    pub fn store_for_streams_as_itself(&self, id: &RequestId) -> StoreClient {
+        self.stream_client.store_for_request(id.to_metadata(), None)
+    }
+}
+
+fn user_of(call: &Call) -> Option<tonic::metadata::BinaryMetadataValue> {
+    match &call.caller {
+        Caller::Admin => None,
+        Caller::User(user) => Some(user.clone()),
     }
 }

@@ -13,7 +13,7 @@ pub struct Config {
     pub data_dir: Option<PathBuf>,
     /// With this, the objects are kept in etcd and not in `data_dir`.
     pub etcd: Option<EtcdConfig>,
-    /// What writers must present. While it is empty, nobody can write.
+    /// The token of the user `admin`. While it is empty, nobody is that user.
     pub token: String,
     /// Whether reads of anything but Secrets go without the token.
     pub open_reads: bool,
@@ -28,6 +28,10 @@ pub struct Config {
     pub routes: Routes,
     /// The names of the admission plugins to leave out.
     pub disabled_plugins: Vec<String>,
+    /// The names of the admission plugins to add to those that are on by default.
+    pub enabled_plugins: Vec<String>,
+    /// The keys for ServiceAccount tokens and client certificates.
+    pub signing: muster_apiserver::access::Signing,
 }
 
 impl Default for Config {
@@ -43,6 +47,8 @@ impl Default for Config {
             limits: Limits::default(),
             routes: Routes::default(),
             disabled_plugins: Vec::new(),
+            enabled_plugins: Vec::new(),
+            signing: Default::default(),
         }
     }
 }
@@ -55,6 +61,8 @@ impl Config {
             limits: self.limits.clone(),
             routes: self.routes.clone(),
             disabled_plugins: self.disabled_plugins.clone(),
+            enabled_plugins: self.enabled_plugins.clone(),
+            signing: self.signing.clone(),
         }
     }
 }

@@ -6,6 +6,7 @@ mod backend;
 mod config;
 mod disk;
 mod etcd;
+mod keys;
 mod outgoing;
 mod server;
 mod snapshot;
@@ -13,6 +14,7 @@ mod snapshot;
 pub use config::Config;
 pub use disk::{FORMAT_VERSION, OpenError};
 pub use etcd::{EtcdConfig, EtcdError};
+pub use keys::ClusterKeys;
 pub use server::{ServeError, Store};
 pub use snapshot::{RestoreError, SNAPSHOT_MAGIC, SNAPSHOT_VERSION, Snapshot, SnapshotError};
 

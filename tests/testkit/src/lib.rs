@@ -11,13 +11,16 @@ pub mod planning;
 mod waiting;
 pub mod webhook;
 
-use std::{net::SocketAddr, sync::LazyLock};
+use std::{
+    net::SocketAddr,
+    sync::{Arc, LazyLock},
+};
 
 pub use cancelling::survives_cancelled_requests;
 pub use etcd::etcd_of_this_run;
 use muster_client::Client;
 use muster_controller::Driver;
-use muster_store::{Config, Store};
+use muster_store::{ClusterKeys, Config, Store};
 use tempfile::TempDir;
 use tokio::{net::TcpListener, runtime::Runtime, sync::watch, task::JoinSet};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -52,6 +55,7 @@ impl TestStore {
     pub async fn start_on_sled(change: impl FnOnce(&mut Config)) -> Self {
         let folder = TempDir::new().unwrap();
         let mut config = Config { data_dir: Some(folder.path().into()), token: TOKEN.into(), ..Config::default() };
+        config.signing.keys = Some(new_keys());
         change(&mut config);
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
@@ -111,6 +115,14 @@ impl Running {
         drop(self.stop);
         self.tasks.join_all().await;
     }
+}
+
+fn new_keys() -> Arc<ClusterKeys> {
+    let credentials = muster_credentials::Credentials::generate(&[]).unwrap();
+    Arc::new(ClusterKeys {
+        tokens: credentials.token_keys().unwrap(),
+        clients: credentials.client_authority().unwrap(),
+    })
 }
 
 fn serve(config: &Config, listener: TcpListener) -> Running {

@@ -8,7 +8,9 @@ use std::{
 
 use anyhow::Context;
 use clap::value_parser;
-use muster_cluster::{EtcdConfig, Limits, Nodes, OPTIONAL_PLUGINS, Options, ServiceRoute};
+use muster_cluster::{
+    Authentication, EXTRA_PLUGINS, EtcdConfig, Limits, Nodes, OPTIONAL_PLUGINS, Options, ServiceRoute,
+};
 use muster_model::Quantity;
 use tokio::net::TcpListener;
 
@@ -22,6 +24,9 @@ pub struct GatewayFlags {
     /// Where the gateway serves the Kubernetes API, over HTTPS. Port 0 picks a free port
     #[arg(long, value_name = "ADDRESS", default_value = GATEWAY_ADDRESS, value_parser = address)]
     listen: SocketAddr,
+    /// Also accept the client certificates that the authorities in this file have signed
+    #[arg(long, value_name = "FILE")]
+    pub client_ca_file: Option<PathBuf>,
 }
 
 impl GatewayFlags {
@@ -68,6 +73,18 @@ pub struct StoreFlags {
     /// Leave out these admission plugins
     #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = OPTIONAL_PLUGINS)]
     disable_admission_plugins: Vec<String>,
+    /// Add these admission plugins, which are off by default
+    #[arg(long, value_name = "NAME", value_delimiter = ',', value_parser = EXTRA_PLUGINS)]
+    enable_admission_plugins: Vec<String>,
+    /// Sign ServiceAccount tokens with this RSA or ECDSA key, and not with the cluster's own
+    #[arg(long, value_name = "FILE")]
+    service_account_signing_key_file: Option<PathBuf>,
+    /// Also accept the tokens that the keys in this file have signed; may be repeated
+    #[arg(long, value_name = "FILE")]
+    service_account_key_file: Vec<PathBuf>,
+    /// The issuer and default audience of tokens. If it is repeated, the others are accepted too
+    #[arg(long, value_name = "URL")]
+    service_account_issuer: Vec<String>,
     #[command(flatten)]
     pub etcd: EtcdFlags,
 }
@@ -94,6 +111,13 @@ impl StoreFlags {
             webhook_hosts: self.webhook_hosts.clone(),
             webhook_routes: self.webhook_route.clone(),
             disable_admission_plugins: self.disable_admission_plugins.clone(),
+            enable_admission_plugins: self.enable_admission_plugins.clone(),
+            authentication: Authentication {
+                service_account_signing_key_file: self.service_account_signing_key_file.clone(),
+                service_account_key_files: self.service_account_key_file.clone(),
+                service_account_issuers: self.service_account_issuer.clone(),
+                ..Authentication::default()
+            },
             limits,
             etcd: self.etcd.config(),
             ..Options::default()
@@ -193,9 +217,9 @@ fn speed(text: &str) -> anyhow::Result<f64> {
 
 fn size(text: &str) -> anyhow::Result<usize> {
     // Less would not hold an empty cluster's own objects, and is most likely a number that lacks its unit.
-    const LEAST: usize = 64 << 10;
+    const LEAST: usize = 512 << 10;
     let bytes = text.parse().ok().and_then(|size: Quantity| usize::try_from(size.value()).ok());
-    bytes.filter(|bytes| *bytes >= LEAST).context("expected a size of at least 64Ki, such as 512Mi or 4Gi")
+    bytes.filter(|bytes| *bytes >= LEAST).context("expected a size of at least 512Ki, such as 512Mi or 4Gi")
 }
 
 pub fn duration(text: &str) -> anyhow::Result<Duration> {

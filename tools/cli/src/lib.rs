@@ -12,6 +12,7 @@ mod find;
 mod flags;
 mod health;
 mod init;
+mod kubeconfig;
 mod kubeconfig_file;
 mod logging;
 mod metrics;
@@ -53,6 +54,8 @@ enum Command {
         after_help = "Exits with 0 if the change completes, 1 if it is stuck or breaks a bound, and 2 on bad input."
     )]
     Rehearse(rehearse::Args),
+    /// Print a kubeconfig for the running cluster, perhaps with only the rights of a ServiceAccount
+    Kubeconfig(kubeconfig::Args),
     /// Save a running cluster to a file, or restore one
     #[command(subcommand)]
     Snapshot(snapshot::Args),
@@ -79,6 +82,7 @@ impl Command {
             Self::Rehearse(args) => return rehearse::run(args),
             Self::Up(args) => up::run(*args).await,
             Self::Apply(args) => apply::run(args).await,
+            Self::Kubeconfig(args) => kubeconfig::run(args).await,
             Self::Snapshot(args) => snapshot::run(args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Init(args) => init::run(&args),

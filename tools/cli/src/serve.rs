@@ -82,7 +82,10 @@ pub async fn run(args: Args) -> anyhow::Result<()> {
         Service::Gateway(flags) => {
             let listener = flags.bind().await?;
             tracing::info!(address = %listener.local_addr()?, "the gateway is listening");
-            services.gateway(credentials.clone(), listener, connect()?);
+            let mut credentials = credentials.clone();
+            let given = muster_cluster::Authentication { client_ca_file: flags.client_ca_file, ..Default::default() };
+            given.add_client_authorities(&mut credentials)?;
+            services.gateway(credentials, listener, connect()?);
         }
         Service::Dashboard(flags) => {
             let listener = flags.bind().await?;

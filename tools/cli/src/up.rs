@@ -59,12 +59,14 @@ pub struct Args {
 
 impl Args {
     fn options(&self) -> Options {
+        let mut store = self.store.options();
+        store.authentication.client_ca_file = self.gateway.client_ca_file.clone();
         Options {
             data_dir: (!self.ephemeral).then(|| self.data_dir.clone()),
             nodes: self.nodes.nodes.unwrap_or(Options::UNCHANGED),
             node_pods: self.nodes.node_pods.unwrap_or(Options::UNCHANGED),
             without: self.without.iter().filter(|name| *name != DASHBOARD).cloned().collect(),
-            ..self.store.options()
+            ..store
         }
     }
 }

@@ -5,6 +5,7 @@
 //!
 //! Users' tests depend on this crate, so its API stays compatible. Which controllers there are is up to `muster-catalog`.
 
+mod authentication;
 mod embedded;
 mod error;
 mod options;
@@ -12,9 +13,14 @@ mod running;
 mod runtime;
 mod supervisor;
 
+pub use authentication::Authentication;
 pub use embedded::Cluster;
 pub use error::Error;
-pub use muster_apiserver::{Limits, plugins::OPTIONAL as OPTIONAL_PLUGINS, webhooks::ServiceRoute};
+pub use muster_apiserver::{
+    Limits,
+    plugins::{OFF_BY_DEFAULT as EXTRA_PLUGINS, OPTIONAL as OPTIONAL_PLUGINS},
+    webhooks::ServiceRoute,
+};
 pub use muster_catalog::{CONTROLLERS, Controller, KUBELET, Nodes, QUIET_KUBELET};
 pub use muster_credentials::Kubeconfig;
 pub use muster_store::EtcdConfig;

@@ -44,6 +44,9 @@ pub struct Options {
     pub webhook_routes: Vec<ServiceRoute>,
     /// The admission plugins to leave out, from [`OPTIONAL_PLUGINS`](crate::OPTIONAL_PLUGINS).
     pub disable_admission_plugins: Vec<String>,
+    /// The admission plugins to add, from [`EXTRA_PLUGINS`](crate::EXTRA_PLUGINS).
+    pub enable_admission_plugins: Vec<String>,
+    pub authentication: crate::Authentication,
     pub limits: Limits,
 }
 
@@ -65,6 +68,8 @@ impl Default for Options {
             webhook_hosts: Vec::new(),
             webhook_routes: Vec::new(),
             disable_admission_plugins: Vec::new(),
+            enable_admission_plugins: Vec::new(),
+            authentication: Default::default(),
             limits: Limits::default(),
         }
     }
@@ -92,6 +97,8 @@ impl Options {
             limits: self.limits,
             routes: Routes { hosts: self.webhook_hosts, services: self.webhook_routes, is_offline: false },
             disabled_plugins: self.disable_admission_plugins,
+            enabled_plugins: self.enable_admission_plugins,
+            signing: self.authentication.signing(credentials)?,
         })?)
     }
 

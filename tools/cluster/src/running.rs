@@ -62,8 +62,9 @@ impl Running {
 }
 
 fn open(options: Options, address: SocketAddr) -> Result<(Credentials, Store), Error> {
-    let credentials =
+    let mut credentials =
         options.data_dir.as_ref().map_or_else(|| Credentials::generate(&[]), Credentials::load_or_create)?;
+    options.authentication.add_client_authorities(&mut credentials)?;
     let store = options.open_store(&credentials, address)?;
     Ok((credentials, store))
 }

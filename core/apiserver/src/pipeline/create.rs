@@ -36,6 +36,7 @@ impl Preparation<'_> {
         rules.prepare_create(object);
         self.allocate(Create, object, None)?;
         self.check_rules(&name, object, None)?;
+        attributes.authorize_creation(&self.cluster.policy)?;
         self.validate(Create, object, None)?;
         self.check_capacity(Create, object, None)?;
 

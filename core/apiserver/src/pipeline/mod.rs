@@ -1,8 +1,9 @@
 //! The one path that every write takes, whatever its verb or subresource and whoever makes it.
 //!
 //! ```text
-//! prepare  decode, patch or apply > built-in mutators > [mutating webhooks] > defaults, allocation, [validation]
-//!          > built-in validators > [validating webhooks] > quota and limits > free name > [convert] > encode
+//! prepare  authorize > decode, patch or apply > built-in mutators > [mutating webhooks] > defaults, allocation,
+//!          [validation] > built-in validators > [validating webhooks] > quota and limits
+//!          > free name > [convert] > encode
 //! commit   log > reactors
 //! ```
 //!
@@ -150,7 +151,10 @@ impl Pipeline {
             let message = "Timeout: request did not complete within requested timeout - context deadline exceeded";
             return Step::Refused(Status::new(Reason::Timeout, message).into());
         }
-        if let Some(replica) = self.copy_template(cluster, request, &progress) {
+        // A copy is not authorized, so only a caller who needs no right gets one.
+        if caller.is_privileged()
+            && let Some(replica) = self.copy_template(cluster, request, &progress)
+        {
             return Step::Ready(replica.into());
         }
         let (attributes, body) = match request::parse(request, caller, &cluster.registry, progress.began) {
@@ -202,6 +206,7 @@ impl Pipeline {
 impl Preparation<'_> {
     fn run(&self, request: &Request, body: Body) -> Result<Prepared, Halt> {
         let attributes = self.attributes;
+        attributes.authorize(&self.cluster.policy)?;
         attributes.check_owner(self.cluster)?;
         let mut admitted = None;
         let outcome = match (body, attributes.subresource) {

@@ -4,9 +4,12 @@
 //! only where these declarations show that no plugin could tell. A write can still fail, or be prepared again, after any
 //! stage, so only [`Plugin::observe`] may keep anything.
 
+mod certificates;
 mod definitions;
+mod escalation;
 mod limit_range;
 mod namespaces;
+mod owner_references;
 mod pod_limit;
 mod priority;
 mod quota;
@@ -17,6 +20,7 @@ mod tolerations;
 
 use std::{cell::RefCell, ops::Deref};
 
+pub(crate) use certificates::{CLIENT_SIGNER, SIGNING_REQUESTS, pem_of};
 use muster_model::Status;
 pub(crate) use priority::{PRIORITY_CLASSES, SYSTEM_PRIORITY_CLASSES};
 pub(crate) use quota::Quotas;
@@ -31,7 +35,7 @@ use crate::{
 };
 
 /// The plugins that can be switched off, under Kubernetes' names for them. The others keep the store itself sound.
-pub const OPTIONAL: [&str; 11] = [
+pub const OPTIONAL: [&str; 14] = [
     "NamespaceLifecycle",
     "LimitRanger",
     "ServiceAccount",
@@ -40,10 +44,16 @@ pub const OPTIONAL: [&str; 11] = [
     "DefaultStorageClass",
     "StorageObjectInUseProtection",
     "PersistentVolumeClaimResize",
+    "CertificateApproval",
+    "CertificateSigning",
+    "CertificateSubjectRestriction",
     "MutatingAdmissionWebhook",
     "ValidatingAdmissionWebhook",
     "ResourceQuota",
 ];
+
+/// The plugins that run only if they are asked for.
+pub const OFF_BY_DEFAULT: [&str; 1] = [owner_references::NAME];
 
 /// In the order in which they run at each stage.
 pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plugin>> {
@@ -57,6 +67,12 @@ pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plug
         Box::new(storage::DefaultClass),
         Box::new(storage::InUseProtection),
         Box::new(storage::ClaimResize),
+        Box::new(escalation::Escalation),
+        Box::new(owner_references::OwnerReferences),
+        Box::new(certificates::SigningRequests(settings.signing.clone())),
+        Box::new(certificates::APPROVAL),
+        Box::new(certificates::SIGNING),
+        Box::new(certificates::SubjectRestriction(settings.signing.clone())),
         Box::<service_allocation::ServiceAllocation>::default(),
         Box::<MutatingWebhooks>::default(),
         Box::<ValidatingWebhooks>::default(),
@@ -66,6 +82,8 @@ pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plug
     let is_disabled =
         |name: &str| OPTIONAL.contains(&name) && settings.disabled_plugins.iter().any(|given| given == name);
     plugins.retain(|plugin| !is_disabled(plugin.name()));
+    let is_enabled = |name: &str| settings.enabled_plugins.iter().any(|given| given == name);
+    plugins.retain(|plugin| !OFF_BY_DEFAULT.contains(&plugin.name()) || is_enabled(plugin.name()));
     plugins
 }
 
@@ -118,6 +136,16 @@ impl Deref for Admission<'_> {
 }
 
 impl Admission<'_> {
+    /// What CEL's `authorizer` asks, for this write's user.
+    pub fn authorizer(&self) -> muster_cel::Authorizer {
+        muster_cel::Authorizer { policy: self.cluster.policy.clone(), user: self.caller.user.clone() }
+    }
+
+    /// Whether the write's user may also do this.
+    pub fn may(&self, action: &muster_rbac::Action) -> bool {
+        self.caller.is_privileged() || self.cluster.policy.allows(&self.caller.user, action)
+    }
+
     /// Whether this creates an object itself in this table.
     pub fn creates(&self, table: &str) -> bool {
         self.operation == Operation::Create && self.is_for(table)

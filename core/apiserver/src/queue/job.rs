@@ -4,10 +4,11 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use muster_model::Status;
 use muster_proto::{BatchRequest, Fence, Parking, Write, WriteResult, write::Request, write_result::Outcome};
 
 use super::parking::Place;
-use crate::{Answer, Caller, User, pipeline::Progress};
+use crate::{Answer, Caller, pipeline::Progress};
 
 /// The most writes of one batch that wait at the same time.
 const MOST_OVERLAPPING: usize = 32;
@@ -15,6 +16,8 @@ const MOST_OVERLAPPING: usize = 32;
 pub struct Job<T> {
     pub tag: T,
     pub caller: Caller,
+    /// Why every write of the batch fails, if the caller may not send it.
+    pub refusal: Option<Status>,
     pub follower: String,
     pub fence: Option<Fence>,
     pub parking: Parking,
@@ -36,13 +39,11 @@ pub enum Next {
 }
 
 impl<T> Job<T> {
-    pub fn new(batch: BatchRequest, mut caller: Caller, tag: T) -> Self {
-        if !batch.user.is_empty() {
-            caller.user = User::named(&batch.user);
-        }
+    pub fn new(batch: BatchRequest, caller: Caller, refusal: Option<Status>, tag: T) -> Self {
         Self {
             tag,
             caller,
+            refusal,
             parking: batch.parking(),
             follower: batch.follower,
             fence: batch.fence,

@@ -75,8 +75,12 @@ impl<T> WriteQueue<T> {
     }
 
     pub fn accept(&mut self, batch: BatchRequest, caller: Caller, tag: T) {
+        let job = match crate::access::sender_of(&batch, &caller, &self.writer.cluster().policy) {
+            Ok(sender) => Job::new(batch, sender, None, tag),
+            Err(refusal) => Job::new(batch, caller, Some(refusal), tag),
+        };
         self.last_id += 1;
-        self.jobs.insert(self.last_id, Job::new(batch, caller, tag));
+        self.jobs.insert(self.last_id, job);
         self.wake(self.last_id);
     }
 
@@ -100,7 +104,7 @@ impl<T> WriteQueue<T> {
         let _entered = span.enter();
 
         // The fence is checked in every turn, so it also holds for a write that was parked.
-        let deposed = job.fence.as_ref().and_then(|fence| self.writer.check_fence(fence).err());
+        let refusal = job.refusal.clone().or_else(|| self.writer.check_fence(job.fence.as_ref()?).err());
         for _ in 0..most_writes {
             let Some((position, next)) = job.take_next() else { break };
             let progress = match next {
@@ -108,7 +112,7 @@ impl<T> WriteQueue<T> {
                 Next::Resume(progress) => Ok(progress),
                 Next::Skip => Err(Status::new(Reason::Skipped, "the write before it failed")),
             };
-            let outcome = match deposed.clone().map_or(progress, Err) {
+            let outcome = match refusal.clone().map_or(progress, Err) {
                 Ok(progress) => self.advance(id, &mut job, position, progress, now, &mut callouts),
                 Err(status) => Some(Outcome::Failed(status.into())),
             };

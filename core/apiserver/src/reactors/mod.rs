@@ -3,13 +3,18 @@
 //! In Kubernetes a controller does these things a moment later. Here no client can see the state in between, and nothing
 //! depends on a controller running. A reactor cannot refuse a write; that is for [plugins](crate::plugins).
 
+mod built_in_roles;
+mod certificate_signer;
 mod definition_cleanup;
 mod definition_names;
 mod event_expiry;
 mod first_start;
 mod leftovers;
 mod provisioning;
+mod role_aggregation;
+mod token_secrets;
 
+pub use built_in_roles::BuiltIn;
 use muster_model::{Name, Time};
 use muster_proto::{CreateRequest, Encoding, PatchRequest, PatchType, write::Request};
 use serde_json::{Value, json};
@@ -26,6 +31,10 @@ pub fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Reactor>> {
         Box::new(provisioning::Provisioning::new(&settings.ca_pem)),
         Box::<first_start::Classes>::default(),
         Box::<leftovers::Leftovers>::default(),
+        Box::<built_in_roles::BuiltInRoles>::default(),
+        Box::<role_aggregation::RoleAggregation>::default(),
+        Box::new(token_secrets::TokenSecrets::new(settings)),
+        Box::new(certificate_signer::CertificateSigner::new(settings)),
         Box::<definition_names::DefinitionNames>::default(),
         Box::<definition_cleanup::DefinitionCleanup>::default(),
         Box::new(event_expiry::EventExpiry::new(&settings.limits)),
@@ -49,6 +58,8 @@ pub trait Reactor: Send {
 pub enum FollowUp {
     /// A write under all the usual rules.
     Write(Box<Request>),
+    /// Stores an object that is known to be valid, and is already in its stored form.
+    Install(BuiltIn),
     /// Takes an object away whatever holds it.
     Remove { table: Name, key: Key },
 }
@@ -58,6 +69,16 @@ impl FollowUp {
         let json = object.to_string().into();
         let encoding = Encoding::None.into();
         Self::Write(Box::new(Request::Create(CreateRequest { json, encoding, ..CreateRequest::default() })))
+    }
+
+    pub fn delete(table: &str, target: &Object) -> Self {
+        Self::Write(Box::new(Request::Delete(muster_proto::DeleteRequest {
+            resource: table.to_owned(),
+            namespace: target.meta.namespace.to_string(),
+            name: target.meta.name.to_string(),
+            encoding: Encoding::None.into(),
+            ..Default::default()
+        })))
     }
 
     pub fn merge(table: &str, target: &Object, subresource: &str, patch: &Value) -> Self {

@@ -23,6 +23,7 @@ use history::{Budget, History};
 pub use holds::{Holds, WatchHold};
 pub use list::Page;
 use muster_model::{Cause, Reason, Revision, Status, quote};
+use muster_rbac::Policy;
 pub use watch::{Pending, Watcher};
 
 use crate::{Commit, Limits, Writer, objects::Objects, registry::Registry};
@@ -33,6 +34,7 @@ const FRAME_BYTES: usize = 64 << 10;
 pub struct Published {
     objects: Objects,
     registry: Arc<Registry>,
+    policy: Arc<Policy>,
     history: History,
     revision: Revision,
     history_bytes: usize,
@@ -47,6 +49,7 @@ impl Published {
         Self {
             objects: writer.cluster().objects.clone(),
             registry: writer.cluster().registry.clone(),
+            policy: writer.cluster().policy.clone(),
             history: History::starting_at(writer.revision()),
             revision: writer.revision(),
             history_bytes: limits.history_bytes,
@@ -61,6 +64,7 @@ impl Published {
         self.history.trim_to(Budget { usual, for_readers: usual + self.held_history_bytes }, &self.holds);
         for change in commit.changes {
             self.objects.apply(&change);
+            crate::access::update_policy(&mut self.policy, &change);
             self.history.push(change);
         }
         (self.registry, self.revision) = (commit.registry, commit.revision);
@@ -80,6 +84,10 @@ impl Published {
 
     pub fn registry(&self) -> &Arc<Registry> {
         &self.registry
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
     }
 
     /// What discovery lists.

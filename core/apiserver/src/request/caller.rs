@@ -5,43 +5,11 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use muster_model::Name;
+use muster_model::{Name, Status};
+use muster_rbac::{Action, Impersonation, MASTERS, Policy, User};
 
-const AUTHENTICATED: &str = "system:authenticated";
-const MASTERS: &str = "system:masters";
-
-#[derive(Debug, PartialEq)]
-pub struct User {
-    pub name: Name,
-    pub groups: Vec<Name>,
-}
-
-static ADMIN: LazyLock<Arc<User>> = LazyLock::new(|| User::new("admin", &[MASTERS]));
-static STORE: LazyLock<Arc<User>> = LazyLock::new(|| User::new("system:apiserver", &[MASTERS]));
-
-impl User {
-    fn new(name: &str, groups: &[&str]) -> Arc<Self> {
-        let groups = groups.iter().chain([&AUTHENTICATED]).map(|group| Name::from(*group)).collect();
-        Arc::new(Self { name: name.into(), groups })
-    }
-
-    /// The holder of the cluster's token.
-    pub fn admin() -> Arc<Self> {
-        ADMIN.clone()
-    }
-
-    /// A user that the token's holder acts as, in the groups that Kubernetes derives from such a name.
-    pub fn named(name: &str) -> Arc<Self> {
-        let account = name.strip_prefix("system:serviceaccount:").and_then(|rest| rest.split_once(':'));
-        match account {
-            Some((namespace, _)) => {
-                Self::new(name, &["system:serviceaccounts", &format!("system:serviceaccounts:{namespace}")])
-            }
-            None if name.starts_with("system:node:") => Self::new(name, &["system:nodes"]),
-            None => Self::new(name, &[]),
-        }
-    }
-}
+static ADMIN: LazyLock<Arc<User>> = LazyLock::new(|| User::admin().into());
+static STORE: LazyLock<Arc<User>> = LazyLock::new(|| User::authenticated("system:apiserver", [MASTERS]).into());
 
 /// Names one request in every log line about it, from the gateway to its commit.
 #[derive(Clone, Debug, Default)]
@@ -59,11 +27,37 @@ pub struct Caller {
     pub id: RequestId,
     /// Whether the writes go to a copy of the cluster that is then thrown away. Webhooks are told that it is a dry run.
     pub writes_to_a_copy: bool,
+    /// Whether the writes go without a check of their own: those of a controller, and the deletions of a collection
+    /// that the user may delete as a whole.
+    pub is_preauthorized: bool,
 }
 
 impl Caller {
     pub fn admin() -> Self {
-        Self { user: User::admin(), id: RequestId::default(), writes_to_a_copy: false }
+        Self { user: ADMIN.clone(), id: RequestId::default(), writes_to_a_copy: false, is_preauthorized: false }
+    }
+
+    /// Whether RBAC has nothing to say about this caller.
+    pub fn is_privileged(&self) -> bool {
+        self.is_preauthorized || self.user.is_master()
+    }
+
+    pub fn authorize(&self, policy: &Policy, action: &Action) -> Result<(), Status> {
+        if self.is_preauthorized { Ok(()) } else { policy.authorize(&self.user, action) }
+    }
+
+    /// The caller of a batch that names a user.
+    ///
+    /// Muster's controllers go by the names of Kubernetes', so that webhooks and policies can tell them apart. They keep
+    /// their token's rights, because they write in other ways than the built-in roles allow for.
+    pub(crate) fn acting_as(&self, name: &str, policy: &Policy) -> Result<Self, Status> {
+        if self.user.is_master()
+            && let Some(controller) = controller_named(name)
+        {
+            return Ok(Self { user: controller.into(), is_preauthorized: true, ..self.clone() });
+        }
+        let user = Impersonation(User { name: name.into(), ..User::default() }).check(&self.user, policy)?;
+        Ok(Self { user: user.into(), ..self.clone() })
     }
 
     /// The store itself, for the writes that it makes inside a commit.
@@ -73,5 +67,14 @@ impl Caller {
 
     pub(crate) fn is_the_store(&self) -> bool {
         Arc::ptr_eq(&self.user, &STORE)
+    }
+}
+
+fn controller_named(name: &str) -> Option<User> {
+    match name.strip_prefix("system:serviceaccount:kube-system:") {
+        Some(account) => Some(User::service_account("kube-system", account)),
+        None if name.starts_with("system:node:") => Some(User::authenticated(name, ["system:nodes"])),
+        None if name == "system:kube-scheduler" => Some(User::authenticated(name, None::<Name>)),
+        None => None,
     }
 }

@@ -10,6 +10,7 @@ mod ownership;
 mod parse;
 
 pub use attributes::{Attributes, DeleteOptions, Subresource, Verb};
-pub use caller::{Caller, RequestId, User};
+pub use caller::{Caller, RequestId};
+pub use muster_rbac::User;
 pub use ownership::owned_scale_of;
-pub use parse::{Body, parse};
+pub use parse::{Body, parse, parse_body};

@@ -131,7 +131,7 @@ fn body_of(request: &Request) -> Result<Body, Status> {
 const MAX_BODY_BYTES: usize = 3 << 20;
 
 /// The body of a request, which came as text or as a protobuf value.
-fn parse_body(json: &[u8], structured: Option<Value>) -> Result<Parsed, Status> {
+pub fn parse_body(json: &[u8], structured: Option<Value>) -> Result<Parsed, Status> {
     match structured {
         Some(_) if !json.is_empty() => Err(Status::bad_request("give the body in `json` or as plain JSON, not both")),
         Some(value) => parse_body(value.to_string().as_bytes(), None),

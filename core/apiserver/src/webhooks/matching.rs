@@ -94,6 +94,7 @@ impl Webhook {
                 object: attributes.unset("object"),
                 old_object: attributes.unset("oldObject"),
                 request: attributes,
+                authorizer: request.authorizer(),
             };
             move || muster_cel::all_match(&conditions, &input)
         })?;

@@ -199,7 +199,7 @@ fn user_info(admission: &Admission, object: &Value) -> Value {
         let own = [&object["spec"]["nodeName"], &object["source"]["host"], &object["metadata"]["name"]];
         name.push_str(own.into_iter().find_map(Value::as_str).unwrap_or_default());
     }
-    json!({"username": name, "groups": user.groups})
+    json!(crate::User { name: name.into(), ..crate::User::clone(user) })
 }
 
 fn options(admission: &Admission, old: Option<&Value>) -> Value {

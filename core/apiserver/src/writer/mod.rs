@@ -17,8 +17,9 @@ use std::{
 use bytes::Bytes;
 pub use commit::Commit;
 use fastrand::Rng;
-use muster_model::{Name, Revision, Status, Time, schema::Paths};
+use muster_model::{Name, Revision, Status, Time, names, schema::Paths};
 use muster_proto::{ObjectResponse, write::Request};
+use muster_rbac::Policy;
 
 use crate::{
     Caller, Settings,
@@ -27,7 +28,7 @@ use crate::{
     objects::Objects,
     pipeline::{POD_INDEX, Pipeline, Prepared, Progress, Step},
     plugins::{self, Plugin, Quotas},
-    reactors::{self, FollowUp, Reactor},
+    reactors::{self, BuiltIn, FollowUp, Reactor},
     registry::{DEFINITIONS, Registry},
 };
 
@@ -35,6 +36,8 @@ use crate::{
 pub struct Cluster {
     pub objects: Objects,
     pub registry: Arc<Registry>,
+    /// The index of the roles and bindings among the objects. A computation that needs it shares it while it runs.
+    pub policy: Arc<Policy>,
     /// The revision of the last change.
     pub revision: Revision,
 }
@@ -55,7 +58,12 @@ impl Writer {
         let quotas = Quotas::default();
         let registry = Arc::new(Registry::built_in());
         Self {
-            cluster: Cluster { objects: Objects::default(), registry, revision: revision.max(1) },
+            cluster: Cluster {
+                objects: Objects::default(),
+                registry,
+                policy: Arc::default(),
+                revision: revision.max(1),
+            },
             pipeline: Pipeline::new(settings, plugins::built_in(settings, &quotas)),
             reactors: reactors::built_in(settings, &quotas),
             uncommitted: Vec::new(),
@@ -167,9 +175,20 @@ impl Writer {
             for follow_up in owed {
                 match follow_up {
                     FollowUp::Remove { table, key } => self.log(&table, key, None, now),
+                    FollowUp::Install(built_in) => self.install(&built_in, now),
                     FollowUp::Write(request) => self.make_own(&request, now),
                 }
             }
+        }
+    }
+
+    fn install(&mut self, built_in: &BuiltIn, now: Time) {
+        let revision = self.cluster.revision + 1;
+        // Drawing from the writer's own numbers would make every generated name depend on how many objects are built in.
+        let mut rng = Rng::with_seed(self.rng.get_seed() ^ revision);
+        match built_in.stored_as(&names::new_uid(&mut rng), revision, now) {
+            Ok(object) => self.log(&Name::new_static(built_in.table), object.key.clone(), Some(object.into()), now),
+            Err(error) => tracing::error!(%error, "a built-in object cannot be read"),
         }
     }
 
@@ -201,6 +220,7 @@ impl Writer {
 
     fn apply(&mut self, change: &Change, now: Time) {
         self.cluster.objects.apply(change);
+        crate::access::update_policy(&mut self.cluster.policy, change);
         if change.table == DEFINITIONS
             && let Some(registry) = self.cluster.registry.redefined(change, &self.cluster.objects)
         {

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     Fault, MAX_EXPRESSION_COST, Patterns, Rejection, Shape, check, eval,
-    library::{self, Authorization},
+    library::{self, Authorization, Authorizer},
     parser,
     shape::{
         Builtin::{self, Bool, Dynamic, List, Map, Object, Text},
@@ -60,6 +60,7 @@ pub struct AdmissionInput {
     /// The AdmissionRequest without its two objects, as a webhook would get it. Empty fields such as `subResource` must
     /// be left out: in Kubernetes `has` is false for them, and reading one fails with "no such key".
     pub request: Value,
+    pub authorizer: Authorizer,
 }
 
 impl AdmissionInput {
@@ -70,7 +71,7 @@ impl AdmissionInput {
             Val::stored(&self.request, &REQUEST),
             // Kubernetes declares `namespaceObject` for match conditions, and never fills it in.
             Val::Null,
-            Val::Authorization(Authorization::Authorizer),
+            Val::Authorization(Authorization::begin(&self.authorizer, &self.request)),
         ]
     }
 }

@@ -8,6 +8,7 @@ fn run(expressions: &[&str]) -> Result<bool, String> {
         object: json!({"metadata": {"name": "loud-one", "labels": {"a__dot__b": "c"}}, "spec": {"size": 2, "gone": null}}),
         old_object: Value::Null,
         request: json!({"operation": "CREATE", "dryRun": false, "userInfo": {"username": "ann", "groups": ["dev"]}}),
+        authorizer: Authorizer { user: muster_rbac::User::admin().into(), ..Authorizer::default() },
     };
     all_match(&conditions, &input)
 }
@@ -77,7 +78,12 @@ fn run_in_policy(purpose: Purpose, source: &str) -> Result<PolicyValue, String> 
     for (name, source) in [("most", "int(params.most)"), ("twice", "variables.most * 2"), ("broken", "object.absent")] {
         assert_eq!(scope.add_variable(name, source), None);
     }
-    let admission = AdmissionInput { object: json!({"size": 5}), old_object: Value::Null, request: json!({}) };
+    let admission = AdmissionInput {
+        object: json!({"size": 5}),
+        old_object: Value::Null,
+        request: json!({}),
+        authorizer: Authorizer { user: muster_rbac::User::admin().into(), ..Authorizer::default() },
+    };
     let (params, namespace) = (json!({"most": "3"}), json!({"metadata": {"name": "shop"}}));
     let input = PolicyInput { admission: &admission, params: &params, namespace: &namespace };
     let mut budget = MAX_POLICY_COST;

@@ -8,7 +8,7 @@ mod quantities;
 mod strings;
 mod time;
 
-pub use authorizer::Authorization;
+pub use authorizer::{Authorization, Authorizer};
 pub use lists::sorted;
 pub use network::{parse_cidr, split_url};
 pub use time::parse_duration;

@@ -43,15 +43,7 @@ const USAGES: &[&str] = &[
 
 pub static SIGNING_REQUEST: Kind = Kind {
     name: syntax::path_segment,
-    prepare_create: |request| {
-        clear_status(request);
-        // Muster has one user.
-        let spec = request.field("spec");
-        spec.set("username", "admin");
-        spec.set("groups", ["system:masters", "system:authenticated"]);
-        spec.unset("uid");
-        spec.unset("extra");
-    },
+    prepare_create: clear_status,
     prepare_update: |request, old| copy(request, "spec", old),
     validate: |request, _| validate(request.at("spec")),
     validate_status: |status, _, _| validate_status(status),

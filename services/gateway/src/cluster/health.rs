@@ -42,7 +42,7 @@ pub async fn probe(gateway: &Gateway, call: &Call, probe: &str, only: &[&str]) -
 
 async fn store_answers(gateway: &Gateway, call: &Call) -> bool {
     let request = GetRequest { resource: "namespaces".into(), name: "default".into(), ..GetRequest::default() };
-    matches!(timeout(STORE_PATIENCE, gateway.store(call).get(request)).await, Ok(Ok(_)))
+    matches!(timeout(STORE_PATIENCE, gateway.store_as_itself(&call.id).get(request)).await, Ok(Ok(_)))
 }
 
 /// The Kubernetes release that Muster follows, since charts and clients choose what to send by it.

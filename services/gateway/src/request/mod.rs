@@ -1,6 +1,7 @@
 //! Reading a request: who sends it, where it leads, its query, what it accepts, its options and its body.
 
 mod accept;
+mod action;
 mod body;
 mod caller;
 mod id;
@@ -9,8 +10,9 @@ mod query;
 mod route;
 
 pub use accept::{Accept, View};
+pub use action::action_of;
 pub use body::{BodyReader, Format};
-pub use caller::{Caller, authenticate};
+pub use caller::{Caller, ClientCertificate, Shown, authenticate, unauthorized};
 use http::{
     HeaderName,
     header::{ACCEPT, CONTENT_TYPE},
@@ -22,7 +24,7 @@ use percent_encoding::percent_decode_str;
 pub use query::Query;
 pub use route::Route;
 
-/// An authenticated request, all but its body.
+/// An authorized request, all but its body.
 pub struct Call {
     pub id: RequestId,
     pub caller: Caller,
@@ -38,12 +40,12 @@ impl Call {
     pub fn parse(id: RequestId, caller: Caller, head: Parts) -> Self {
         let accept = Accept::parse(head.headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok()));
         let query = Query::parse(head.uri.query().unwrap_or_default());
-        let path = percent_decode_str(head.uri.path()).decode_utf8_lossy().into_owned();
+        let path = decoded_path(&head);
         Self { id, caller, head, path, query, accept, warnings: Mutex::default() }
     }
 
     pub fn segments(&self) -> Vec<&str> {
-        self.path.trim_matches('/').split('/').collect()
+        segments_of(&self.path)
     }
 
     /// Adds warnings to the reply, whether the request succeeds or fails.
@@ -64,4 +66,14 @@ impl Call {
     pub fn media_type(&self) -> String {
         self.header(CONTENT_TYPE).split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
     }
+}
+
+// Authorization and routing must read a path alike, so both go through these two.
+
+fn decoded_path(head: &Parts) -> String {
+    percent_decode_str(head.uri.path()).decode_utf8_lossy().into_owned()
+}
+
+fn segments_of(path: &str) -> Vec<&str> {
+    path.trim_matches('/').split('/').collect()
 }

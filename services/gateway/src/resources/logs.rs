@@ -20,7 +20,8 @@ use crate::{
 
 pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {
     let mut printer = Printer::new(&call.query, target.name, Time::wall_clock())?;
-    let found = read::fetch(gateway, call, target, "", Form::Object, "").await?;
+    // The right to read a log is all that the user needs, though the log is told from the Pod.
+    let found = read::fetch(gateway.store_as_itself(&call.id), target, "", Form::Object, "").await?;
     let pod: Value = serde_json::from_slice(&found.json).map_err(Status::internal)?;
     let container = story::choose_container(&pod, call.query.text("container"))?;
     if pod["spec"]["nodeName"].str().is_empty() {
@@ -35,7 +36,7 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
     let place = gateway.watches.take()?;
     // From a snapshot, because the Pod's own revision may have left the history long ago.
     let request = WatchRequest { send_initial_events: Some(true), ..watch::request_for(target, "") };
-    let (first, rest) = watch::open(gateway, call, request).await?;
+    let (first, rest) = watch::open(gateway.store_for_streams_as_itself(&call.id), request).await?;
     let follower = Follower { story, printer, uid: found.uid, is_seen: false };
     let responses = stream::iter([Ok(first)]).chain(rest);
     let news = stream::unfold((follower, responses, place), async |(mut follower, mut responses, place)| {

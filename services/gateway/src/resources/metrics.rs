@@ -40,7 +40,8 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
     call.accept.choose(|_| false)?;
     let filter = Filter::read(call, target)?;
     let now = Time::wall_clock();
-    let mut store = gateway.store(call);
+    // The right to read metrics is all that the user needs, though they are worked out from other objects.
+    let mut store = gateway.store_as_itself(&call.id);
     let meter = read_meter(&mut store, target.namespace).await?;
     let mut items = match target.resource.namespaced {
         true => {

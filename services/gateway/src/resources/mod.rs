@@ -32,7 +32,9 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
 
     match target.verb {
         _ if CONNECTIONS.contains(&target.subresource) => Err(nothing_to_connect_to(target.subresource)),
-        _ if REVIEW_GROUPS.contains(&group) => reviews::answer(gateway, call, target, body).await,
+        _ if REVIEW_GROUPS.contains(&group) || (group.is_empty() && target.subresource == "token") => {
+            reviews::answer(gateway, call, target, body).await
+        }
         _ if group == metrics::GROUP => metrics::serve(gateway, call, target).await,
         Verb::Get if target.subresource == "log" => logs::serve(gateway, call, target).await,
         Verb::Get => read::get(gateway, call, target).await,

@@ -21,7 +21,8 @@ use crate::{
 pub async fn get(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {
     let view = call.accept.choose(|view| matches!(view, View::Table { .. } | View::Metadata))?;
     let form = envelope::form(view, call)?;
-    let found = fetch(gateway, call, target, target.subresource, form, call.query.text("resourceVersion")).await?;
+    let found =
+        fetch(gateway.store(call), target, target.subresource, form, call.query.text("resourceVersion")).await?;
     let View::Table { api_version } = view else { return Ok(reply::json(StatusCode::OK, &found.json)) };
     let mut table = Vec::new();
     envelope::one_row(api_version, found.revision, Some(&found.columns), &found.json, &mut table);
@@ -29,8 +30,7 @@ pub async fn get(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome
 }
 
 pub async fn fetch(
-    gateway: &Gateway,
-    call: &Call,
+    mut store: muster_client::StoreClient,
     target: &Target<'_>,
     subresource: &str,
     form: Form,
@@ -45,7 +45,7 @@ pub async fn fetch(
         encoding: Encoding::Bytes.into(),
         form: form.into(),
     };
-    Ok(gateway.store(call).get(request).await.map_err(from_store_read)?.into_inner())
+    Ok(store.get(request).await.map_err(from_store_read)?.into_inner())
 }
 
 pub async fn list(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {

@@ -39,7 +39,7 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
         ..request_for(target, &options.field_selector)
     };
     let place = gateway.watches.take()?;
-    let body = match open(gateway, call, request).await {
+    let body = match open(gateway.store_for_streams(call), request).await {
         Ok((first, rest)) => {
             let mut writer = EventWriter::new(view, &first, options.allow_bookmarks);
             let rest = rest.take_until(sleep(options.timeout.unwrap_or(DEFAULT_TIME)));
@@ -77,11 +77,10 @@ pub fn request_for(target: &Target, field_selector: &str) -> WatchRequest {
 
 /// The first response, which the store sends at once, and the stream of the rest.
 pub async fn open(
-    gateway: &Gateway,
-    call: &Call,
+    mut store: muster_client::StoreClient,
     request: WatchRequest,
 ) -> Result<(WatchResponse, Streaming<WatchResponse>), Status> {
-    let mut responses = gateway.store_for_streams(call).watch(request).await.map_err(from_store_read)?.into_inner();
+    let mut responses = store.watch(request).await.map_err(from_store_read)?.into_inner();
     Ok((responses.message().await.map_err(from_store_read)?.unwrap_or_default(), responses))
 }
 

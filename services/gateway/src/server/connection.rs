@@ -22,6 +22,7 @@ use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::graceful::GracefulConnection,
 };
+use muster_credentials::ClientAuthorities;
 use muster_listener::{Connection, Listener, Port};
 use rustls::ServerConfig;
 use tokio::{
@@ -33,7 +34,7 @@ use tokio::{
 use tokio_rustls::{TlsAcceptor, server::TlsStream};
 use tokio_util::sync::CancellationToken;
 
-use crate::{MAX_HEADER_BYTES, pipeline, state::Gateway};
+use crate::{MAX_HEADER_BYTES, pipeline, request::ClientCertificate, state::Gateway};
 
 /// How long requests in flight get to finish once the gateway is told to stop.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
@@ -52,16 +53,22 @@ type BoxError = Box<dyn Error + Send + Sync>;
 
 struct Server {
     tls: TlsAcceptor,
+    authorities: ClientAuthorities,
     gateway: Arc<Gateway>,
     patience: Duration,
     stop: CancellationToken,
 }
 
-pub async fn accept(listener: TcpListener, mut tls: ServerConfig, gateway: Arc<Gateway>) {
+pub async fn accept(
+    listener: TcpListener,
+    mut tls: ServerConfig,
+    authorities: ClientAuthorities,
+    gateway: Arc<Gateway>,
+) {
     tls.alpn_protocols = vec![HTTP2.to_vec(), b"http/1.1".to_vec()];
     let limits = gateway.limits;
     let stop = gateway.stop.clone();
-    let server = Arc::new(Server { tls: Arc::new(tls).into(), gateway, patience: limits.patience, stop });
+    let server = Arc::new(Server { tls: Arc::new(tls).into(), authorities, gateway, patience: limits.patience, stop });
     let mut listener = Listener::new(listener, Port::Gateway, limits.connections);
     let mut connections = JoinSet::new();
 
@@ -87,8 +94,13 @@ impl Server {
         let handshake = self.stop.run_until_cancelled(timeout(self.patience, self.handshake(socket)));
         let Some(stream) = handshake.await.transpose()?.transpose()? else { return Ok(()) };
 
+        let chain = stream.get_ref().1.peer_certificates();
+        let certificate = chain.map(|chain| ClientCertificate::check(chain, &self.authorities));
         let has_asked = AtomicBool::new(false);
-        let service = service_fn(|request: Request<Incoming>| {
+        let service = service_fn(|mut request: Request<Incoming>| {
+            if let Some(certificate) = &certificate {
+                request.extensions_mut().insert(certificate.clone());
+            }
             has_asked.store(true, Ordering::Relaxed);
             // The future is large, and hyper would copy it into each stream's task.
             let reply = Box::pin(pipeline::answer(self.gateway.clone(), peer.clone(), request));

@@ -12,18 +12,20 @@ async fn only_health_and_version_go_without_the_token() {
     for (path, code) in [
         ("/healthz", 200),
         ("/livez", 200),
-        ("/readyz/store", 200),
+        ("/readyz/store", 403),
         ("/version", 200),
-        ("/healthz/../api", 404),
-        ("/", 401),
-        ("/api", 401),
-        ("/openapi/v3", 401),
-        (MAPS, 401),
+        ("/healthz/../api", 403),
+        ("/", 403),
+        ("/api", 403),
+        ("/openapi/v3", 403),
+        (MAPS, 403),
     ] {
         assert_eq!(gateway.send(gateway.anonymous("GET", path), "").await.code, code, "{path}");
     }
-    let wrong = gateway.send(gateway.anonymous("GET", MAPS).header("authorization", "Bearer other"), "").await;
-    assert_eq!((wrong.code, &wrong.json["reason"]), (401, &json!("Unauthorized")));
+    for path in [MAPS, "/healthz", "/version"] {
+        let wrong = gateway.send(gateway.anonymous("GET", path).header("authorization", "Bearer other"), "").await;
+        assert_eq!((wrong.code, &wrong.json["reason"]), (401, &json!("Unauthorized")), "{path}");
+    }
     assert_eq!(gateway.get(MAPS).await.code, 200);
     assert_eq!(gateway.get("/version").await.json["gitVersion"], "v1.34.3");
 }
@@ -53,23 +55,22 @@ async fn without_its_store_the_gateway_is_alive_but_not_ready_and_then_recovers(
 }
 
 #[tokio::test]
-async fn reviews_say_that_the_one_user_may_do_everything() {
+async fn reviews_are_answered_by_the_store() {
     let gateway = TestGateway::start().await;
     let review = async |path: &str, spec| gateway.call("POST", &format!("/apis/{path}"), &json!({"spec": spec})).await;
     let access = json!({"user": "ann", "resourceAttributes": {"verb": "delete", "resource": "pods"}});
 
     let own = review("authorization.k8s.io/v1/selfsubjectaccessreviews", access.clone()).await;
     assert_eq!((own.code, &own.json["status"]), (201, &json!({"allowed": true})));
-    assert!(!own.headers.contains_key("warning"));
     let other = review("authorization.k8s.io/v1/subjectaccessreviews", access).await;
-    assert!(other.headers["warning"].to_str().unwrap().contains("does not enforce RBAC"));
+    assert_eq!(other.json["status"], json!({"allowed": false}));
     assert_eq!(review("authorization.k8s.io/v1/selfsubjectaccessreviews", json!({})).await.code, 422);
 
     let rules = review("authorization.k8s.io/v1/selfsubjectrulesreviews", json!({"namespace": "default"})).await;
     assert_eq!(rules.json["status"]["resourceRules"][0]["verbs"], json!(["*"]));
     let user = review("authentication.k8s.io/v1/selfsubjectreviews", json!({})).await;
     assert_eq!(user.json["status"]["userInfo"]["username"], "admin");
-    for (token, expected) in [(gateway.credentials.token.as_str(), json!(true)), ("other", json!(null))] {
+    for (token, expected) in [(muster_testkit::TOKEN, json!(true)), ("other", json!(null))] {
         let checked = review("authentication.k8s.io/v1/tokenreviews", json!({"token": token})).await;
         assert_eq!(checked.json["status"]["authenticated"], expected);
     }
@@ -78,8 +79,8 @@ async fn reviews_say_that_the_one_user_may_do_everything() {
 #[tokio::test]
 async fn requests_are_counted_and_a_made_up_method_gets_no_series_of_its_own() {
     let gateway = TestGateway::start().await;
-    assert_eq!(gateway.send(gateway.anonymous("BREW", "/api"), "").await.code, 401);
+    assert_eq!(gateway.send(gateway.anonymous("BREW", "/api"), "").await.code, 403);
     let metrics = muster_metrics::render().unwrap();
-    assert!(metrics.lines().any(|line| line == r#"muster_gateway_requests_total{code="401",method="other"} 1"#));
+    assert!(metrics.lines().any(|line| line == r#"muster_gateway_requests_total{code="403",method="other"} 1"#));
     assert!(metrics.contains(r#"muster_gateway_request_seconds_count{method="other"}"#), "{metrics}");
 }

@@ -73,8 +73,9 @@ impl DryRun {
         let limit = self.config.limits.dry_run_bytes;
         let mut results = Vec::<WriteResult>::new();
         let mut result_bytes = 0;
-        for write in std::iter::from_fn(|| batches.blocking_recv()).flat_map(|batch| batch.writes) {
-            let mut result = self.write_one(&mut queue, write, results.last());
+        let with_user = |batch: BatchRequest| batch.writes.into_iter().zip(std::iter::repeat(batch.user));
+        for (write, user) in std::iter::from_fn(|| batches.blocking_recv()).flat_map(with_user) {
+            let mut result = self.write_one(&mut queue, write, user, results.last());
             result_bytes += BYTES_A_RESULT + strip(&mut result);
             results.push(result);
             let added = queue.writer.cluster().objects.weight().saturating_sub(objects.weight());
@@ -87,12 +88,18 @@ impl DryRun {
     }
 
     /// Each write is a batch of its own, so that the limit is checked after every one.
-    fn write_one(&self, queue: &mut WriteQueue<()>, write: Write, previous: Option<&WriteResult>) -> WriteResult {
+    fn write_one(
+        &self,
+        queue: &mut WriteQueue<()>,
+        write: Write,
+        user: String,
+        previous: Option<&WriteResult>,
+    ) -> WriteResult {
         if write.after_previous && previous.is_some_and(|result| !matches!(result.outcome, Some(Outcome::Done(_)))) {
             let skipped = Status::new(Reason::Skipped, "the write before it failed");
             return WriteResult { outcome: Some(Outcome::Failed(skipped.into())) };
         }
-        let batch = BatchRequest { writes: vec![write], ..BatchRequest::default() };
+        let batch = BatchRequest { writes: vec![write], user, ..BatchRequest::default() };
         let answer = |callout| self.runtime.block_on(self.shared.callouts.answer(callout));
         let mut response = queue.run(batch, self.caller.clone(), Time::wall_clock(), answer);
         drop(queue.writer.take_commit());

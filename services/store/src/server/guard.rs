@@ -1,4 +1,6 @@
-//! The token check, made before a request's body is read. It gives the request the [`Caller`] that a write needs.
+//! The token check, made before a request's body is read. It gives the request the [`Credential`] that every call needs.
+//!
+//! Nothing here reads the cluster. Whether a signed token still counts, and what its user may do, is for `access` to say.
 
 use std::{
     future::{Ready, ready},
@@ -7,20 +9,75 @@ use std::{
 };
 
 use futures_util::future::Either;
-use muster_apiserver::{Caller, RequestId};
+use muster_apiserver::{
+    RequestId,
+    access::{SignedToken, Signing},
+};
 use muster_grpc::to_grpc;
 use muster_model::{Name, Reason, Status, names};
-use muster_proto::REQUEST_ID;
+use muster_proto::{REQUEST_ID, USER};
+use muster_rbac::{Impersonation, User};
 use subtle::ConstantTimeEq;
+use tonic::metadata::MetadataMap;
 
 use super::incoming::Origin;
 use crate::Config;
 
 const READS: [&str; 6] = ["Get", "List", "StreamList", "Watch", "Follow", "Discover"];
 
-/// Who made a request. It is `None` for a read without the token, which only `--open-reads` lets in.
-pub fn caller_of<T>(request: &tonic::Request<T>) -> Option<&Caller> {
-    request.extensions().get()
+/// What a request has shown. Only a read under `--open-reads` gets in without one.
+#[derive(Clone)]
+pub struct Credential {
+    pub proof: Proof,
+    pub impersonation: Option<Impersonation>,
+    pub id: RequestId,
+}
+
+#[derive(Clone)]
+pub enum Proof {
+    /// The cluster's token.
+    Admin,
+    /// The cluster's token, with the user that a gateway has authenticated.
+    Vouched(Arc<User>),
+    ServiceAccount(SignedToken),
+}
+
+/// The tokens that the cluster knows.
+#[derive(Clone)]
+pub struct Tokens {
+    admin: Arc<str>,
+    pub signing: Signing,
+}
+
+impl Tokens {
+    pub fn new(config: &Config) -> Self {
+        Self { admin: config.token.as_str().into(), signing: config.signing.clone() }
+    }
+
+    /// The time that this takes does not tell how much of the token was right.
+    pub fn is_admins(&self, token: &str) -> bool {
+        !self.admin.is_empty() && token.as_bytes().ct_eq(self.admin.as_bytes()).into()
+    }
+
+    pub fn check(&self, token: &str) -> Result<Proof, Status> {
+        if self.is_admins(token) {
+            return Ok(Proof::Admin);
+        }
+        let foreign = || Status::new(Reason::Unauthorized, "the bearer token is not this cluster's");
+        self.signing.verify(token).map(Proof::ServiceAccount).ok_or_else(foreign)
+    }
+}
+
+pub fn read_user(json: &[u8]) -> Result<User, Status> {
+    serde_json::from_slice(json).map_err(|why| Status::bad_request(format!("the user is not a UserInfo: {why}")))
+}
+
+/// The user that a gateway names beside its token.
+fn vouched_user(headers: &http::HeaderMap) -> Result<Option<User>, Status> {
+    let Some(encoded) = headers.get(USER) else { return Ok(None) };
+    let metadata =
+        MetadataMap::from_headers([(http::HeaderName::from_static(USER), encoded.clone())].into_iter().collect());
+    read_user(&metadata.get_bin(USER).and_then(|value| value.to_bytes().ok()).unwrap_or_default()).map(Some)
 }
 
 /// The gateway's ID for a request, or else a new one.
@@ -38,13 +95,13 @@ pub fn unauthorized(what: &str) -> Status {
 
 #[derive(Clone)]
 pub struct GuardLayer {
-    token: Arc<str>,
+    tokens: Tokens,
     open_reads: bool,
 }
 
 impl GuardLayer {
     pub fn new(config: &Config) -> Self {
-        Self { token: config.token.as_str().into(), open_reads: config.open_reads }
+        Self { tokens: Tokens::new(config), open_reads: config.open_reads }
     }
 
     fn check<B>(&self, request: &mut http::Request<B>) -> Result<(), Status> {
@@ -58,18 +115,21 @@ impl GuardLayer {
                 false => Err(unauthorized("a write")),
             };
         };
-        let given = header
-            .as_bytes()
-            .split_at_checked("Bearer ".len())
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer "));
-        if self.token.is_empty() || !given.is_some_and(|(_, token)| token.ct_eq(self.token.as_bytes()).into()) {
-            return Err(Status::new(Reason::Unauthorized, "the bearer token is not this cluster's"));
-        }
+        let (scheme, token) = header.to_str().unwrap_or_default().split_once(' ').unwrap_or_default();
+        let token = if scheme.eq_ignore_ascii_case("bearer") { token } else { "" };
+        let headers = request.headers();
+        let proof = match (self.tokens.check(token)?, vouched_user(headers)?) {
+            (proof, None) => proof,
+            (Proof::Admin, Some(user)) => Proof::Vouched(user.into()),
+            (_, Some(_)) => return Err(Status::new(Reason::Forbidden, format!("{USER} needs the cluster's token"))),
+        };
+        let impersonation =
+            Impersonation::from_headers(headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())))?;
+        let credential = Credential { proof, impersonation, id: request_id(headers) };
         if let Some(Origin::Network(peer)) = request.extensions().get() {
             peer.trust();
         }
-        let caller = Caller { id: request_id(request.headers()), ..Caller::admin() };
-        request.extensions_mut().insert(caller);
+        request.extensions_mut().insert(credential);
         Ok(())
     }
 }

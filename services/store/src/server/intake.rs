@@ -34,18 +34,19 @@ impl Intake {
         Ok(response)
     }
 
-    /// A stop ends the stream between two batches, so that one that was taken is still answered.
+    /// A stop ends the stream between two batches, so that one that was taken is still answered. The caller is found anew
+    /// for each batch, because a token can end while its stream is open.
     pub fn submit_each(
         self,
         batches: Streaming<BatchRequest>,
-        caller: Caller,
+        caller: impl Fn() -> Result<Caller, Status> + Send + Sync + 'static,
     ) -> Result<Stream<BatchResponse>, Status> {
         let permit = self.shared.batch_streams.take()?;
         let responses = try_unfold((self, batches, caller, permit), |mut state| async {
             let (intake, batches, caller, _) = &mut state;
             let next = intake.shared.stop.run_until_cancelled(batches.message()).await;
             let Some(batch) = next.ok_or_else(|| to_grpc(stopping()))?? else { return Ok(None) };
-            let response = intake.submit(batch, caller.clone()).await.map_err(to_grpc)?;
+            let response = intake.submit(batch, caller().map_err(to_grpc)?).await.map_err(to_grpc)?;
             Ok(Some((response, state)))
         });
         Ok(responses.boxed())

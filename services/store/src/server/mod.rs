@@ -1,9 +1,10 @@
 //! The store as a process runs it: gRPC in front, and two threads for writes.
 //!
-//! A call passes the token check, then the leader gate, and reaches the service. A read is answered there from the
-//! published state. A write goes to the writer thread, whose commits go to the committer thread, which syncs them and only
+//! A call passes the token check, then the leader gate, and reaches the service. A read is authorized and answered
+//! there, from the published state. A write goes to the writer thread, whose commits go to the committer thread, which syncs them and only
 //! then publishes them, answers their callers and lets their webhooks be called.
 
+mod access;
 mod committer;
 mod dry_run;
 mod election;
@@ -178,6 +179,7 @@ async fn serve_grpc(
         .initial_stream_window_size(MAX_REQUEST_BYTES as u32 / 2)
         .initial_connection_window_size(MAX_REQUEST_BYTES as u32 * 2)
         .max_frame_size(1 << 20)
+        .http2_max_header_list_size(muster_proto::MAX_HEADER_BYTES as u32)
         .http2_max_pending_accept_reset_streams(Some(CANCELLED_CALLS))
         .layer(layers)
         .add_service(gate)

@@ -7,16 +7,17 @@ use muster_apiserver::{Caller, reads::Page};
 use muster_grpc::{store_server::Store, to_grpc};
 use muster_model::{Reason, Status, Time};
 use muster_proto::{
-    BatchRequest, BatchResponse, Conditions, CreateRequest, DeleteCollectionRequest, DeleteRequest, DiscoverRequest,
-    DiscoverResponse, Encoding, FollowRequest, FollowResponse, Form, GetRequest, ListRequest, ListResponse,
-    ObjectResponse, PatchRequest, READ_AHEAD, SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest,
-    WatchResponse, Write, write, write_result::Outcome,
+    AuthorizeRequest, AuthorizeResponse, BatchRequest, BatchResponse, Conditions, CreateRequest,
+    DeleteCollectionRequest, DeleteRequest, DiscoverRequest, DiscoverResponse, Encoding, FollowRequest, FollowResponse,
+    Form, GetRequest, ListRequest, ListResponse, ObjectResponse, PatchRequest, READ_AHEAD, ReviewRequest,
+    SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest, WatchResponse, Write, write, write_result::Outcome,
 };
+use muster_rbac::Action;
 use tonic::{Request, Response, Streaming};
 
 use super::{
+    access::{Access, credential_of},
     dry_run::DryRuns,
-    guard::{caller_of, unauthorized},
     incoming::Origin,
     intake::Intake,
     shared::Shared,
@@ -29,6 +30,7 @@ const SHORT_PAGE: usize = 256;
 
 pub struct Service {
     pub shared: Arc<Shared>,
+    pub access: Access,
     pub intake: Intake,
     pub dry_runs: DryRuns,
 }
@@ -39,23 +41,12 @@ fn reply<T>(result: Result<T, Status>) -> Reply<T> {
     result.map(Response::new).map_err(to_grpc)
 }
 
-/// Takes a write apart into who makes it and what it asks.
-fn with_caller<T>(request: Request<T>) -> Result<(Caller, T), tonic::Status> {
-    let caller = caller_of(&request).cloned().ok_or_else(|| to_grpc(unauthorized("a write")))?;
-    Ok((caller, request.into_inner()))
-}
-
 impl Service {
-    /// Even a Secret's metadata needs the token, because `kubectl apply` keeps a copy of the data there.
-    fn allow_read<T>(&self, request: &Request<T>, resource: &str) -> Result<(), tonic::Status> {
-        let has_secrets = || {
-            resource == "*"
-                || self.shared.published.read().registry().named(resource).is_ok_and(|found| found.table == "secrets")
-        };
-        if caller_of(request).is_none() && has_secrets() {
-            return Err(to_grpc(unauthorized("reading Secrets")));
-        }
-        Ok(())
+    fn allow_list(&self, request: &Request<ListRequest>) -> Result<(), tonic::Status> {
+        let ListRequest { resource, namespace, field_selector, .. } = request.get_ref();
+        self.access.allow_read(request, [resource.as_str()], |published, user| {
+            published.authorize_collection(user, "list", resource, namespace, field_selector)
+        })
     }
 
     async fn submit_all(
@@ -74,13 +65,15 @@ impl Service {
     }
 
     async fn submit_one<T>(&self, request: Request<T>, as_write: fn(T) -> write::Request) -> Reply<ObjectResponse> {
-        let (caller, request) = with_caller(request)?;
+        let (caller, request) = self.access.with_caller(request)?;
         let mut results = self.submit_all(caller, [as_write(request)]).await.map_err(to_grpc)?;
         reply(results.pop().unwrap_or_else(|| Err(stopping())))
     }
 
     async fn delete_matching(&self, caller: Caller, request: DeleteCollectionRequest) -> Result<ListResponse, Status> {
         let each = request.each.unwrap_or_default();
+        self.shared.published.read().authorize_delete_collection(&caller.user, &each)?;
+        let caller = Caller { is_preauthorized: true, ..caller };
         let resource = self.shared.published.read().registry().named(&each.resource)?.clone();
         resource.allow("deletecollection", "")?;
         let mut page = self.shared.published.read().list(&ListRequest {
@@ -157,7 +150,9 @@ impl Store for Service {
     type SnapshotStream = Stream<SnapshotPiece>;
 
     async fn get(&self, request: Request<GetRequest>) -> Reply<ObjectResponse> {
-        self.allow_read(&request, &request.get_ref().resource)?;
+        let get = request.get_ref();
+        self.access
+            .allow_read(&request, [get.resource.as_str()], |published, user| published.authorize_get(user, get))?;
         let mut found = self.shared.published.read().find(request.get_ref()).map_err(to_grpc)?;
         if found.resource.needs_webhook_for(&found.object) {
             self.shared.convert(&found.resource, vec![&mut found.object]).await.map_err(to_grpc)?;
@@ -166,14 +161,14 @@ impl Store for Service {
     }
 
     async fn list(&self, request: Request<ListRequest>) -> Reply<ListResponse> {
-        self.allow_read(&request, &request.get_ref().resource)?;
+        self.allow_list(&request)?;
         let mut page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
         convert(&self.shared, &mut page).await.map_err(to_grpc)?;
         reply(render(page, request.get_ref().form(), request.get_ref().encoding()).await)
     }
 
     async fn stream_list(&self, request: Request<ListRequest>) -> Reply<Self::StreamListStream> {
-        self.allow_read(&request, &request.get_ref().resource)?;
+        self.allow_list(&request)?;
         let form = request.get_ref().form();
         let encoding = request.get_ref().encoding();
         let mut page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
@@ -203,33 +198,43 @@ impl Store for Service {
 
     async fn delete_collection(&self, request: Request<DeleteCollectionRequest>) -> Reply<ListResponse> {
         let client = client_name(request.metadata());
-        let (caller, mut request) = with_caller(request)?;
+        let (caller, mut request) = self.access.with_caller(request)?;
         name_client(request.each.get_or_insert_default(), client);
         reply(self.delete_matching(caller, request).await)
     }
 
     async fn batch(&self, request: Request<BatchRequest>) -> Reply<BatchResponse> {
-        let (caller, batch) = with_caller(request)?;
+        let (caller, batch) = self.access.with_caller(request)?;
         reply(self.intake.submit(batch, caller).await)
     }
 
     async fn stream_batches(&self, request: Request<Streaming<BatchRequest>>) -> Reply<Self::StreamBatchesStream> {
-        let (caller, batches) = with_caller(request)?;
-        reply(self.intake.clone().submit_each(batches, caller))
+        let credential = credential_of(&request).map_err(to_grpc)?.clone();
+        let access = self.access.clone();
+        access.caller(&credential).map_err(to_grpc)?;
+        reply(self.intake.clone().submit_each(request.into_inner(), move || access.caller(&credential)))
     }
 
     async fn dry_run(&self, request: Request<Streaming<BatchRequest>>) -> Reply<BatchResponse> {
-        let (caller, batches) = with_caller(request)?;
+        let (caller, batches) = self.access.with_caller(request)?;
         reply(self.dry_runs.run(&self.shared, batches, caller).await)
     }
 
     async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
-        self.allow_read(&request, &request.get_ref().resource)?;
+        let WatchRequest { resource, namespace, field_selector, .. } = request.get_ref();
+        self.access.allow_read(&request, [resource.as_str()], |published, user| {
+            published.authorize_collection(user, "watch", resource, namespace, field_selector)
+        })?;
         reply(streams::watch(self.shared.clone(), request.get_ref()))
     }
 
     async fn follow(&self, request: Request<FollowRequest>) -> Reply<Self::FollowStream> {
-        request.get_ref().sources.iter().try_for_each(|source| self.allow_read(&request, &source.resource))?;
+        let sources = &request.get_ref().sources;
+        self.access.allow_read(
+            &request,
+            sources.iter().map(|source| source.resource.as_str()),
+            |published, user| sources.iter().try_for_each(|source| published.authorize_follow(user, source)),
+        )?;
         let is_inside = matches!(request.extensions().get(), Some(Origin::ThisProcess));
         let ahead = self.shared.ahead.as_ref().filter(|_| is_inside && request.metadata().contains_key(READ_AHEAD));
         let request = request.into_inner();
@@ -240,13 +245,26 @@ impl Store for Service {
         reply(streams::follow(self.shared.clone(), request, ahead.is_some()))
     }
 
-    async fn snapshot(&self, _: Request<SnapshotRequest>) -> Reply<Self::SnapshotStream> {
+    async fn snapshot(&self, request: Request<SnapshotRequest>) -> Reply<Self::SnapshotStream> {
+        let everything = Action::on("list", "*", "*");
+        self.access.allow_read(&request, ["*"], |published, user| published.policy().authorize(user, &everything))?;
         let (objects, revision) = self.shared.published.read().copy();
         let pieces = snapshot::encode(&objects, revision).map(|data| Ok(SnapshotPiece { data }));
         reply(Ok(futures_util::stream::iter(pieces).boxed()))
     }
 
-    async fn discover(&self, _: Request<DiscoverRequest>) -> Reply<DiscoverResponse> {
+    async fn review(&self, request: Request<ReviewRequest>) -> Reply<ObjectResponse> {
+        let (caller, review) = self.access.with_caller(request)?;
+        reply(self.access.review(&review, &caller.user))
+    }
+
+    async fn authorize(&self, request: Request<AuthorizeRequest>) -> Reply<AuthorizeResponse> {
+        reply(self.access.authorize(&request))
+    }
+
+    async fn discover(&self, request: Request<DiscoverRequest>) -> Reply<DiscoverResponse> {
+        let discovery = Action::on_path("get", "/apis");
+        self.access.allow_read(&request, [], |published, user| published.policy().authorize(user, &discovery))?;
         reply(Ok(DiscoverResponse { resources: self.shared.published.read().resources() }))
     }
 }

@@ -7,7 +7,10 @@ use muster_model::Time;
 use tokio::sync::oneshot;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{ServeError, committer, dry_run::DryRuns, intake::Intake, service::Service, shared::Shared, writer_thread};
+use super::{
+    ServeError, access::Access, committer, dry_run::DryRuns, guard::Tokens, intake::Intake, service::Service,
+    shared::Shared, writer_thread,
+};
 use crate::{Config, backend::Backend};
 
 /// A cluster that has been read, and has all that the store owes it.
@@ -39,7 +42,8 @@ impl Loaded {
         let queue = WriteQueue::new(self.writer, &config.limits);
         let (writing, batches) = writer_thread::spawn(queue, shared.clone(), commits).map_err(ServeError::Thread)?;
         let intake = Intake { shared: shared.clone(), batches };
-        let service = Service { shared, intake, dry_runs: DryRuns::new(config) };
+        let access = Access { shared: shared.clone(), tokens: Tokens::new(config) };
+        let service = Service { shared, access, intake, dry_runs: DryRuns::new(config) };
         Ok((Term { stop: stop.drop_guard(), writing, has_closed }, service))
     }
 }

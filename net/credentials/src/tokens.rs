@@ -1,0 +1,118 @@
+//! The keys that sign and check ServiceAccount tokens, which are JSON Web Tokens.
+//!
+//! Only the signature is judged here. What a token must claim is a rule of the API, in `muster-apiserver`.
+
+use std::fmt::{self, Display};
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
+use pkcs8::PrivateKeyInfo;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, SubjectPublicKeyInfoDer, pem::PemObject};
+use serde_json::Value;
+use x509_cert::{
+    Certificate,
+    der::{
+        Decode, Encode,
+        oid::db::rfc5912::{RSA_ENCRYPTION, SECP_256_R_1, SECP_384_R_1},
+    },
+    spki::SubjectPublicKeyInfoRef,
+};
+
+use crate::{Error, crypto_provider};
+
+#[derive(Clone)]
+pub struct TokenKeys {
+    header: Header,
+    signing: EncodingKey,
+    checking: Vec<(Algorithm, DecodingKey)>,
+}
+
+fn unusable(why: impl Display) -> Error {
+    Error::TokenKey(why.to_string())
+}
+
+impl TokenKeys {
+    /// Signs and checks with the first private key of the text: RSA, or ECDSA on P-256 or P-384.
+    pub fn signing_with(pem: &str) -> Result<Self, Error> {
+        let private = PrivateKeyDer::from_pem_slice(pem.as_bytes()).map_err(unusable)?;
+        let public = public_half(&private)?;
+        let (algorithm, checking) = checking_key(&public)?;
+        // jsonwebtoken takes an RSA key as PKCS #1 and any other as PKCS #8, and a file may have either in either form.
+        let signing = match (&private, algorithm) {
+            (PrivateKeyDer::Pkcs1(key), _) => EncodingKey::from_rsa_der(key.secret_pkcs1_der()),
+            (PrivateKeyDer::Sec1(key), _) => {
+                let curve = SubjectPublicKeyInfoRef::from_der(&public).map_err(unusable)?.algorithm;
+                EncodingKey::from_ec_der(&PrivateKeyInfo::new(curve, key.secret_sec1_der()).to_der().map_err(unusable)?)
+            }
+            (_, Algorithm::RS256) => {
+                EncodingKey::from_rsa_der(PrivateKeyInfo::from_der(private.secret_der()).map_err(unusable)?.private_key)
+            }
+            _ => EncodingKey::from_ec_der(private.secret_der()),
+        };
+        let key_id = URL_SAFE_NO_PAD.encode(ring::digest::digest(&ring::digest::SHA256, &public));
+        let header = Header { typ: None, kid: Some(key_id), ..Header::new(algorithm) };
+        Ok(Self { header, signing, checking: vec![(algorithm, checking)] })
+    }
+
+    /// Also accepts what the keys in this text have signed. It may hold certificates, public keys and private keys.
+    pub fn also_accept(&mut self, pem: &str) -> Result<(), Error> {
+        let pem = pem.as_bytes();
+        let mut keys = Vec::new();
+        for certificate in CertificateDer::pem_slice_iter(pem) {
+            let certificate = Certificate::from_der(&certificate.map_err(unusable)?).map_err(unusable)?;
+            keys.push(certificate.tbs_certificate.subject_public_key_info.to_der().map_err(unusable)?);
+        }
+        for public in SubjectPublicKeyInfoDer::pem_slice_iter(pem) {
+            keys.push(public.map_err(unusable)?.to_vec());
+        }
+        for private in PrivateKeyDer::pem_slice_iter(pem) {
+            keys.push(public_half(&private.map_err(unusable)?)?);
+        }
+        if keys.is_empty() {
+            return Err(unusable("it has no key and no certificate"));
+        }
+        for key in keys {
+            self.checking.push(checking_key(&key)?);
+        }
+        Ok(())
+    }
+
+    pub fn sign(&self, claims: &Value) -> Result<String, Error> {
+        jsonwebtoken::encode(&self.header, claims, &self.signing).map_err(unusable)
+    }
+
+    /// The claims of a token that one of the keys has signed.
+    pub fn verify(&self, token: &str) -> Option<Value> {
+        self.checking.iter().find_map(|(algorithm, key)| {
+            let mut signature_only = Validation::new(*algorithm);
+            signature_only.required_spec_claims.clear();
+            signature_only.validate_exp = false;
+            signature_only.validate_aud = false;
+            jsonwebtoken::decode(token, key, &signature_only).ok().map(|token| token.claims)
+        })
+    }
+}
+
+/// The public key of a private one, as a SubjectPublicKeyInfo.
+fn public_half(private: &PrivateKeyDer) -> Result<Vec<u8>, Error> {
+    let key = crypto_provider().key_provider.load_private_key(private.clone_key()).map_err(unusable)?;
+    Ok(key.public_key().ok_or_else(|| unusable("it has no public key"))?.to_vec())
+}
+
+fn checking_key(public: &[u8]) -> Result<(Algorithm, DecodingKey), Error> {
+    let key = SubjectPublicKeyInfoRef::from_der(public).map_err(unusable)?;
+    let bytes = key.subject_public_key.raw_bytes();
+    match (key.algorithm.oid, key.algorithm.parameters_oid()) {
+        (RSA_ENCRYPTION, _) => Ok((Algorithm::RS256, DecodingKey::from_rsa_der(bytes))),
+        (_, Ok(SECP_256_R_1)) => Ok((Algorithm::ES256, DecodingKey::from_ec_der(bytes))),
+        (_, Ok(SECP_384_R_1)) => Ok((Algorithm::ES384, DecodingKey::from_ec_der(bytes))),
+        _ => Err(unusable("it must be an RSA key, or an ECDSA key on P-256 or P-384")),
+    }
+}
+
+/// Leaves the keys out, so that they cannot reach a log.
+impl fmt::Debug for TokenKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TokenKeys").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,44 @@
+//! The cluster's signing keys, in the form that the API's rules use them.
+
+use std::{fmt, ops::RangeInclusive};
+
+use muster_apiserver::access::{CertificateRequest, Keys};
+use muster_credentials::{ClientAuthority, SigningRequest, TokenKeys};
+use muster_model::Time;
+use serde_json::Value;
+
+pub struct ClusterKeys {
+    pub tokens: TokenKeys,
+    pub clients: ClientAuthority,
+}
+
+impl Keys for ClusterKeys {
+    fn sign_token(&self, claims: &Value) -> Result<String, String> {
+        self.tokens.sign(claims).map_err(|error| error.to_string())
+    }
+
+    fn verify_token(&self, token: &str) -> Option<Value> {
+        self.tokens.verify(token)
+    }
+
+    fn read_request(&self, pem: &[u8]) -> Result<CertificateRequest, String> {
+        let request = SigningRequest::read(pem)?;
+        Ok(CertificateRequest {
+            common_name: request.common_name(),
+            organizations: request.organizations(),
+            has_alternative_names: request.has_alternative_names(),
+        })
+    }
+
+    fn sign_request(&self, pem: &[u8], usages: &[&str], validity: RangeInclusive<Time>) -> Result<String, String> {
+        let seconds = |time: &Time| u64::try_from(time.seconds()).unwrap_or_default();
+        self.clients.sign(&SigningRequest::read(pem)?, usages, seconds(validity.start())..=seconds(validity.end()))
+    }
+}
+
+/// Leaves the keys out, so that they cannot reach a log.
+impl fmt::Debug for ClusterKeys {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClusterKeys").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,60 @@
+//! `muster kubeconfig`: a kubeconfig for a running cluster, as its administrator or as a ServiceAccount.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use muster_client::Client;
+use muster_credentials::Kubeconfig;
+use muster_model::Json;
+use muster_proto::{Encoding, ReviewRequest};
+use serde_json::{Value, json};
+
+use crate::{find::ClusterFlags, flags, terminal};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Give it a new token of this ServiceAccount, and so only that account's rights
+    #[arg(long = "as", value_name = "NAMESPACE/ACCOUNT", value_parser = account)]
+    account: Option<(String, String)>,
+    /// How long that token lasts
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = flags::duration, requires = "account")]
+    duration: Duration,
+    #[command(flatten)]
+    cluster: ClusterFlags,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<()> {
+    let mut kubeconfig = args.cluster.find()?;
+    if let Some((namespace, name)) = args.account {
+        kubeconfig.token = request_token(&kubeconfig, &namespace, &name, args.duration).await?;
+        kubeconfig.namespace = namespace;
+    }
+    terminal::say(kubeconfig.to_text().trim_end());
+    Ok(())
+}
+
+/// A new token of a ServiceAccount.
+pub async fn request_token(
+    cluster: &Kubeconfig,
+    namespace: &str,
+    name: &str,
+    duration: Duration,
+) -> anyhow::Result<String> {
+    let request = ReviewRequest {
+        json: json!({"kind": "TokenRequest", "spec": {"expirationSeconds": duration.as_secs()}}).to_string().into(),
+        namespace: namespace.into(),
+        name: name.into(),
+        encoding: Encoding::Bytes.into(),
+        ..ReviewRequest::default()
+    };
+    let answer = Client::for_cluster(cluster)?.store().review(request).await;
+    let answer = answer.map_err(|error| muster_grpc::from_grpc(&error));
+    let answer = answer.with_context(|| format!("cannot get a token for {namespace}/{name}"))?.into_inner();
+    Ok(serde_json::from_slice::<Value>(&answer.json)?["status"]["token"].str().to_owned())
+}
+
+pub fn account(text: &str) -> anyhow::Result<(String, String)> {
+    let parts = text.split_once('/').filter(|(namespace, name)| !namespace.is_empty() && !name.is_empty());
+    let (namespace, name) = parts.context("expected a namespace and a ServiceAccount, such as shop/operator")?;
+    Ok((namespace.into(), name.into()))
+}
