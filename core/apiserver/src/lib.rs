@@ -9,6 +9,7 @@
 
 pub mod access;
 mod calls;
+mod controllers;
 pub mod object;
 pub mod objects;
 pub mod pipeline;
@@ -18,13 +19,16 @@ mod reactors;
 pub mod reads;
 pub mod registry;
 mod request;
+mod service_range;
 mod settings;
 pub mod webhooks;
 mod writer;
 
 pub use calls::{Answer, Callout, Computation, Halt, Reply};
+pub use controllers::{Controllers, STORE_CONTROLLERS};
 pub use queue::{Made, Ticket, Turn, WriteQueue};
 pub use reads::{Follower, Published};
 pub use request::{Attributes, Caller, RequestId, Subresource, User, Verb};
+pub use service_range::ServiceRange;
 pub use settings::{Limits, MAX_OBJECT_BYTES, Settings};
 pub use writer::{Cluster, Commit, Writer};

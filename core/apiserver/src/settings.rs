@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::webhooks::Routes;
+use crate::{Controllers, ServiceRange, webhooks::Routes};
 
 /// What etcd allows one object.
 pub const MAX_OBJECT_BYTES: usize = 3 << 19;
@@ -11,6 +11,12 @@ pub const MAX_OBJECT_BYTES: usize = 3 << 19;
 pub struct Settings {
     /// What each namespace's `kube-root-ca.crt` holds.
     pub ca_pem: String,
+    /// Which controllers the cluster has, the store's own among them.
+    pub controllers: Controllers,
+    /// Where Services' addresses come from.
+    pub service_range: ServiceRange,
+    /// Refuses privileged containers, as kube-apiserver does without `--allow-privileged`.
+    pub refuse_privileged: bool,
     pub limits: Limits,
     /// Which webhooks may be called, and where.
     pub routes: Routes,

@@ -113,19 +113,27 @@ pub fn built_in_type(resource: &Resource) -> Option<&'static schema::Type> {
 }
 
 /// The catalog as it was last read. Routing tries that first, and reads it again before it refuses anything.
-#[derive(Default)]
 pub struct CatalogCache {
     last: RwLock<Arc<Catalog>>,
+    has_metrics: bool,
 }
 
 impl CatalogCache {
+    pub fn new(has_metrics: bool) -> Self {
+        Self { last: RwLock::default(), has_metrics }
+    }
+
     pub fn last(&self) -> Arc<Catalog> {
         self.last.read().clone()
     }
 
     pub async fn refresh(&self, mut store: StoreClient) -> Result<Arc<Catalog>, Status> {
         let discovered = store.discover(DiscoverRequest::default()).await.map_err(from_store)?;
-        let catalog = Arc::new(Catalog::new(discovered.into_inner().resources));
+        let mut catalog = Catalog::new(discovered.into_inner().resources);
+        if !self.has_metrics {
+            catalog.0.retain(|served| served.group != metrics::GROUP);
+        }
+        let catalog = Arc::new(catalog);
         *self.last.write() = catalog.clone();
         Ok(catalog)
     }

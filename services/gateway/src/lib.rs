@@ -33,11 +33,15 @@ pub struct Config {
     /// The certificate to serve, the token of the user `admin`, and the authorities for client certificates.
     pub credentials: Credentials,
     pub limits: Limits,
+    /// Whether `metrics.k8s.io` is served. A cluster with no kubelet has no use for it.
+    pub resource_metrics: bool,
+    /// Without it, clients that ask for aggregated discovery get the plain documents.
+    pub aggregated_discovery: bool,
 }
 
 impl Config {
     pub fn new(credentials: Credentials) -> Self {
-        Self { credentials, limits: Limits::default() }
+        Self { credentials, limits: Limits::default(), resource_metrics: true, aggregated_discovery: true }
     }
 }
 

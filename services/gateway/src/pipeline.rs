@@ -92,7 +92,7 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
         }
         Route::Discovery => {
             let catalog = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
-            discovery::serve(&catalog, call, &segments)
+            discovery::serve(&catalog, call, &segments, gateway.aggregated_discovery)
         }
     }
 }

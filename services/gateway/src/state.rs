@@ -20,6 +20,7 @@ pub struct Gateway {
     pub credentials: Credentials,
     pub limits: Limits,
     pub catalog: CatalogCache,
+    pub aggregated_discovery: bool,
     pub openapi: OpenApi,
     pub bodies: BodyReader,
     pub access_checks: Places,
@@ -31,13 +32,15 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub fn new(Config { credentials, limits }: Config, client: Client, stop: CancellationToken) -> Self {
+    pub fn new(config: Config, client: Client, stop: CancellationToken) -> Self {
+        let Config { credentials, limits, resource_metrics, aggregated_discovery } = config;
         Self {
             stream_client: client.apart_with_narrow_streams(),
             client,
             credentials,
             limits,
-            catalog: CatalogCache::default(),
+            catalog: CatalogCache::new(resource_metrics),
+            aggregated_discovery,
             openapi: OpenApi::default(),
             bodies: BodyReader::new(&limits),
             access_checks: Places::new(limits.requests_in_flight, "requests being authorized"),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use muster_apiserver::{Limits, Settings, webhooks::Routes};
+use muster_apiserver::{Controllers, Limits, ServiceRange, Settings, webhooks::Routes};
 use tokio_rustls::rustls::ServerConfig;
 
 use crate::EtcdConfig;
@@ -23,6 +23,12 @@ pub struct Config {
     pub ca_pem: String,
     /// Handed to the controllers, which divide their waits by it.
     pub speed: f64,
+    /// Which controllers the cluster has, the store's own among them.
+    pub controllers: Controllers,
+    /// Where Services' addresses come from.
+    pub service_range: ServiceRange,
+    /// Refuses privileged containers, as kube-apiserver does without `--allow-privileged`.
+    pub refuse_privileged: bool,
     pub limits: Limits,
     /// Which webhooks may be called, and where.
     pub routes: Routes,
@@ -44,6 +50,9 @@ impl Default for Config {
             tls: None,
             ca_pem: String::new(),
             speed: 1.0,
+            controllers: Controllers::All,
+            service_range: ServiceRange::default(),
+            refuse_privileged: false,
             limits: Limits::default(),
             routes: Routes::default(),
             disabled_plugins: Vec::new(),
@@ -58,6 +67,9 @@ impl Config {
     pub(crate) fn settings(&self) -> Settings {
         Settings {
             ca_pem: self.ca_pem.clone(),
+            controllers: self.controllers.clone(),
+            service_range: self.service_range,
+            refuse_privileged: self.refuse_privileged,
             limits: self.limits.clone(),
             routes: self.routes.clone(),
             disabled_plugins: self.disabled_plugins.clone(),

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Context;
 use clap::value_parser;
 use muster_cluster::{
-    Authentication, EXTRA_PLUGINS, EtcdConfig, Limits, Nodes, OPTIONAL_PLUGINS, Options, ServiceRoute,
+    Authentication, EXTRA_PLUGINS, EtcdConfig, Limits, Nodes, OPTIONAL_PLUGINS, Options, ServiceRange, ServiceRoute,
 };
 use muster_model::Quantity;
 use tokio::net::TcpListener;
@@ -52,6 +52,9 @@ pub struct StoreFlags {
     /// Divide simulated and controller waits by this
     #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = speed, allow_negative_numbers = true)]
     speed: f64,
+    /// The IPv4 network from which Services get their addresses
+    #[arg(long, value_name = "NETWORK", default_value_t)]
+    service_cluster_ip_range: ServiceRange,
     /// The most Pods that the cluster holds
     #[arg(long, value_name = "COUNT", default_value_t = Limits::default().pods, allow_negative_numbers = true)]
     max_pods: usize,
@@ -108,6 +111,7 @@ impl StoreFlags {
             allow_plaintext: self.allow_plaintext,
             open_reads: self.open_reads,
             speed: self.speed,
+            service_cluster_ip_range: self.service_cluster_ip_range,
             webhook_hosts: self.webhook_hosts.clone(),
             webhook_routes: self.webhook_route.clone(),
             disable_admission_plugins: self.disable_admission_plugins.clone(),
@@ -183,7 +187,7 @@ pub fn address(text: &str) -> anyhow::Result<SocketAddr> {
 }
 
 /// A host as a URL names it. It is not looked up here.
-fn host(text: &str) -> anyhow::Result<String> {
+pub fn host(text: &str) -> anyhow::Result<String> {
     let text = text.trim();
     let is_address = text.trim_matches(['[', ']']).parse::<IpAddr>().is_ok();
     let is_name = muster_model::names::dns_subdomain(&text.to_lowercase().replace('_', "-")).is_empty();
@@ -210,7 +214,7 @@ pub fn store_addresses(text: &str) -> anyhow::Result<String> {
     Ok(text.split(',').map(|address| store_address(address.trim())).collect::<Result<Vec<_>, _>>()?.join(","))
 }
 
-fn speed(text: &str) -> anyhow::Result<f64> {
+pub fn speed(text: &str) -> anyhow::Result<f64> {
     let speed = text.parse().ok().filter(|speed| Options::SPEEDS.contains(speed));
     speed.with_context(|| format!("expected a number from {} to {}", Options::SPEEDS.start(), Options::SPEEDS.end()))
 }

@@ -12,7 +12,7 @@ use std::{
 
 use clap::builder::PossibleValuesParser;
 use muster_client::Client;
-use muster_cluster::{CONTROLLERS, DASHBOARD, Kubeconfig, Listeners, Options, Running};
+use muster_cluster::{CONTROLLERS, DASHBOARD, Kubeconfig, Listeners, Options, Running, controller_names};
 use muster_manifest::Placement;
 
 use self::claim::Claim;
@@ -55,6 +55,13 @@ pub struct Args {
     #[arg(long, value_name = "SERVICES", value_delimiter = ',')]
     #[arg(value_parser = PossibleValuesParser::new(CONTROLLERS.iter().map(|controller| controller.name).chain([DASHBOARD])))]
     without: Vec<String>,
+    /// Run only what a lone kube-apiserver does under envtest: no controller, no nodes, and empty new namespaces
+    #[arg(long)]
+    bare: bool,
+    /// With --bare, the controllers to run after all
+    #[arg(long, value_name = "CONTROLLERS", value_delimiter = ',', requires = "bare")]
+    #[arg(value_parser = PossibleValuesParser::new(controller_names()))]
+    with: Vec<String>,
 }
 
 impl Args {
@@ -66,6 +73,8 @@ impl Args {
             nodes: self.nodes.nodes.unwrap_or(Options::UNCHANGED),
             node_pods: self.nodes.node_pods.unwrap_or(Options::UNCHANGED),
             without: self.without.iter().filter(|name| *name != DASHBOARD).cloned().collect(),
+            bare: self.bare,
+            with: self.with.clone(),
             ..store
         }
     }

@@ -9,6 +9,8 @@ pub enum Error {
     Listen { service: &'static str, address: SocketAddr, cause: io::Error },
     #[error("{}", UnknownController(.0.clone()))]
     UnknownController(String),
+    #[error("{0:?} is not a controller; give any of {all}", all = Vec::from_iter(crate::controller_names()).join(", "))]
+    UnknownInWith(String),
     #[error("the speed must be in {range:?}, not {0}", range = crate::Options::SPEEDS)]
     Speed(f64),
     #[error(

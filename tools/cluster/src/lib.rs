@@ -6,6 +6,7 @@
 //! Users' tests depend on this crate, so its API stays compatible. Which controllers there are is up to `muster-catalog`.
 
 mod authentication;
+mod bare;
 mod embedded;
 mod error;
 mod options;
@@ -14,10 +15,11 @@ mod runtime;
 mod supervisor;
 
 pub use authentication::Authentication;
+pub use bare::{StandIn, controller_names};
 pub use embedded::Cluster;
 pub use error::Error;
 pub use muster_apiserver::{
-    Limits,
+    Limits, ServiceRange,
     plugins::{OFF_BY_DEFAULT as EXTRA_PLUGINS, OPTIONAL as OPTIONAL_PLUGINS},
     webhooks::ServiceRoute,
 };

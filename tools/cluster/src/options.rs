@@ -5,13 +5,13 @@ use std::{
 };
 
 use muster_apiserver::{
-    Limits,
+    Limits, ServiceRange,
     webhooks::{Routes, ServiceRoute},
 };
 use muster_credentials::Credentials;
 use muster_store::{EtcdConfig, Store};
 
-use crate::{CONTROLLERS, Controller, Error, Nodes};
+use crate::{CONTROLLERS, Controller, Error, Nodes, StandIn};
 
 /// The settings of a cluster, named as the flags of `muster up` are. The default keeps nothing and takes free ports.
 #[derive(Debug, Clone)]
@@ -32,6 +32,14 @@ pub struct Options {
     pub speed: f64,
     /// The controllers to leave out.
     pub without: Vec<String>,
+    /// Runs only what a lone kube-apiserver does under envtest: no controller, no nodes, and empty new namespaces.
+    pub bare: bool,
+    /// The controllers that a bare cluster has after all, from [`controller_names`](crate::controller_names).
+    pub with: Vec<String>,
+    /// Where Services' addresses come from. Parse one from text such as `10.0.0.0/24`.
+    pub service_cluster_ip_range: ServiceRange,
+    /// Set only by the `kube-apiserver` that `muster envtest` installs.
+    pub stand_in: Option<StandIn>,
     /// Lets gRPC reads, except of Secrets, go without the token.
     pub open_reads: bool,
     /// Serves gRPC over TLS, with the gateway's certificate.
@@ -62,6 +70,10 @@ impl Default for Options {
             node_pods: Self::UNCHANGED,
             speed: 1.0,
             without: Vec::new(),
+            bare: false,
+            with: Vec::new(),
+            service_cluster_ip_range: ServiceRange::default(),
+            stand_in: None,
             open_reads: false,
             grpc_tls: false,
             allow_plaintext: false,
@@ -77,7 +89,8 @@ impl Default for Options {
 
 impl Options {
     pub const SPEEDS: RangeInclusive<f64> = 0.001..=1_000_000.0;
-    /// For `nodes` and `node_pods`: what the cluster had when it last ran. A new cluster gets 3 nodes of 110 Pods.
+    /// For `nodes` and `node_pods`: what the cluster had when it last ran. A new cluster gets 3 nodes of 110 Pods,
+    /// and a bare one has none.
     pub const UNCHANGED: u32 = u32::MAX;
 
     /// Reads the data folder, which blocks for as long as that takes. `address` is where the store will listen.
@@ -86,6 +99,8 @@ impl Options {
             return Err(Error::Speed(self.speed));
         }
         self.check_store_address(address)?;
+        let controllers = self.controller_set()?;
+        let disabled_plugins = self.disabled_plugins(&controllers);
         Ok(Store::open(muster_store::Config {
             data_dir: self.data_dir,
             etcd: self.etcd,
@@ -96,9 +111,12 @@ impl Options {
             speed: self.speed,
             limits: self.limits,
             routes: Routes { hosts: self.webhook_hosts, services: self.webhook_routes, is_offline: false },
-            disabled_plugins: self.disable_admission_plugins,
             enabled_plugins: self.enable_admission_plugins,
             signing: self.authentication.signing(credentials)?,
+            disabled_plugins,
+            controllers,
+            service_range: self.service_cluster_ip_range,
+            refuse_privileged: self.stand_in.is_some_and(|stand_in| !stand_in.allow_privileged),
         })?)
     }
 
@@ -109,12 +127,15 @@ impl Options {
 
     pub(crate) fn kubelet(&self) -> Nodes {
         let given = |value| (value != Self::UNCHANGED).then_some(value);
-        Nodes { first_node: 0, count: given(self.nodes), node_pods: given(self.node_pods), is_alone: true }
+        let count = given(self.nodes).or(self.bare.then_some(0));
+        Nodes { first_node: 0, count, node_pods: given(self.node_pods), is_alone: true }
     }
 
     pub(crate) fn controllers(&self) -> Result<Vec<&'static Controller>, Error> {
         self.without.iter().try_for_each(|name| Controller::named(name).map(drop))?;
-        Ok(CONTROLLERS.iter().filter(|controller| !self.without.iter().any(|name| name == controller.name)).collect())
+        let present = self.controller_set()?;
+        let runs = |name: &str| present.has(name) && !self.without.iter().any(|left_out| left_out == name);
+        Ok(CONTROLLERS.iter().filter(|controller| runs(controller.name)).collect())
     }
 }
 

@@ -7,7 +7,7 @@ use muster_credentials::{Credentials, Kubeconfig};
 use muster_store::Store;
 use tokio::{net::TcpListener, task::spawn_blocking};
 
-use crate::{Error, Options, Supervisor};
+use crate::{Error, KUBELET, Options, Supervisor};
 
 /// The cluster's two ports. They are taken first, so that a busy one is found before anything is written.
 pub struct Listeners {
@@ -35,6 +35,8 @@ impl Running {
     pub async fn start(options: Options, listeners: Listeners) -> Result<Self, Error> {
         let controllers = options.controllers()?;
         let nodes = options.kubelet();
+        let resource_metrics = options.controller_set()?.has(KUBELET);
+        let aggregated_discovery = options.stand_in.as_ref().is_none_or(|stand_in| stand_in.aggregated_discovery);
         let gateway_address = listeners.gateway.local_addr()?;
         let store_address = listeners.store.local_addr()?;
         let store_url = format!("{}{}", if options.grpc_tls { "https://" } else { "" }, reachable(store_address));
@@ -46,8 +48,13 @@ impl Running {
 
         let mut services = Supervisor::default();
         services.store(store, listeners.store);
+        let gateway = muster_gateway::Config {
+            resource_metrics,
+            aggregated_discovery,
+            ..muster_gateway::Config::new(credentials)
+        };
         // Users' requests get a connection of their own, so that they never queue behind the controllers' streams.
-        services.gateway(credentials, listeners.gateway, client.apart());
+        services.gateway_with(gateway, listeners.gateway, client.apart());
         for controller in controllers {
             services.controller(controller, &nodes, &client);
         }
@@ -62,8 +69,11 @@ impl Running {
 }
 
 fn open(options: Options, address: SocketAddr) -> Result<(Credentials, Store), Error> {
-    let mut credentials =
-        options.data_dir.as_ref().map_or_else(|| Credentials::generate(&[]), Credentials::load_or_create)?;
+    let mut credentials = match (&options.stand_in, &options.data_dir) {
+        (Some(stand_in), _) => stand_in.credentials.clone(),
+        (None, Some(folder)) => Credentials::load_or_create(folder)?,
+        (None, None) => Credentials::generate(&[])?,
+    };
     options.authentication.add_client_authorities(&mut credentials)?;
     let store = options.open_store(&credentials, address)?;
     Ok((credentials, store))

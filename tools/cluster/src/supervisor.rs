@@ -35,7 +35,10 @@ impl Supervisor {
     }
 
     pub fn gateway(&mut self, credentials: Credentials, listener: TcpListener, client: Client) {
-        let config = muster_gateway::Config::new(credentials);
+        self.gateway_with(muster_gateway::Config::new(credentials), listener, client);
+    }
+
+    pub(crate) fn gateway_with(&mut self, config: muster_gateway::Config, listener: TcpListener, client: Client) {
         self.clients.spawn("gateway", muster_gateway::serve(config, listener, client, self.clients.stop.clone()));
     }
 

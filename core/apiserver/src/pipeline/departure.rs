@@ -11,6 +11,9 @@ const MAX_CLIENT_BYTES: usize = 128;
 impl Preparation<'_> {
     /// `verb` is `Deleted` or `Evicted`. Controllers give no name, so their deletions cost nothing here.
     pub(super) fn departure_event(&self, pod: &Meta, verb: &str, client: &str) -> Option<Request> {
+        if !self.pipeline.records_departures {
+            return None;
+        }
         if client.is_empty() || self.attributes.resource.table != "pods" || pod.is_deleting() {
             return None;
         }

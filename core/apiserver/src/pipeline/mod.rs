@@ -37,7 +37,7 @@ use serde_json::Value;
 use template_cache::{Template, TemplateCache};
 
 use crate::{
-    Attributes, Caller, Callout, Cluster, Halt, Settings, Subresource,
+    Attributes, Caller, Callout, Cluster, Controllers, Halt, Settings, Subresource,
     calls::Calls,
     object::{Change, Object},
     plugins::Plugin,
@@ -55,6 +55,8 @@ pub(crate) struct Pipeline {
     templates: TemplateCache,
     routes: Routes,
     max_stored_bytes: usize,
+    /// A lone kube-apiserver makes no Events, and suites count them.
+    records_departures: bool,
     /// Where objects are encoded, so that each is allocated once and at its size.
     scratch: RefCell<Vec<u8>>,
 }
@@ -135,6 +137,7 @@ impl Pipeline {
             templates: TemplateCache::default(),
             routes: settings.routes.clone(),
             max_stored_bytes: settings.limits.stored_bytes,
+            records_departures: settings.controllers == Controllers::All,
             scratch: RefCell::default(),
         }
     }

@@ -12,6 +12,7 @@ mod namespaces;
 mod owner_references;
 mod pod_limit;
 mod priority;
+mod privileged;
 mod quota;
 mod service_account;
 mod service_allocation;
@@ -23,7 +24,7 @@ use std::{cell::RefCell, ops::Deref};
 pub(crate) use certificates::{CLIENT_SIGNER, SIGNING_REQUESTS, pem_of};
 use muster_model::Status;
 pub(crate) use priority::{PRIORITY_CLASSES, SYSTEM_PRIORITY_CLASSES};
-pub(crate) use quota::Quotas;
+pub(crate) use quota::{Quotas, reactor as quota_reactor};
 use serde_json::Value;
 pub(crate) use storage::IS_DEFAULT_CLASS;
 
@@ -73,12 +74,16 @@ pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plug
         Box::new(certificates::APPROVAL),
         Box::new(certificates::SIGNING),
         Box::new(certificates::SubjectRestriction(settings.signing.clone())),
-        Box::<service_allocation::ServiceAllocation>::default(),
+        Box::new(service_allocation::ServiceAllocation::new(settings.service_range)),
         Box::<MutatingWebhooks>::default(),
         Box::<ValidatingWebhooks>::default(),
         Box::new(pod_limit::PodLimit(settings.limits.pods)),
-        Box::new(quotas.clone()),
+        quota::plugin(settings, quotas),
     ];
+    if settings.refuse_privileged {
+        // In Kubernetes this is part of validation, which comes before every validating plugin.
+        plugins.insert(0, Box::new(privileged::NoPrivilegedContainers));
+    }
     let is_disabled =
         |name: &str| OPTIONAL.contains(&name) && settings.disabled_plugins.iter().any(|given| given == name);
     plugins.retain(|plugin| !is_disabled(plugin.name()));

@@ -13,16 +13,10 @@ use muster_model::{
 use serde_json::Value;
 
 use super::{Admission, Plugin};
-use crate::{Attributes, Cluster, object::Change};
+use crate::{Attributes, Cluster, ServiceRange, object::Change};
 
-/// 10.96.0.0/12, less its first and last address.
-const ADDRESSES: Range = Range { all: number(10, 96, 0, 1)..=number(10, 111, 255, 254), reserved: 256 };
 const NODE_PORTS: Range = Range { all: 30000..=32767, reserved: 86 };
 const TAKEN: &str = "provided port is already allocated";
-
-const fn number(a: u8, b: u8, c: u8, d: u8) -> i64 {
-    Ipv4Addr::new(a, b, c, d).to_bits() as i64
-}
 
 struct Range {
     all: RangeInclusive<i64>,
@@ -41,10 +35,17 @@ impl Range {
     }
 }
 
-#[derive(Default)]
 pub struct ServiceAllocation {
+    range: Range,
     addresses: BTreeSet<i64>,
     node_ports: BTreeSet<i64>,
+}
+
+impl ServiceAllocation {
+    pub fn new(range: ServiceRange) -> Self {
+        let range = Range { all: range.usable(), reserved: range.reserved() };
+        Self { range, addresses: BTreeSet::new(), node_ports: BTreeSet::new() }
+    }
 }
 
 fn address_of(spec: &Value) -> Option<i64> {
@@ -80,7 +81,7 @@ impl Claim<'_> {
         let at = Path::new("spec.clusterIPs");
         let asked = &spec["clusterIPs"];
         if asked.is_null() {
-            let free = ADDRESSES.find(self.seed, |address| !self.used.addresses.contains(address));
+            let free = self.used.range.find(self.seed, |address| !self.used.addresses.contains(address));
             let free = free.and_then(|free| u32::try_from(free).ok()).map(Ipv4Addr::from_bits);
             let free = free.ok_or_else(|| Status::internal("failed to allocate a serviceIP: range is full"))?;
             spec.set("clusterIP", free.to_string());
@@ -92,7 +93,7 @@ impl Claim<'_> {
             return Err(self.invalid(at.index(position), asked, "IPv6 is not configured on this cluster"));
         }
         let why = match address_of(spec) {
-            Some(address) if !ADDRESSES.all.contains(&address) => {
+            Some(address) if !self.used.range.all.contains(&address) => {
                 "the provided network does not match the current range"
             }
             Some(address) if self.used.addresses.contains(&address) => "provided IP is already allocated",

@@ -15,7 +15,8 @@ use serde_json::json;
 
 use super::{FollowUp, Reactor};
 use crate::{
-    Cluster,
+    Cluster, Settings,
+    controllers::GARBAGE_COLLECTOR,
     object::{Change, Key, Object},
     registry::DEFINITIONS,
 };
@@ -26,9 +27,17 @@ const PAUSE: Duration = Duration::from_millis(1);
 /// If no dependent goes for this long, no garbage collector is running, and the definition goes without them.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// The definitions that are being deleted, by name.
-#[derive(Default)]
-pub struct DefinitionCleanup(BTreeMap<Name, Stage>);
+pub struct DefinitionCleanup {
+    /// The definitions that are being deleted, by name.
+    stages: BTreeMap<Name, Stage>,
+    has_collector: bool,
+}
+
+impl DefinitionCleanup {
+    pub fn new(settings: &Settings) -> Self {
+        Self { stages: BTreeMap::new(), has_collector: settings.controllers.has(GARBAGE_COLLECTOR) }
+    }
+}
 
 enum Stage {
     /// Nothing can be created any more, so one pass over the objects is enough.
@@ -71,7 +80,7 @@ impl GroupKind {
 impl Reactor for DefinitionCleanup {
     fn observe(&mut self, change: &Change, _: &Cluster, now: Time) {
         let Some(object) = change.new.as_ref().or(change.old.as_ref()) else { return };
-        for stage in self.0.values_mut() {
+        for stage in self.stages.values_mut() {
             if let Stage::AwaitingDependents { kind, dependents, until } = stage
                 && !change.new.as_ref().is_some_and(|new| kind.left_behind(&new.meta))
                 && dependents.remove(&object.meta.uid)
@@ -85,17 +94,19 @@ impl Reactor for DefinitionCleanup {
         let meta = &object.meta;
         if change.new.is_some() && meta.is_deleting() && meta.has_finalizer(CLEANUP_FINALIZER) {
             // The change may have brought back a version through which objects can be deleted, so the pass starts again.
-            self.0.insert(meta.name.clone(), Stage::Deleting { from: Unbounded, due: Time::default() });
+            self.stages.insert(meta.name.clone(), Stage::Deleting { from: Unbounded, due: Time::default() });
         } else {
-            self.0.remove(&meta.name);
+            self.stages.remove(&meta.name);
         }
     }
 
     fn follow_ups(&mut self, cluster: &Cluster, now: Time) -> Vec<FollowUp> {
         let mut owed = Vec::new();
-        self.0.retain(|name, stage| {
+        self.stages.retain(|name, stage| {
             let Some(definition) = cluster.objects.get(DEFINITIONS, "", name) else { return false };
-            let is_done = cluster.registry.is_built_in(name) || stage.advance(definition, cluster, now, &mut owed);
+            let is_done = cluster.registry.is_built_in(name)
+                || stage.advance(definition, cluster, now, &mut owed)
+                || (!self.has_collector && matches!(stage, Stage::AwaitingDependents { .. }));
             if is_done {
                 owed.push(release(definition));
             }
@@ -110,7 +121,7 @@ impl Reactor for DefinitionCleanup {
             Stage::AwaitingObjects => None,
             Stage::AwaitingDependents { until, .. } => Some(*until),
         };
-        self.0.values().filter_map(due).min()
+        self.stages.values().filter_map(due).min()
     }
 }
 

@@ -5,13 +5,21 @@ use serde_json::json;
 
 use super::{FollowUp, Reactor};
 use crate::{
-    Cluster,
+    Cluster, Settings,
+    controllers::VOLUMES,
     plugins::{IS_DEFAULT_CLASS, PRIORITY_CLASSES, SYSTEM_PRIORITY_CLASSES},
 };
 
-#[derive(Default)]
 pub struct Classes {
     has_started: bool,
+    /// A StorageClass is of use only where something provisions its volumes.
+    has_volumes: bool,
+}
+
+impl Classes {
+    pub fn new(settings: &Settings) -> Self {
+        Self { has_started: false, has_volumes: settings.controllers.has(VOLUMES) }
+    }
 }
 
 impl Reactor for Classes {
@@ -32,7 +40,7 @@ impl Reactor for Classes {
             }
         }
         // Only a cluster's very first start makes this one, so if it is deleted or changed it stays so.
-        if cluster.objects.count("namespaces") == 0 {
+        if self.has_volumes && cluster.objects.count("namespaces") == 0 {
             owed.push(FollowUp::create(&json!({
                 "apiVersion": "storage.k8s.io/v1",
                 "kind": "StorageClass",

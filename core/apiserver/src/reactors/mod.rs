@@ -2,6 +2,8 @@
 //!
 //! In Kubernetes a controller does these things a moment later. Here no client can see the state in between, and nothing
 //! depends on a controller running. A reactor cannot refuse a write; that is for [plugins](crate::plugins).
+//!
+//! What Kubernetes leaves to a controller is done only if the cluster [has that controller](crate::Controllers).
 
 mod built_in_roles;
 mod certificate_signer;
@@ -21,25 +23,33 @@ use serde_json::{Value, json};
 
 use crate::{
     Cluster, Settings,
+    controllers::{CERTIFICATE_SIGNER, ROLE_AGGREGATION, TOKEN_SECRETS},
     object::{Change, Key, Object},
-    plugins::Quotas,
+    plugins::{Quotas, quota_reactor},
 };
 
 /// In the order in which they run.
 pub fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Reactor>> {
-    vec![
-        Box::new(provisioning::Provisioning::new(&settings.ca_pem)),
-        Box::<first_start::Classes>::default(),
+    let mut reactors: Vec<Box<dyn Reactor>> = vec![
+        Box::new(provisioning::Provisioning::new(settings)),
+        Box::new(first_start::Classes::new(settings)),
         Box::<leftovers::Leftovers>::default(),
         Box::<built_in_roles::BuiltInRoles>::default(),
-        Box::<role_aggregation::RoleAggregation>::default(),
-        Box::new(token_secrets::TokenSecrets::new(settings)),
-        Box::new(certificate_signer::CertificateSigner::new(settings)),
         Box::<definition_names::DefinitionNames>::default(),
-        Box::<definition_cleanup::DefinitionCleanup>::default(),
+        Box::new(definition_cleanup::DefinitionCleanup::new(settings)),
         Box::new(event_expiry::EventExpiry::new(&settings.limits)),
-        Box::new(quotas.clone()),
-    ]
+    ];
+    if settings.controllers.has(ROLE_AGGREGATION) {
+        reactors.push(Box::<role_aggregation::RoleAggregation>::default());
+    }
+    if settings.controllers.has(TOKEN_SECRETS) {
+        reactors.push(Box::new(token_secrets::TokenSecrets::new(settings)));
+    }
+    if settings.controllers.has(CERTIFICATE_SIGNER) {
+        reactors.push(Box::new(certificate_signer::CertificateSigner::new(settings)));
+    }
+    reactors.extend(quota_reactor(settings, quotas));
+    reactors
 }
 
 pub trait Reactor: Send {

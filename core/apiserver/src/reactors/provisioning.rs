@@ -6,20 +6,33 @@ use muster_model::{Name, Time};
 use serde_json::{Value, json};
 
 use super::{FollowUp, Reactor};
-use crate::{Cluster, object::Change};
+use crate::{
+    Cluster, ServiceRange, Settings,
+    controllers::{DEFAULT_ACCOUNTS, ROOT_CA_PUBLISHER},
+    object::Change,
+};
 
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 const ROOT_CA: &str = "kube-root-ca.crt";
 
 pub struct Provisioning {
-    ca_pem: String,
+    /// What to publish in each namespace, if anything.
+    ca_pem: Option<String>,
+    makes_accounts: bool,
+    service_range: ServiceRange,
     is_cluster_unchecked: bool,
     unchecked_namespaces: BTreeSet<Name>,
 }
 
 impl Provisioning {
-    pub fn new(ca_pem: &str) -> Self {
-        Self { ca_pem: ca_pem.to_owned(), is_cluster_unchecked: true, unchecked_namespaces: BTreeSet::new() }
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            ca_pem: settings.controllers.has(ROOT_CA_PUBLISHER).then(|| settings.ca_pem.clone()),
+            makes_accounts: settings.controllers.has(DEFAULT_ACCOUNTS),
+            service_range: settings.service_range,
+            is_cluster_unchecked: true,
+            unchecked_namespaces: BTreeSet::new(),
+        }
     }
 
     fn furnish(&self, namespace: &str, cluster: &Cluster, owed: &mut Vec<FollowUp>) {
@@ -27,15 +40,16 @@ impl Provisioning {
         if cluster.objects.get("namespaces", "", namespace).is_none_or(|found| found.meta.is_deleting()) {
             return;
         }
-        if find("serviceaccounts", "default").is_none() {
+        if self.makes_accounts && find("serviceaccounts", "default").is_none() {
             owed.push(FollowUp::create(&object("ServiceAccount", namespace, "default")));
         }
         if namespace == "default" && find("services", "kubernetes").is_none() {
-            owed.push(FollowUp::create(&api_service()));
+            owed.push(FollowUp::create(&api_service(self.service_range)));
         }
-        let data = json!({"ca.crt": self.ca_pem});
+        let Some(ca_pem) = &self.ca_pem else { return };
+        let data = json!({"ca.crt": ca_pem});
         match find("configmaps", ROOT_CA) {
-            Some(found) if found.value().is_ok_and(|bundle| bundle["data"]["ca.crt"] == self.ca_pem) => {}
+            Some(found) if found.value().is_ok_and(|bundle| bundle["data"]["ca.crt"] == *ca_pem) => {}
             Some(found) => owed.push(FollowUp::merge("configmaps", found, "", &json!({"data": data}))),
             None => {
                 let mut bundle = object("ConfigMap", namespace, ROOT_CA);
@@ -81,11 +95,12 @@ fn object(kind: &str, namespace: &str, name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": kind, "metadata": {"namespace": namespace, "name": name}})
 }
 
-fn api_service() -> Value {
+fn api_service(range: ServiceRange) -> Value {
+    let address = range.first().to_string();
     let mut service = object("Service", "default", "kubernetes");
     service["metadata"]["labels"] = json!({"component": "apiserver", "provider": "kubernetes"});
     service["spec"] = json!({
-        "clusterIP": "10.96.0.1", "clusterIPs": ["10.96.0.1"], "ipFamilies": ["IPv4"], "ipFamilyPolicy": "SingleStack",
+        "clusterIP": address, "clusterIPs": [address], "ipFamilies": ["IPv4"], "ipFamilyPolicy": "SingleStack",
         "ports": [{"name": "https", "port": 443, "targetPort": 6443}],
     });
     service

@@ -16,8 +16,9 @@ use crate::{
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
-pub fn serve(catalog: &Catalog, call: &Call, path: &[&str]) -> Outcome {
-    let view = call.accept.choose(|view| view == View::AggregatedDiscovery && matches!(path, ["api" | "apis"]))?;
+pub fn serve(catalog: &Catalog, call: &Call, path: &[&str], may_aggregate: bool) -> Outcome {
+    let can_aggregate = may_aggregate && matches!(path, ["api" | "apis"]);
+    let view = call.accept.choose(|view| view == View::AggregatedDiscovery && can_aggregate)?;
     let document = match path {
         [root] if view == View::AggregatedDiscovery => Some(aggregated(catalog, *root == "api")),
         [""] => Some(paths(catalog)),

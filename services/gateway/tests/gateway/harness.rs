@@ -53,7 +53,7 @@ impl TestGateway {
         let credentials = Credentials::generate(&[]).unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let address = listener.local_addr().unwrap();
-        let config = Config { credentials: credentials.clone(), limits };
+        let config = Config { limits, ..Config::new(credentials.clone()) };
         tokio::spawn(muster_gateway::serve(config, listener, store.client(), stop.clone()));
         Self { store, address, credentials, stop }
     }

@@ -20,6 +20,8 @@ pub struct Ledger {
     used: Option<ResourceList>,
     /// Where the objects that it counts are kept.
     tables: BTreeSet<Name>,
+    /// The names of `hard` whose use nobody has reported. Only a ledger that is read off a status has any.
+    unknown: BTreeSet<Name>,
 }
 
 #[derive(Default, Deserialize)]
@@ -55,6 +57,41 @@ impl Ledger {
             self.used = None;
         }
         self.stored = stored;
+    }
+
+    /// The quota as its status has it, whatever its spec says and whatever is really in use.
+    pub fn from_status(quota: &Object) -> Self {
+        let mut stored: Stored = serde_json::from_slice(&quota.json).unwrap_or_default();
+        let Report { hard, used } = &stored.status;
+        let tables = hard.keys().filter_map(|name| table_of(name)).map(Name::from).collect();
+        let unknown = hard.keys().filter(|name| !used.contains_key(*name)).cloned().collect();
+        let used = hard.keys().map(|name| (name.clone(), used.get(name).copied().unwrap_or_default())).collect();
+        stored.spec.hard = hard.clone();
+        Self { stored, used: Some(used), tables, unknown }
+    }
+
+    /// Names what this quota bounds in a table, if the use of any of that is unknown.
+    pub fn unknown_use(&self, table: &str, usage: &Usage) -> Option<String> {
+        let Spec { hard, scopes } = &self.stored.spec;
+        let is_of_table = |name: &&Name| table_of(name) == Some(table);
+        if !self.unknown.iter().any(|name| is_of_table(&name)) || !scopes.include(&usage.traits) {
+            return None;
+        }
+        Some(hard.keys().filter(is_of_table).map(Name::as_str).collect::<Vec<_>>().join(","))
+    }
+
+    /// Charges what a change asks for beyond what it had, and gives nothing back. Returns the amounts that have risen.
+    pub fn charge_growth(&mut self, before: Option<&Usage>, after: &Usage) -> ResourceList {
+        let scopes = &self.stored.spec.scopes;
+        let mut risen = ResourceList::new();
+        for (name, used) in self.used.iter_mut().flatten() {
+            let more = share(scopes, Some(after), name) - share(scopes, before, name);
+            if more > Quantity::ZERO {
+                *used = *used + more;
+                risen.insert(name.clone(), *used);
+            }
+        }
+        risen
     }
 
     pub fn covers(&self, table: &str) -> bool {
@@ -102,16 +139,9 @@ impl Ledger {
     /// Says where a change would pass the quota. One that asks for no more is fine even if the quota is passed already.
     pub fn excess(&self, before: Option<&Usage>, after: &Usage) -> Option<String> {
         let Spec { hard, scopes } = &self.stored.spec;
-        let share = |usage: Option<&Usage>, name| {
-            let usage = usage.filter(|usage| scopes.include(&usage.traits));
-            usage.and_then(|usage| usage.amounts.get(name)).copied().unwrap_or_default()
-        };
-        let figures = self
-            .used
-            .iter()
-            .flatten()
-            .zip(hard.values())
-            .map(|((name, &used), &limit)| (name, [share(Some(after), name) - share(before, name), used, limit]));
+        let figures = self.used.iter().flatten().zip(hard.values()).map(|((name, &used), &limit)| {
+            (name, [share(scopes, Some(after), name) - share(scopes, before, name), used, limit])
+        });
         let passed: Vec<_> =
             figures.filter(|&(_, [more, used, limit])| more > Quantity::ZERO && used + more > limit).collect();
         let [requested, used, limited] = [0, 1, 2].map(|column| {
@@ -129,4 +159,10 @@ impl Ledger {
         let report = Report { hard: self.stored.spec.hard.clone(), used };
         (report != self.stored.status).then(|| json!(report))
     }
+}
+
+/// What an object takes of one resource in a quota with these scopes.
+fn share(scopes: &Scopes, usage: Option<&Usage>, name: &Name) -> Quantity {
+    let usage = usage.filter(|usage| scopes.include(&usage.traits));
+    usage.and_then(|usage| usage.amounts.get(name)).copied().unwrap_or_default()
 }

@@ -1,7 +1,8 @@
 //! ResourceQuotas. Use is counted as objects change and the status is written in the same commit, so there is no
 //! controller, and nothing for parallel clients to conflict over. So quotas are both a plugin, which refuses, and a
-//! reactor, which counts and reports.
+//! reactor, which counts and reports. A bare cluster counts nothing, and goes [by each quota's status](by_status).
 
+mod by_status;
 mod ledger;
 mod scope;
 mod usage;
@@ -19,13 +20,63 @@ use usage::Usage;
 
 use super::{Admission, Operation, Plugin, Reads};
 use crate::{
-    Cluster, Subresource,
+    Cluster, Settings, Subresource,
+    controllers::QUOTA_STATUS,
     object::{Change, Key, Object},
     reactors::{FollowUp, Reactor},
     registry::Registry,
 };
 
 const QUOTAS: &str = "resourcequotas";
+const PLUGIN: &str = "ResourceQuota";
+
+/// The half that refuses.
+pub fn plugin(settings: &Settings, quotas: &Quotas) -> Box<dyn Plugin> {
+    if settings.controllers.has(QUOTA_STATUS) { Box::new(quotas.clone()) } else { Box::new(by_status::Enforcement) }
+}
+
+/// The half that writes statuses. Without the controller that is the plugin's doing, so it goes off with the plugin.
+pub fn reactor(settings: &Settings, quotas: &Quotas) -> Option<Box<dyn Reactor>> {
+    if settings.controllers.has(QUOTA_STATUS) {
+        return Some(Box::new(quotas.clone()));
+    }
+    if settings.disabled_plugins.iter().any(|name| name == PLUGIN) {
+        return None;
+    }
+    Some(Box::<by_status::Charges>::default())
+}
+
+/// Only a new object, or a new spec of some kinds, can take more than before.
+fn may_grow(table: &str, object: &Value, old: Option<&Value>) -> bool {
+    old.is_none_or(|old| usage::reads_body(table) && old["spec"] != object["spec"])
+}
+
+/// Judges a write by the quotas that cover its table.
+fn judge(ledgers: &[(&Name, &Ledger)], request: &Admission, object: &Value, old: Option<&Value>) -> Result<(), Status> {
+    let table = request.resource.table.as_str();
+    if ledgers.is_empty() || !may_grow(table, object, old) {
+        return Ok(());
+    }
+    let before = old.map(|old| Usage::of(table, old, false));
+    let after = Usage::of(table, object, false);
+    let refuse = |name: &str, why: String| Err(request.forbid(object, why).due_to("ResourceQuota", name));
+    for (name, ledger) in ledgers {
+        if old.is_none()
+            && let Some(missing) = ledger.unspecified(&after)
+        {
+            return refuse(name, format!("failed quota: {name}: {missing}"));
+        }
+        if let Some(resources) = ledger.unknown_use(table, &after) {
+            return refuse(name, format!("status unknown for quota: {name}, resources: {resources}"));
+        }
+    }
+    for (name, ledger) in ledgers {
+        if let Some(excess) = ledger.excess(before.as_ref(), &after) {
+            return refuse(name, format!("exceeded quota: {name}, {excess}"));
+        }
+    }
+    Ok(())
+}
 
 /// Its clones share the books. Only the writer ever takes the lock.
 #[derive(Clone, Default)]
@@ -96,26 +147,7 @@ impl Books {
         let table = request.resource.table.as_str();
         let in_namespace = self.ledgers.get(&request.namespace).into_iter().flatten();
         let ledgers: Vec<_> = in_namespace.filter(|(_, ledger)| ledger.covers(table)).collect();
-        let may_grow = old.is_none_or(|old| usage::reads_body(table) && old["spec"] != object["spec"]);
-        if ledgers.is_empty() || !may_grow {
-            return Ok(());
-        }
-        let before = old.map(|old| Usage::of(table, old, false));
-        let after = Usage::of(table, object, false);
-        let refuse = |name: &str, why: String| Err(request.forbid(object, why).due_to("ResourceQuota", name));
-        for (name, ledger) in &ledgers {
-            if old.is_none()
-                && let Some(missing) = ledger.unspecified(&after)
-            {
-                return refuse(name, format!("failed quota: {name}: {missing}"));
-            }
-        }
-        for (name, ledger) in &ledgers {
-            if let Some(excess) = ledger.excess(before.as_ref(), &after) {
-                return refuse(name, format!("exceeded quota: {name}, {excess}"));
-            }
-        }
-        Ok(())
+        judge(&ledgers, request, object, old)
     }
 
     fn observe(&mut self, change: &Change) {
@@ -173,7 +205,7 @@ impl Books {
 
 impl Plugin for Quotas {
     fn name(&self) -> &'static str {
-        "ResourceQuota"
+        PLUGIN
     }
 
     fn handles(&self, request: &Admission) -> bool {
