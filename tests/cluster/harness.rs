@@ -49,6 +49,11 @@ impl Folder {
         self.prepare(Command::new(MUSTER), arguments)
     }
 
+    /// The same for a program in this folder.
+    pub fn program(&self, path: &str, arguments: &str) -> Command {
+        self.prepare(Command::new(self.path(path)), arguments)
+    }
+
     fn prepare(&self, mut command: Command, arguments: &str) -> Command {
         command.args(arguments.split_whitespace()).current_dir(&self.0).env_clear().kill_on_drop(true);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -80,6 +85,10 @@ impl Folder {
 pub struct Process(Child);
 
 impl Process {
+    pub fn start(command: &mut Command) -> Self {
+        Self(command.spawn().unwrap())
+    }
+
     /// Sends a signal such as `TERM`, and waits for the end.
     pub async fn signal(self, name: &str) -> Ended {
         self.send(name).await;

@@ -3,10 +3,12 @@
 #![allow(clippy::unwrap_used, clippy::panic, reason = "a panic is how a test fails")]
 
 mod apply;
+mod bare;
 mod completions;
 mod compose_file;
 mod dashboard;
 mod election;
+mod envtest;
 mod explain;
 mod failover;
 mod full_disk;

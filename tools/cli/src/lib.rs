@@ -7,6 +7,7 @@ mod apply;
 mod completions;
 mod dashboard;
 mod election;
+mod envtest;
 mod explain;
 mod find;
 mod flags;
@@ -56,6 +57,9 @@ enum Command {
     Rehearse(rehearse::Args),
     /// Print a kubeconfig for the running cluster, perhaps with only the rights of a ServiceAccount
     Kubeconfig(kubeconfig::Args),
+    /// Install stand-ins for etcd and kube-apiserver, so that an envtest suite runs on Muster
+    #[command(after_help = "Use it as: eval \"$(muster envtest DIR)\" && go test ./...")]
+    Envtest(envtest::Args),
     /// Save a running cluster to a file, or restore one
     #[command(subcommand)]
     Snapshot(snapshot::Args),
@@ -83,6 +87,7 @@ impl Command {
             Self::Up(args) => up::run(*args).await,
             Self::Apply(args) => apply::run(args).await,
             Self::Kubeconfig(args) => kubeconfig::run(args).await,
+            Self::Envtest(args) => envtest::run(&args),
             Self::Snapshot(args) => snapshot::run(args).await,
             Self::Serve(args) => serve::run(args).await,
             Self::Init(args) => init::run(&args),
@@ -94,6 +99,9 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
+    if let Some(program) = envtest::Program::of_this_process() {
+        return finish(program.run(), ExitCode::FAILURE);
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() => {
@@ -104,8 +112,13 @@ pub fn main() -> ExitCode {
     };
     cli.logging.start();
     let error_code = cli.command.error_code();
+    finish(cli.command.run(), error_code)
+}
+
+/// Runs a command to its end, and prints its error if it has one.
+fn finish(command: impl Future<Output = anyhow::Result<ExitCode>>, error_code: ExitCode) -> ExitCode {
     let runtime = muster_cluster::runtime_builder().build().map_err(anyhow::Error::from);
-    match runtime.and_then(|runtime| runtime.block_on(cli.command.run())) {
+    match runtime.and_then(|runtime| runtime.block_on(command)) {
         Ok(code) => code,
         Err(error) => {
             terminal::complain(&format!("error: {error:#}"));
