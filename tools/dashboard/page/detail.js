@@ -1,12 +1,13 @@
-// The selected object: why it is as it is, what can be done to it, its Pods, labels and annotations.
+// The selected object: why it is as it is, what can be done to it, and what it holds and refers to.
 
 import { controls } from "./actions.js";
+import { conditions, containers, logs, yaml } from "./contents.js";
 import { h } from "./dom.js";
-import { age, causeNote, mark, more, number, objectLink } from "./parts.js";
-import { linkTo } from "./place.js";
+import { age, causeNote, mark, more, number, objectLink, objectLinks } from "./parts.js";
+import { filter, linkTo } from "./place.js";
 
 export function detailPanel(detail) {
-  const { object, uid, health, state, why } = detail;
+  const { object, uid, health, state } = detail;
   return h(
     "aside.panel",
     { id: "detail", key: JSON.stringify(object), tabindex: -1, "aria-labelledby": "detail-title" },
@@ -17,11 +18,44 @@ export function detailPanel(detail) {
       h("a.button.quiet", { href: linkTo(), "aria-keyshortcuts": "Escape" }, "Close"),
     ),
     uid ? h("p.standing", {}, mark(health), state || health) : h("p.standing", {}, "It does not exist now."),
-    why && explanation(why),
-    uid && [detail.controls && controls({ object, uid, ...detail.controls }), facts(detail), pods(detail.pods)],
+    uid && tabs(detail),
+    h("div", { key: tabOf(detail) }, body(detail)),
+  );
+}
+
+/** It follows what the server sent, so that the tab and its contents change together. */
+function tabOf(detail) {
+  return detail.yaml ? "yaml" : detail.logs ? "logs" : "";
+}
+
+function tabs(detail) {
+  const tab = (name, text) =>
+    h("button.quiet", { onclick: () => filter({ tab: name }), "aria-pressed": String(name === tabOf(detail)) }, text);
+  return h("nav.tabs", {}, tab("", "Overview"), tab("yaml", "YAML"), detail.hasLogs && tab("logs", "Logs"));
+}
+
+function body(detail) {
+  if (detail.yaml) return yaml(detail.yaml);
+  if (detail.logs) return logs(detail.logs);
+  return [detail.why && explanation(detail.why), detail.uid && overview(detail)];
+}
+
+function overview(detail) {
+  return [
+    detail.controls && controls({ object: detail.object, uid: detail.uid, ...detail.controls }),
+    facts(detail),
+    pods(detail.pods),
+    links("Selected by", detail.services),
+    links("Uses", detail.uses),
+    containers(detail.containers),
+    conditions(detail.conditions),
     pairs("Labels", detail.labels),
     pairs("Annotations", detail.annotations),
-  );
+  ];
+}
+
+function links(title, objects) {
+  return objects.length > 0 && [h("h3", {}, title), objectLinks(objects)];
 }
 
 function title(object) {

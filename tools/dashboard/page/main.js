@@ -3,7 +3,7 @@
 import { detailPanel } from "./detail.js";
 import { h, render } from "./dom.js";
 import { eventsPanel } from "./events.js";
-import { graphPanel } from "./graph.js";
+import { groupsPanel } from "./groups.js";
 import { header, restoreTheme } from "./header.js";
 import { follow } from "./live.js";
 import { nodesPanel } from "./nodes.js";
@@ -54,7 +54,7 @@ function enter(token) {
 }
 
 function dashboard({ view, trouble }) {
-  const panels = view && [graphPanel(view), rolloutPanel(view), nodesPanel(view), eventsPanel(view)];
+  const panels = view && [groupsPanel(view), rolloutPanel(view), nodesPanel(view), eventsPanel(view)];
   return [
     header(view, trouble),
     trouble && h("p.trouble", { role: "alert" }, trouble, view && " This is the last that was seen."),

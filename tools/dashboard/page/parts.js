@@ -29,8 +29,12 @@ export function objectLink(object) {
   return h("a", { href: linkTo(object) }, objectName(object));
 }
 
+export function objectLinks(objects) {
+  return h("ul.links", {}, objects.map((object) => h("li", { key: JSON.stringify(object) }, objectLink(object))));
+}
+
 export function causeNote({ kind, object, message, fix }) {
-  const tone = ["InProgress", "Paused", "Suspended", "Cordoned"].includes(kind) ? "Progressing" : "Failing";
+  const tone = ["InProgress", "Paused", "Suspended", "Cordoned", "Assumed"].includes(kind) ? "Progressing" : "Failing";
   const advice = fix && h("p.fix", {}, h("b", {}, "Fix: "), fix);
   return h("div.why", { class: tone }, h("p", {}, objectLink(object), ": ", message), advice);
 }
@@ -40,7 +44,12 @@ export function number(count) {
 }
 
 export function counted(count, noun) {
-  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${number(count)} ${count === 1 ? noun : plural(noun)}`;
+}
+
+function plural(noun) {
+  if (noun.endsWith("s")) return `${noun}es`;
+  return /[^aeiou]y$/.test(noun) ? `${noun.slice(0, -1)}ies` : `${noun}s`;
 }
 
 export function more(count, noun) {

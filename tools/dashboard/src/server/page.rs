@@ -8,10 +8,13 @@ macro_rules! files {
 
 const FILES: &[(&str, &str)] = files![
     "actions.js",
+    "contents.js",
     "detail.js",
+    "details.css",
     "dom.js",
     "events.js",
     "graph.js",
+    "groups.js",
     "header.js",
     "icon.svg",
     "index.html",

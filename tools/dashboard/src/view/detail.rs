@@ -1,10 +1,10 @@
-//! The selected object. Only the fields named here leave the server, and never an object as a whole.
+//! The selected object. A Secret's values cannot leave the server, because the mirror drops them as they arrive.
 
 use muster_explain::{Object, Target};
 use muster_model::{Json, Labels};
 use serde_json::{Value, json};
 
-use super::{Scene, cut, nodes::is_down, summary, urgency};
+use super::{Scene, containers, cut, links, nodes::is_down, query::Tab, summary, urgency};
 use crate::{
     actions::Kind,
     mirror::{shortened, target},
@@ -12,6 +12,9 @@ use crate::{
 
 const MAX_PODS: usize = 30;
 const MAX_PAIRS: usize = 100;
+const MAX_CONDITIONS: usize = 30;
+/// A definition's YAML can be megabytes long, and each view repeats it.
+const MAX_YAML_BYTES: usize = 128 << 10;
 /// A copy of the whole manifest.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
@@ -21,6 +24,8 @@ pub fn of(scene: &Scene, asked: &Target) -> Value {
     let meta = &object.meta;
     let state = scene.explainer.state(object);
     let node = Some(&state.node).filter(|node| !node.is_empty());
+    let value = object.value();
+    let tab = scene.query.tab;
     json!({
         "object": object.target(),
         "uid": meta.uid,
@@ -33,7 +38,14 @@ pub fn of(scene: &Scene, asked: &Target) -> Value {
         "pods": pods(scene, object),
         "labels": pairs(&meta.labels),
         "annotations": pairs(&meta.annotations),
-        "controls": controls(object),
+        "controls": controls(object, &value),
+        "containers": containers::of(object, &value),
+        "conditions": conditions(&value),
+        "services": links::services_of(scene, object),
+        "uses": links::used_by(object, &value),
+        "hasLogs": pod_for_logs(scene).is_some(),
+        "logs": pod_for_logs(scene).filter(|_| tab == Tab::Logs).map(containers::logs),
+        "yaml": (tab == Tab::Yaml).then(|| yaml(object)),
     })
 }
 
@@ -47,14 +59,44 @@ fn pods(scene: &Scene, object: &Object) -> Value {
     json!({"count": pods.len(), "shown": shown})
 }
 
+/// As `kubectl logs deployment/web` does, an owner shows one of its Pods. This is the one that is most wrong.
+fn pod_for_logs<'a>(scene: &Scene<'a>) -> Option<&'a Object> {
+    let family = scene.family.iter().filter_map(|uid| scene.cluster.objects.get(uid));
+    family.filter(|object| containers::is_pod(object)).min_by_key(|pod| (urgency(pod), &pod.meta.name))
+}
+
+fn conditions(value: &Value) -> Vec<Value> {
+    let row = |condition: &Value| {
+        let text = |field: &str| shortened(condition[field].str());
+        json!({"type": text("type"), "status": text("status"), "reason": text("reason"), "message": text("message")})
+    };
+    value["status"]["conditions"].items().iter().take(MAX_CONDITIONS).map(row).collect()
+}
+
+/// As `kubectl get -o yaml` shows it, without the copy that `kubectl apply` keeps.
+fn yaml(object: &Object) -> Value {
+    let mut value = object.value();
+    let metadata = value.field("metadata");
+    metadata.unset("managedFields");
+    if let Some(annotations) = metadata.get_mut("annotations") {
+        annotations.unset(LAST_APPLIED);
+    }
+    if object.group().is_empty() && object.kind == "Secret" {
+        value.field("data").fields_mut().values_mut().for_each(|hidden| *hidden = "(hidden)".into());
+    }
+    let mut text = muster_manifest::to_yaml(&value);
+    let is_cut = text.len() > MAX_YAML_BYTES;
+    text.truncate(text.floor_char_boundary(MAX_YAML_BYTES));
+    json!({"text": text, "isCut": is_cut})
+}
+
 fn pairs(pairs: &Labels) -> Vec<(&str, String)> {
     let shown = pairs.iter().filter(|(key, _)| *key != LAST_APPLIED).take(MAX_PAIRS);
     shown.map(|(key, value)| (key.as_str(), shortened(value))).collect()
 }
 
-fn controls(object: &Object) -> Option<Value> {
+fn controls(object: &Object, value: &Value) -> Option<Value> {
     let kind = Kind::named(object.group(), &object.kind)?;
-    let value = object.value();
     // A Deployment would put its own size and image back.
     let is_managed = object.meta.controller().is_some_and(|owner| owner.kind == "Deployment");
     let containers = kind.containers.as_deref().filter(|_| !is_managed).and_then(|pointer| value.pointer(pointer));

@@ -1,62 +1,67 @@
-//! The ownership tree, cut to a size that can be drawn, with the cause beside each workload that is stuck.
+//! One root's ownership tree, cut to a size that can be drawn, with the cause beside it if it is stuck.
 
-use std::{cmp::Reverse, iter};
+use std::cmp::Reverse;
 
-use muster_explain::{CauseKind, Health, Node};
+use muster_explain::{CauseKind, Health, Node, Object};
 use muster_model::Json;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::{Scene, cut};
+use super::{Scene, cut, links};
 
-const MAX_ROOTS: usize = 30;
 const MAX_CHILDREN: usize = 5;
 /// For one root, whatever its depth.
 const MAX_CARDS: usize = 24;
 /// More like Pods than this share one card.
 const MAX_ALIKE: usize = 3;
-/// These serve a workload, so they are drawn after the workloads and not counted with them.
-const ACCESSORIES: [&str; 4] = ["HorizontalPodAutoscaler", "PersistentVolumeClaim", "PodDisruptionBudget", "Service"];
 
 /// A card, and how many objects it stands for.
 type Stack<'a> = (&'a Node, usize);
 
-pub fn workload_healths(roots: &[Node]) -> impl Iterator<Item = Health> {
-    roots.iter().filter(|root| !is_accessory(root)).flat_map(|root| iter::repeat_n(root.health, 1 + root.like))
+/// The root's card with those of all that it owns. A Service or a budget has the Pods that it selects instead.
+pub fn tree(scene: &Scene, root: &Node) -> Value {
+    let selector = scene.cluster.objects.get(&root.uid).filter(|object| links::selects_pods(object));
+    let selected_pods: Option<Vec<_>> =
+        selector.map(|object| scene.cluster.objects.selected_pods(object).into_iter().map(leaf).collect());
+    let children = selected_pods.as_ref().unwrap_or(&root.children);
+    let mut card = card((root, 1 + root.like), children, &mut { MAX_CARDS });
+    card.set("isTree", true);
+    card.set("selects", selected_pods.is_some());
+    if worst(root) != Health::Healthy {
+        let cause = scene.explainer.why(&root.object).and_then(|why| why.cause);
+        card.set("cause", json!(cause.filter(|cause| cause.kind != CauseKind::InProgress)));
+    }
+    card
 }
 
-pub fn of(scene: &Scene, roots: &[Node]) -> Value {
-    let mut found: Vec<_> =
-        roots.iter().filter(|root| is_found(scene, root)).map(|root| (root, 1 + root.like)).collect();
-    found.sort_by_key(|(root, _)| is_accessory(root));
-    let shown = cut(found.clone(), MAX_ROOTS, |(root, _)| (!scene.family.contains(&root.uid), Reverse(worst(root))));
-    let explained = |&(root, count): &Stack| {
-        let mut card = card((root, count), &mut { MAX_CARDS });
-        let why = (worst(root) != Health::Healthy).then(|| scene.explainer.why(&root.object)).flatten();
-        card.set("cause", json!(why.and_then(|why| why.cause).filter(|cause| cause.kind != CauseKind::InProgress)));
-        card
-    };
-    json!({"more": total(&found) - total(&shown), "roots": shown.iter().map(explained).collect::<Vec<_>>()})
+/// The root's card alone.
+pub fn tile(root: &Node) -> Value {
+    card((root, 1 + root.like), &[], &mut 0)
 }
 
-fn is_accessory(node: &Node) -> bool {
-    ACCESSORIES.contains(&node.object.kind.as_str())
-}
-
-fn is_found(scene: &Scene, node: &Node) -> bool {
-    scene.query.finds(&node.object.name) || node.children.iter().any(|child| is_found(scene, child))
-}
-
-fn worst(node: &Node) -> Health {
+pub fn worst(node: &Node) -> Health {
     node.children.iter().map(worst).fold(node.health, Health::max)
+}
+
+fn leaf(pod: &Object) -> Node {
+    let state = pod.state();
+    Node {
+        object: pod.target(),
+        uid: pod.meta.uid.clone(),
+        health: state.health,
+        state: state.text.clone(),
+        revision: None,
+        like: 0,
+        children: Vec::new(),
+    }
 }
 
 fn total(stacks: &[Stack]) -> usize {
     stacks.iter().map(|(_, count)| count).sum()
 }
 
-fn card((node, count): Stack, room: &mut usize) -> Value {
-    let all = stacks(&node.children);
+fn card((node, count): Stack, children: &[Node], room: &mut usize) -> Value {
+    let all = stacks(children);
     let shown =
         cut(all.clone(), MAX_CHILDREN.min(*room), |(child, _)| (Reverse(worst(child)), child.children.is_empty()));
     *room -= shown.len();
@@ -68,7 +73,7 @@ fn card((node, count): Stack, room: &mut usize) -> Value {
         "revision": node.revision,
         "count": count,
         "more": total(&all) - total(&shown),
-        "children": shown.into_iter().map(|child| card(child, room)).collect::<Vec<_>>(),
+        "children": shown.into_iter().map(|child| card(child, &child.0.children, room)).collect::<Vec<_>>(),
     })
 }
 

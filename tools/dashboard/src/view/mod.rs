@@ -2,15 +2,18 @@
 //!
 //! Every list has a bound, and says how many it left out, so a view is about as large for 10,000 Pods as for 1,000.
 
+mod containers;
 mod detail;
 mod graph;
+mod groups;
+mod links;
 mod nodes;
 mod query;
 mod rollout;
 
 use std::cmp::Reverse;
 
-use muster_explain::{Explainer, Health, Object, Scope};
+use muster_explain::{Explainer, Health, Node, Object, Scope, Target};
 use muster_model::{Time, Uid};
 pub use query::Query;
 use rustc_hash::FxHashSet;
@@ -20,6 +23,7 @@ use serde_json::{Value, json};
 use crate::mirror::{EventRow, MirroredCluster};
 
 const MAX_EVENTS: usize = 25;
+const MAX_MATCHES: usize = 40;
 const MAX_NAMESPACES: usize = 500;
 
 /// What every part of a view is made from.
@@ -30,7 +34,7 @@ struct Scene<'a> {
     /// The Pods of the chosen namespace.
     pods: Vec<&'a Object>,
     selected: Option<&'a Object>,
-    /// The selected object and all that it owns, or for a node, all that runs on it.
+    /// The selected object and all that it owns, all that runs on a node, or the Pods that a Service selects.
     family: FxHashSet<&'a Uid>,
 }
 
@@ -42,11 +46,12 @@ pub fn of(cluster: &MirroredCluster, query: &Query, now: Time) -> Value {
     json!({
         "namespaces": namespaces.take(MAX_NAMESPACES).collect::<Vec<_>>(),
         "totals": {
-            "workloads": Tally::of(graph::workload_healths(&roots)),
+            "workloads": Tally::of(groups::workload_healths(&roots)),
             "pods": Tally::of(scene.pods.iter().map(|pod| pod.state().health)),
             "nodes": Tally::of(core(cluster, "Node").map(|node| node.state().health)),
         },
-        "graph": graph::of(&scene, &roots),
+        "graph": groups::of(&scene, &roots),
+        "matches": scene.matches(&roots),
         "nodes": nodes::of(&scene),
         "rollout": rollout::of(&scene),
         "events": scene.events(),
@@ -68,7 +73,26 @@ impl<'a> Scene<'a> {
         if let Some(node) = selected.filter(|object| object.kind == "Node") {
             family.extend(pods.iter().filter(|pod| pod.state().node == node.meta.name).map(|pod| &pod.meta.uid));
         }
+        if let Some(selector) = selected.filter(|object| links::selects_pods(object)) {
+            family.extend(cluster.objects.selected_pods(selector).into_iter().map(|pod| &pod.meta.uid));
+        }
         Self { cluster, query, explainer: Explainer::new(&cluster.objects, now), pods, selected, family }
+    }
+
+    /// What the search finds among the objects that no tree holds, such as ConfigMaps.
+    fn matches(&self, roots: &[Node]) -> Vec<Target> {
+        if !self.query.is_searching() {
+            return Vec::new();
+        }
+        let drawn: FxHashSet<_> = roots.iter().map(|root| &root.uid).collect();
+        let is_elsewhere = |object: &Object| {
+            matches!(object.kind.as_str(), "Event" | "Node" | "Pod")
+                || !object.meta.owner_references.is_empty()
+                || drawn.contains(&object.meta.uid)
+        };
+        let is_found = |object: &Object| self.query.covers(&object.meta.namespace) && self.query.finds(&object.meta.name);
+        let found = self.cluster.objects.all().filter(|object| is_found(object) && !is_elsewhere(object));
+        found.take(MAX_MATCHES).map(Object::target).collect()
     }
 
     fn events(&self) -> Vec<&'a EventRow> {

@@ -7,7 +7,18 @@ pub struct Query {
     /// Empty covers all namespaces.
     pub namespace: Name,
     search: String,
+    /// The keys of the groups whose healthy members are shown, with commas between.
+    open: Name,
     pub selected: Option<Target>,
+    pub tab: Tab,
+}
+
+/// Which part of the details is in front.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tab {
+    Overview,
+    Yaml,
+    Logs,
 }
 
 impl Query {
@@ -21,12 +32,26 @@ impl Query {
         Self {
             namespace: field("in"),
             search: field("search").to_lowercase(),
+            open: field("open"),
             selected: Some(target).filter(|target| !target.name.is_empty()),
+            tab: match field("tab").as_str() {
+                "yaml" => Tab::Yaml,
+                "logs" => Tab::Logs,
+                _ => Tab::Overview,
+            },
         }
     }
 
     pub fn covers(&self, namespace: &str) -> bool {
         self.namespace.is_empty() || self.namespace == namespace
+    }
+
+    pub fn opens(&self, group: &str) -> bool {
+        self.open.split(',').any(|key| key == group)
+    }
+
+    pub fn is_searching(&self) -> bool {
+        !self.search.is_empty()
     }
 
     pub fn finds(&self, name: &str) -> bool {

@@ -98,7 +98,7 @@ async fn nothing_of_a_secret_s_contents_is_sent() {
     store
         .create(with(bare("v1", "Secret", "key"), json!({"metadata": metadata, "data": {"key": "aHVudGVyMg=="}})))
         .await;
-    let view = dashboard.view("kind=Secret&namespace=default&name=key").await.until(|_| true).await;
-    assert!(view["detail"]["uid"].is_string(), "{view}");
+    let view = dashboard.view("kind=Secret&namespace=default&name=key&tab=yaml&search=key").await.until(|_| true).await;
+    assert!(view["detail"]["yaml"]["text"].to_string().contains("(hidden)"), "{view}");
     assert!(!view.to_string().contains("hunter2") && !view.to_string().contains("aHVudGVyMg"), "{view}");
 }

@@ -71,6 +71,15 @@ pub async fn text(reply: Response<Incoming>) -> String {
     String::from_utf8(reply.collect().await.unwrap().to_bytes().into()).unwrap()
 }
 
+pub fn names(cards: &Value) -> Vec<&str> {
+    cards.items().iter().map(|card| card["object"]["name"].str()).collect()
+}
+
+/// The roots of the first group.
+pub fn roots(view: &Value) -> &Value {
+    &view["graph"]["groups"][0]["roots"]
+}
+
 pub struct Views {
     body: Incoming,
     unread: Vec<u8>,

@@ -3,5 +3,6 @@
 
 mod access;
 mod actions;
+mod charts;
 mod harness;
 mod stream;

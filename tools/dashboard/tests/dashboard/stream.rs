@@ -14,26 +14,22 @@ use tokio::{
     time::timeout,
 };
 
-use crate::harness::{Dashboard, start};
-
-fn names(cards: &Value) -> Vec<&str> {
-    cards.items().iter().map(|card| card["object"]["name"].str()).collect()
-}
+use crate::harness::{Dashboard, names, roots, start};
 
 #[tokio::test]
 async fn a_view_follows_changes_within_its_namespace_and_search() {
     let (store, dashboard) = start().await;
     store.create(namespace("other")).await;
     let mut views = dashboard.view("in=other&search=WE").await;
-    assert_eq!(views.until(|_| true).await["graph"]["roots"], json!([]));
+    assert_eq!(views.until(|_| true).await["graph"]["groups"], json!([]));
     for name in ["web", "other/shop", "other/web"] {
         store.create(workload("Deployment", name, 1)).await;
     }
     let view = views.until(|view| view["totals"]["workloads"]["all"] == 2).await;
-    assert_eq!(names(&view["graph"]["roots"]), ["web"]);
-    assert_eq!(view["graph"]["roots"][0]["object"]["namespace"], "other");
+    assert_eq!(names(roots(&view)), ["web"]);
+    assert_eq!(roots(&view)[0]["object"]["namespace"], "other");
     store.delete("deploy", "other/web").await;
-    views.until(|view| view["graph"]["roots"] == json!([])).await;
+    views.until(|view| view["graph"]["groups"] == json!([])).await;
 }
 
 #[tokio::test]
@@ -52,7 +48,7 @@ async fn a_selection_has_its_explanation_annotations_and_events() {
     let view = views.until(|view| view["detail"]["why"]["cause"]["message"].str().contains("paused")).await;
     assert_eq!(view["detail"]["annotations"][0], json!(["a", "<b>"]));
     assert_eq!(view["detail"]["controls"]["containers"], json!([{"name": "main", "image": "app:1"}]));
-    assert_eq!(view["graph"]["roots"][1]["cause"], view["detail"]["why"]["cause"]);
+    assert_eq!(roots(&view)[1]["cause"], view["detail"]["why"]["cause"]);
     assert_eq!(names(&view["events"]), ["web"]);
 }
 
@@ -97,8 +93,11 @@ async fn long_lists_are_cut_and_keep_what_fails() {
 
     let view = dashboard.view("").await.until(|_| true).await;
     assert_eq!((view["totals"]["pods"]["all"].int(), view["nodes"]["more"].int()), (100, 8));
-    assert_eq!(names(&view["graph"]["roots"]).len(), 30);
-    assert_eq!(view["graph"]["more"].int(), view["totals"]["workloads"]["all"].int() - 30);
+    assert_eq!(names(roots(&view))[0], "pod-199");
+    let group = &view["graph"]["groups"][0];
+    let shown: i64 = roots(&view).items().iter().map(|root| root["count"].int()).sum();
+    assert_eq!(shown + group["folded"].int() + group["more"].int(), 200);
+    assert_eq!(group["folded"], 100);
     let pods = &view["nodes"]["cards"][11]["pods"];
     let shown = names(&pods["shown"]);
     assert_eq!((pods["count"].int(), shown.len(), shown.last()), (100, 30, Some(&"pod-199")));
