@@ -31,14 +31,16 @@ impl Origin {
         Self { path: format!("{}.items[{index}]", self.path), ..self.clone() }
     }
 
-    /// Prints as `FILE:LINE`, with the line of the field or else of its nearest parent.
+    /// Prints as `FILE:LINE`.
     pub fn of<'a>(&'a self, field: &'a str) -> impl fmt::Display + 'a {
-        fmt::from_fn(move |f| {
-            let mut composer = Composer::new(&self.passage.text, self.passage.first_line);
-            let node = std::iter::from_fn(|| composer.next_document().ok().flatten()).nth(self.document);
-            let line = node.map_or(self.line, |node| node.line_of(&format!("{}.{field}", self.path)));
-            write!(f, "{}:{line}", self.passage.file)
-        })
+        fmt::from_fn(move |f| write!(f, "{}:{}", self.passage.file, self.line_of(field)))
+    }
+
+    /// The line of the field, or else of its nearest parent.
+    pub fn line_of(&self, field: &str) -> usize {
+        let mut composer = Composer::new(&self.passage.text, self.passage.first_line);
+        let node = std::iter::from_fn(|| composer.next_document().ok().flatten()).nth(self.document);
+        node.map_or(self.line, |node| node.line_of(&format!("{}.{field}", self.path)))
     }
 
     pub fn file(&self) -> &str {

@@ -20,10 +20,10 @@ mod yaml;
 
 pub use files::{File, MAX_FILE_BYTES, read};
 pub use kinds::Kind;
-pub use manifest::{Manifest, parse};
+pub use manifest::{HOOK_ANNOTATIONS, Manifest, parse, parse_with_hooks};
 use muster_model::{quote, schema};
 pub use prepare::{Change, Placement, Prepared, prepare};
-pub use report::{Report, suggestion};
+pub use report::{ObjectFault, Report, suggestion};
 use serde_json::Value;
 pub use yaml::{MAX_ALIAS_BYTES, to_yaml};
 

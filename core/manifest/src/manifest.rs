@@ -8,8 +8,11 @@ use serde_json::Value;
 use crate::{
     File, Report,
     documents::{Origin, documents},
-    report::suggestion,
+    report::{ObjectFault, suggestion},
 };
+
+/// What marks an object as a hook of Helm or of Argo CD.
+pub const HOOK_ANNOTATIONS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
 /// An object that has an `apiVersion`, a `kind` and a name.
 #[derive(Clone, Debug)]
@@ -23,6 +26,23 @@ pub fn parse(files: &[File], report: &mut Report) -> Vec<Manifest> {
     let mut manifests = Vec::new();
     for file in files {
         for (object, origin) in documents(file, report) {
+            collect(Manifest { object, origin }, &mut manifests, report);
+        }
+    }
+    manifests
+}
+
+/// The same for a release, whose hooks may have only a `generateName`. Such a hook is named by that and `suffix`.
+pub fn parse_with_hooks(files: &[File], suffix: &str, report: &mut Report) -> Vec<Manifest> {
+    let mut manifests = Vec::new();
+    for file in files {
+        for (mut object, origin) in documents(file, report) {
+            let metadata = &object["metadata"];
+            let is_hook = HOOK_ANNOTATIONS.iter().any(|key| metadata["annotations"][key].is_set());
+            if let Some(prefix) = metadata["generateName"].as_str().filter(|_| is_hook) {
+                let name = format!("{prefix}{suffix}");
+                object.field("metadata").set_default("name", name);
+            }
             collect(Manifest { object, origin }, &mut manifests, report);
         }
     }
@@ -88,8 +108,30 @@ impl Manifest {
 
     /// Reports what is wrong with a field, or with the whole object if `field` is empty.
     pub fn problem(&self, field: &str, message: impl Display, report: &mut Report) {
-        let colon = if field.is_empty() { "" } else { ": " };
-        report.problem(self.origin.of(field), format_args!("{}: {field}{colon}{message}", self.title()));
+        report.fault(ObjectFault {
+            kind: self.kind().into(),
+            namespace: self.namespace().into(),
+            name: self.name().into(),
+            file: self.file().into(),
+            line: self.line_of(field),
+            field: field.into(),
+            message: message.to_string(),
+        });
+    }
+
+    /// As messages name it.
+    pub fn file(&self) -> &str {
+        self.origin.file()
+    }
+
+    /// The line of a field, or of the whole object if `field` is empty.
+    pub fn line_of(&self, field: &str) -> usize {
+        self.origin.line_of(field)
+    }
+
+    /// Empty if there is none.
+    pub fn annotation(&self, key: &str) -> &str {
+        self.object["metadata"]["annotations"][key].str()
     }
 
     pub fn note(&self, message: impl Display, report: &mut Report) {

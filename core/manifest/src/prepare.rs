@@ -53,8 +53,8 @@ pub fn prepare(
     let mut prepared = Vec::new();
     for mut manifest in manifests {
         if let Some(kind) = kinds::resolve(&manifest, &kinds, report) {
-            check(&manifest, report);
             place(&mut manifest, kind, placement, report);
+            check(&manifest, report);
             prepared.push(Prepared { manifest, kind: kind.clone() });
         }
     }

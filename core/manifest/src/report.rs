@@ -13,6 +13,20 @@ pub struct Report {
     problems: Vec<String>,
     unshown: usize,
     notes: Vec<String>,
+    faults: Vec<ObjectFault>,
+}
+
+/// A problem with one object, in parts, for a report that has a form of its own.
+#[derive(Clone, Debug)]
+pub struct ObjectFault {
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+    pub file: String,
+    pub line: usize,
+    /// Empty if it is about the whole object.
+    pub field: String,
+    pub message: String,
 }
 
 impl Report {
@@ -22,6 +36,18 @@ impl Report {
         } else {
             self.unshown += 1;
         }
+    }
+
+    pub(crate) fn fault(&mut self, fault: ObjectFault) {
+        let ObjectFault { kind, name, file, line, field, message, .. } = &fault;
+        let colon = if field.is_empty() { "" } else { ": " };
+        self.problem(format_args!("{file}:{line}"), format_args!("{kind} {}: {field}{colon}{message}", quote(name)));
+        self.faults.push(fault);
+    }
+
+    /// All the problems that concern an object, however many there are.
+    pub fn faults(&self) -> &[ObjectFault] {
+        &self.faults
     }
 
     pub fn note(&mut self, place: impl Display, message: impl Display) {

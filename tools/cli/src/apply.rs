@@ -1,5 +1,6 @@
 //! `muster apply` and `up -f`: check all of an input, and only then write it.
 
+mod step;
 mod store;
 
 use std::path::PathBuf;
@@ -11,8 +12,8 @@ use muster_model::Reason;
 use muster_proto::Effect;
 use serde_json::json;
 
-pub use self::store::Api;
-use self::store::{Outcome, Step, Store};
+pub use self::step::{Outcome, Step, kinds_of};
+use self::store::Store;
 use crate::{find::ClusterFlags, terminal};
 
 #[derive(clap::Args)]
@@ -86,26 +87,6 @@ impl Input {
         report_refusals(&store, &steps, &outcomes, &mut report).await?;
         conclude(&mut report, "the cluster changed after the check, and these objects were not applied")
     }
-
-    /// For a cluster that is thrown away if there are problems, and so needs no dry run.
-    pub async fn apply_unchecked(
-        self,
-        api: impl Api,
-        placement: Placement<'_>,
-        report: &mut Report,
-    ) -> anyhow::Result<()> {
-        let store = Store::discover(api).await?;
-        let objects = muster_manifest::prepare(self.0, &store.kinds, placement, report);
-        if report.has_problems() {
-            return Ok(());
-        }
-        let steps = store.plan(&objects).await?;
-        let outcomes = write(&store, &steps).await?;
-        for (step, outcome) in steps.iter().zip(&outcomes) {
-            outcome.warnings.iter().for_each(|warning| step.object.manifest.note(warning, report));
-        }
-        report_refusals(&store, &steps, &outcomes, report).await
-    }
 }
 
 const NOTHING_APPLIED: &str = "nothing was applied";
@@ -115,7 +96,7 @@ fn is_taken(outcome: &Outcome) -> bool {
 }
 
 /// An object that has appeared since it was looked for is patched instead.
-async fn write(store: &Store<impl Api>, steps: &[Step<'_>]) -> anyhow::Result<Vec<Outcome>> {
+async fn write(store: &Store<'_>, steps: &[Step<'_>]) -> anyhow::Result<Vec<Outcome>> {
     let mut outcomes = store.write(steps).await?;
     for (step, outcome) in steps.iter().zip(&mut outcomes).filter(|(_, outcome)| is_taken(outcome)) {
         let live = store.live(step.object).await?.unwrap_or_else(|| json!({}));
@@ -125,7 +106,7 @@ async fn write(store: &Store<impl Api>, steps: &[Step<'_>]) -> anyhow::Result<Ve
 }
 
 async fn report_refusals(
-    store: &Store<impl Api>,
+    store: &Store<'_>,
     steps: &[Step<'_>],
     outcomes: &[Outcome],
     report: &mut Report,

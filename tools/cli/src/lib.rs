@@ -13,6 +13,7 @@ mod find;
 mod flags;
 mod health;
 mod init;
+mod junit;
 mod kubeconfig;
 mod kubeconfig_file;
 mod logging;

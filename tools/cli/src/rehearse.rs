@@ -1,35 +1,47 @@
 //! `muster rehearse`: what a change would do, found out without a cluster.
+//!
+//! The surroundings and `--from` are applied and left to settle. Then `--to` is applied as the chosen tool would apply it, and
+//! played to its end. Whatever is refused, stuck or newly broken is a finding.
 
+mod adapt;
 mod bounds;
-mod chart;
+mod diff;
+mod findings;
 mod flags;
+mod helm;
 mod input;
-mod print;
+mod output;
+mod release;
+mod stages;
 mod stand_ins;
 
-use std::{cell::RefCell, process::ExitCode, time::Duration};
+use std::{process::ExitCode, time::Duration};
 
 use anyhow::{anyhow, bail, ensure};
 use muster_cluster::Nodes;
-use muster_manifest::{Manifest, Report};
-use muster_model::Status;
-use muster_proto::{BatchRequest, GetRequest, ObjectResponse, Resource, WriteResult};
-use muster_rehearsal::{Change, Id, Outcome, RehearsalCluster};
+use muster_manifest::{Prepared, Report};
+use muster_rehearsal::{Change, RehearsalCluster};
 
 pub use self::flags::Args;
-use self::{flags::Format, input::Inputs};
-use crate::{
-    apply::{Api, Input},
-    progress::Progress,
-    terminal,
+use self::{
+    findings::{Evidence, Judgement},
+    input::Inputs,
+    release::Release,
+    stages::Stages,
 };
+use crate::{progress::Progress, terminal};
 
 /// The first state gets this long to settle, or `--timeout` if that is longer.
 const SETTLING: Duration = Duration::from_secs(3600);
+/// Each state stands for this long before it is judged, so that a Pod which crashes soon after its start has done so.
+const STANDING: Duration = Duration::from_secs(600);
 /// A dump gives a note for each of its Pods.
-const NOTES_SHOWN: usize = 8;
+const NOTES_SHOWN: usize = 12;
 /// The store's rules recurse as deep as objects nest.
 const STACK_BYTES: usize = 16 << 20;
+
+/// Is told of each round of the controllers, so that it can show progress.
+type OnRound<'a> = &'a mut dyn FnMut(&RehearsalCluster);
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Handle::current();
@@ -40,78 +52,99 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn judge(args: &Args) -> anyhow::Result<ExitCode> {
     let inputs = Inputs::read(args)?;
     let count = args.nodes.unwrap_or(if inputs.has_nodes() { 0 } else { Nodes::DEFAULT_NODES });
-    let cluster = RefCell::new(RehearsalCluster::new(&Nodes::exactly(count, args.node_pods), args.seed)?);
-    let outcome = rehearse(args, inputs, &cluster).await?;
-    let violations = bounds::check(args, &outcome, &cluster.borrow().resources())?;
-    match args.output {
-        Format::Text => print::text(&outcome, &violations),
-        Format::Json => print::json(&outcome, &violations)?,
-    }
-    Ok(ExitCode::from(u8::from(outcome.is_stuck() || !violations.is_empty())))
+    let cluster = RehearsalCluster::new(&Nodes::exactly(count, args.node_pods), args.seed)?;
+    let mut rehearsal = Rehearsal { args, inputs, cluster, notes: Vec::new() };
+    let installed = rehearsal.set_up().await?;
+    let judgement = rehearsal.change(installed).await?;
+    tell(&judgement.notes);
+    output::print(&judgement, args.output)?;
+    Ok(ExitCode::from(u8::from(!judgement.findings.is_empty())))
 }
 
-async fn rehearse(args: &Args, mut inputs: Inputs, cluster: &RefCell<RehearsalCluster>) -> anyhow::Result<Outcome> {
-    let mut report = Report::default();
-    inputs.adapt(args, &cluster.borrow().resources(), &mut report);
-    let Inputs { mut from, mut to } = inputs;
+struct Rehearsal<'a> {
+    args: &'a Args,
+    inputs: Inputs,
+    cluster: RehearsalCluster,
+    notes: Vec<String>,
+}
 
-    stand_ins::add(&mut from, &to, args.namespace(), &cluster.borrow(), &mut report);
-    apply(from, "--from", args, cluster, &mut report).await?;
-    let unsettled = with_progress("Settling --from", |on_round| {
-        muster_rehearsal::settle(&mut cluster.borrow_mut(), SETTLING.max(args.timeout), on_round)
-    })?;
-    tell(unsettled.iter().map(|id| format!("{id} had not settled before the change")).collect());
+/// What the cluster has when the change begins.
+struct Installed {
+    context: Vec<Prepared>,
+    from: Vec<Prepared>,
+}
 
-    stand_ins::add(&mut to, &[], args.namespace(), &cluster.borrow(), &mut report);
-    let named = to.iter().map(|it| Id::new(it.kind(), input::namespace_of(it, args.namespace()), it.name())).collect();
-    let change = Change::begin(&mut cluster.borrow_mut(), named, args.faults());
-    apply(to, "--to", args, cluster, &mut report).await?;
+impl Rehearsal<'_> {
+    /// Applies the surroundings and `--from`, and lets them settle.
+    async fn set_up(&mut self) -> anyhow::Result<Installed> {
+        let Self { args, inputs, cluster, notes } = self;
+        let progress = Progress::new("Settling --from");
+        let on_round = &mut |cluster: &RehearsalCluster| show(&progress, "Settling --from", cluster);
+        let mut change = Change::begin(cluster, Vec::new(), SETTLING.max(args.timeout));
+
+        let mut report = Report::default();
+        let context = inputs.take_context(args, cluster, &mut report);
+        Release::default().apply_all(&context, cluster, &mut report)?;
+        if report.has_problems() {
+            bail!("--context or --rules cannot be applied\n{report}");
+        }
+
+        let from = inputs.take_from(args, cluster, &mut report).await?;
+        let stages = Stages::of(inputs.tool, &from, &[], false);
+        // The first state is taken to be running already, so a hook that fails here does not keep the rest of it away.
+        let rest = Release::default().carry_out(stages, &mut change, cluster, &mut report, on_round)?;
+        Release::default().apply_rest(rest, cluster, &mut report)?;
+        notes.extend(report.take_notes());
+        notes.extend(report.faults().iter().map(findings::refused_before));
+        change.settle(cluster, on_round)?;
+        cluster.stand(STANDING, on_round)?;
+        Ok(Installed { context, from })
+    }
+
+    async fn change(self, installed: Installed) -> anyhow::Result<Judgement> {
+        let Self { args, mut inputs, mut cluster, mut notes } = self;
+        let progress = Progress::new("Playing --to");
+        let on_round = &mut |cluster: &RehearsalCluster| show(&progress, "Playing --to", cluster);
+        let survey_before = cluster.survey()?;
+        let mut change = Change::begin(&mut cluster, args.faults(), args.timeout);
+
+        let mut report = Report::default();
+        let to = inputs.take_to(args, &installed.context, &mut cluster, &mut report).await?;
+        check_faults(args, &cluster, &to)?;
+        let missing = inputs.missing_objects(args, &installed.from, &to, &mut report);
+        let stages = Stages::of(inputs.tool, &to, &missing, inputs.is_upgrade);
+        let mut release = Release::default();
+        let rest = release.carry_out(stages, &mut change, &mut cluster, &mut report, on_round)?;
+        let outcome = change.play(&mut cluster, on_round)?;
+        cluster.stand(STANDING, on_round)?;
+        let survey_after = cluster.survey()?;
+        // The tool would have stopped before these, but their refusals are worth knowing now.
+        Release::default().apply_rest(rest, &mut cluster, &mut report)?;
+
+        notes.extend(report.take_notes());
+        let violations = bounds::check(args, &outcome, &to, &cluster.resources())?;
+        let evidence =
+            Evidence { refusals: report.faults(), survey_before, survey_after, from: &installed.from, to: &to };
+        Ok(Judgement::new(outcome, release.changes, violations, notes, &evidence))
+    }
+}
+
+fn check_faults(args: &Args, cluster: &RehearsalCluster, to: &[Prepared]) -> anyhow::Result<()> {
     for fault in args.faults() {
-        ensure!(cluster.borrow().has_node(&fault.node), "there is no node {}", muster_model::quote(&fault.node));
+        let is_added = to.iter().any(|it| it.manifest.is("", "Node") && it.manifest.name() == fault.node);
+        ensure!(is_added || cluster.has_node(&fault.node), "there is no node {}", muster_model::quote(&fault.node));
         ensure!(fault.at < args.timeout, "the fault on {} does not come before the --timeout", fault.node);
-    }
-    Ok(with_progress("Playing --to", |on_round| change.play(&mut cluster.borrow_mut(), args.timeout, on_round))?)
-}
-
-async fn apply(
-    manifests: Vec<Manifest>,
-    flag: &str,
-    args: &Args,
-    cluster: &RefCell<RehearsalCluster>,
-    report: &mut Report,
-) -> anyhow::Result<()> {
-    Input(manifests).apply_unchecked(cluster, args.placement(), report).await?;
-    tell(report.take_notes());
-    if report.has_problems() {
-        bail!("{flag} cannot be applied\n{report}");
     }
     Ok(())
 }
 
-fn with_progress<T>(phase: &str, work: impl FnOnce(&mut dyn FnMut(&RehearsalCluster)) -> T) -> T {
-    let progress = Progress::new(phase);
-    work(&mut |cluster| {
-        progress.show(|| format!("{phase}: {} in, {} Pods", print::time(cluster.elapsed()), cluster.pod_count()));
-    })
+fn show(progress: &Progress, phase: &str, cluster: &RehearsalCluster) {
+    progress.show(|| format!("{phase}: {} in, {} Pods", output::time(cluster.elapsed()), cluster.pod_count()));
 }
 
-fn tell(notes: Vec<String>) {
-    notes.iter().take(NOTES_SHOWN).for_each(|note| terminal::complain(&format!("note: {note}")));
+fn tell(notes: &[String]) {
+    notes.iter().take(NOTES_SHOWN).for_each(|note| terminal::complain(&format!("note: {}", terminal::plain(note))));
     if notes.len() > NOTES_SHOWN {
-        terminal::complain(&format!("note: and {} more", notes.len() - NOTES_SHOWN));
-    }
-}
-
-impl Api for &RefCell<RehearsalCluster> {
-    async fn resources(&self) -> Result<Vec<Resource>, Status> {
-        Ok(self.borrow().resources())
-    }
-
-    async fn object(&self, request: GetRequest) -> Result<ObjectResponse, Status> {
-        self.borrow().get(&request)
-    }
-
-    async fn results(&self, batch: BatchRequest) -> Result<Vec<WriteResult>, Status> {
-        Ok(self.borrow_mut().write(batch.writes)?.results)
+        terminal::complain(&format!("note: and {} more, which --output json lists", notes.len() - NOTES_SHOWN));
     }
 }

@@ -9,6 +9,7 @@ use muster_apiserver::{Follower, Published};
 use muster_catalog::WORKLOADS;
 use muster_controller::Conditions;
 use muster_lockstep::Store;
+use muster_manifest::HOOK_ANNOTATIONS;
 use muster_model::{Json, Meta, Name, Status, Time, Uid, keys::DOWN, time::seconds};
 use muster_proto::{Delta, Source};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -53,7 +54,9 @@ pub struct Pod {
     pub id: Id,
     pub node: Name,
     pub is_daemon: bool,
-    controller: Option<Uid>,
+    pub controller: Option<Uid>,
+    /// Whether it was there before the change.
+    is_old: bool,
     pub workload: Uid,
     pub counts: Counts,
     available_at: Option<Time>,
@@ -98,6 +101,18 @@ fn decode<T: DeserializeOwned>(delta: &Delta) -> Result<Option<T>, Status> {
     (!delta.json.is_empty()).then(|| serde_json::from_slice(&delta.json)).transpose().map_err(Status::internal)
 }
 
+/// A Pod without a controller has arrived when it is ready, and a hook only when it has succeeded.
+fn standing_of_pod(pod: &Pod, glance: &Glance, before: Standing, now: Time) -> Standing {
+    let is_hook = HOOK_ANNOTATIONS.iter().any(|key| glance.metadata.annotations.get(key).is_some());
+    match (glance.status.phase.as_str(), before) {
+        ("Succeeded", _) => Standing::Settled,
+        ("Failed", Standing::Failed(_)) => before,
+        ("Failed", _) => Standing::Failed(now),
+        _ if pod.counts.ready == 1 && !is_hook => Standing::Settled,
+        _ => Standing::Underway,
+    }
+}
+
 impl Census {
     pub fn new(store: &Store) -> Result<Self, Status> {
         let source = |resource: &str| {
@@ -123,7 +138,9 @@ impl Census {
     pub fn begin(&mut self) {
         self.tallies.retain(|_, tally| !tally.is_gone);
         self.tallies.values_mut().for_each(Tally::begin);
-        (self.began, self.timeline) = (self.now, Timeline::default());
+        self.pods.values_mut().for_each(|pod| pod.is_old = true);
+        self.began = self.now;
+        self.timeline = Timeline::default();
         self.stirred.clear();
     }
 
@@ -189,12 +206,12 @@ impl Census {
         let new = glance.as_ref().map(|glance| self.read_pod(glance, old.as_ref()));
         if let Some((pod, glance)) = new.as_ref().zip(glance).filter(|(pod, _)| pod.workload == uid) {
             let tally = self.tallies.entry(uid.clone()).or_insert_with(|| Tally::new(pod.id.clone()));
-            let is_settled = pod.counts.ready == 1 || glance.status.phase == "Succeeded";
-            tally.standing = if is_settled { Standing::Settled } else { Standing::Underway };
+            tally.standing = standing_of_pod(pod, &glance, tally.standing, self.now);
             self.stirred.insert(uid.clone());
         } else {
             self.tallies.remove(&uid);
         }
+        self.count_replacements(old.as_ref(), new.as_ref());
         match (&old, &new) {
             (Some(old), Some(new)) if old.workload == new.workload => self.count(&new.workload, old.counts, new.counts),
             _ => {
@@ -205,6 +222,16 @@ impl Census {
         if let Some(pod) = new {
             self.maturing.extend(pod.available_at.filter(|time| *time > self.now).map(|time| (time, uid.clone())));
             self.pods.insert(uid, pod);
+        }
+    }
+
+    fn count_replacements(&mut self, old: Option<&Pod>, new: Option<&Pod>) {
+        let Some(tally) = old.or(new).and_then(|pod| self.tallies.get_mut(&pod.workload)) else { return };
+        let has_ended = new.is_none_or(|pod| pod.counts.pods == 0);
+        match old {
+            None => tally.pods_made += 1,
+            Some(old) if old.is_old && old.counts.pods == 1 && has_ended => tally.old_pods_ended += 1,
+            Some(_) => {}
         }
     }
 
@@ -224,6 +251,7 @@ impl Census {
             is_daemon: owner.is_some_and(|owner| owner.kind == "DaemonSet"),
             workload: workload.unwrap_or_else(|| metadata.uid.clone()),
             controller,
+            is_old: old.is_some_and(|old| old.is_old),
             counts: Counts {
                 pods: is_counted.into(),
                 ready: ready.is_some().into(),
@@ -238,9 +266,12 @@ impl Census {
         let at = self.elapsed();
         let Some(owner) = owner else {
             if let Some(tally) = self.tallies.get_mut(&uid) {
-                // A Job may be removed as soon as it ends.
+                // A Job may be removed as soon as it ends, and its failure must outlast that.
+                if !matches!(tally.standing, Standing::Failed(since) if since >= self.began) {
+                    tally.standing = Standing::Settled;
+                }
                 tally.is_gone = true;
-                tally.standing = if tally.standing == Standing::Underway { Standing::Settled } else { tally.standing };
+                tally.is_touched = true;
                 self.stirred.insert(uid);
             }
             return;
@@ -254,8 +285,11 @@ impl Census {
             self.tallies.remove(&uid);
         } else {
             let tally = self.tallies.entry(uid.clone()).or_insert_with(|| Tally::new(id));
-            (tally.standing, tally.replicas) = (owner.standing(), owner.replicas());
-            tally.is_touched |= old.as_ref().is_none_or(|old| old.spec != owner.spec);
+            tally.standing = owner.standing();
+            tally.replicas = owner.replicas();
+            tally.max_unavailable = owner.max_unavailable();
+            tally.has_new_spec |= old.as_ref().is_none_or(|old| old.spec != owner.spec);
+            tally.is_touched |= tally.has_new_spec;
             self.stirred.insert(uid.clone());
         }
         self.owners.insert(uid.clone(), owner);

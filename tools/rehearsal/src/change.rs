@@ -8,77 +8,100 @@ use std::{
 use muster_catalog::{Runs, WorkloadKind};
 use muster_model::{Status, Time, Uid};
 
-use crate::{Fault, Id, Outcome, RehearsalCluster, Workload, faults::Faults, standing::Standing, tally::Tally};
+use crate::{
+    Fault, Id, Outcome, RehearsalCluster, Trouble, Workload, faults::Faults, standing::Standing, tally::Tally,
+};
 
 /// Longer than an autoscaler looks back by default, so one that has been still for so long has no more to do.
 const AUTOSCALERS_LULL: Duration = Duration::from_secs(330);
-/// The first state then stands for this long, so that its Pods are plainly older than the change's.
-const REST_SECONDS: i64 = 60;
 const RESTLESS: &str = "its controller makes and loses Pods without a pause";
 
-/// Lets the first state settle, for at most `limit`. Returns the workloads that did not.
-pub fn settle(
-    cluster: &mut RehearsalCluster,
-    limit: Duration,
-    on_round: &mut dyn FnMut(&RehearsalCluster),
-) -> Result<Vec<Id>, Status> {
-    let all = cluster.census.tallies.values().map(|tally| tally.id.clone()).collect();
-    let mut first = Change::begin(cluster, all, Vec::new());
-    first.run(cluster, limit, on_round)?;
-    let rested = cluster.now.whole_seconds().plus_seconds(REST_SECONDS);
-    while cluster.now < rested && !first.is_restless {
-        cluster.now = cluster.next_wake().map_or(rested, |time| time.min(rested));
-        first.is_restless = !cluster.come_to_rest(on_round)?;
-    }
-    let unsettled = cluster.census.tallies.values().filter(|it| it.standing != Standing::Settled && !it.is_gone);
-    Ok(unsettled.map(|tally| tally.id.clone()).collect::<BTreeSet<_>>().into_iter().collect())
-}
+/// Is told of each round, so that it can show progress.
+type OnRound<'a> = &'a mut dyn FnMut(&RehearsalCluster);
+/// What a run waits for, in place of the end of the change.
+type Goal<'a> = &'a dyn Fn(&Change, &RehearsalCluster) -> bool;
 
 pub struct Change {
     faults: Faults,
+    timeout: Duration,
+    deadline: Time,
     /// The workloads that must yet settle. One that had not settled before joins them only if the change touches it.
     awaited: BTreeSet<Uid>,
     /// When each workload completed or got stuck, and then why.
-    ended: BTreeMap<Uid, (Duration, Option<String>)>,
+    ended: BTreeMap<Uid, (Duration, Option<Trouble>)>,
     last_stir: Time,
     is_restless: bool,
 }
 
 impl Change {
-    /// Counts from now on. `named` are the objects that the change is about to apply.
-    pub fn begin(cluster: &mut RehearsalCluster, named: BTreeSet<Id>, faults: Vec<Fault>) -> Self {
+    /// Counts from now on.
+    pub fn begin(cluster: &mut RehearsalCluster, faults: Vec<Fault>, timeout: Duration) -> Self {
         cluster.census.begin();
         cluster.take_webhooks_not_asked();
-        let tallies = cluster.census.tallies.iter();
-        let awaited = tallies.filter(|(_, tally)| tally.standing != Standing::Settled && named.contains(&tally.id));
         Self {
             faults: Faults::new(faults),
-            awaited: awaited.map(|(uid, _)| uid.clone()).collect(),
+            timeout,
+            deadline: cluster.now + timeout,
+            awaited: BTreeSet::new(),
             ended: BTreeMap::new(),
             last_stir: cluster.now,
             is_restless: false,
         }
     }
 
-    pub fn play(
-        mut self,
+    /// Plays until these objects have arrived, and returns whether they all did. What is no workload is there at once.
+    pub fn wait_for(
+        &mut self,
         cluster: &mut RehearsalCluster,
-        timeout: Duration,
-        on_round: &mut dyn FnMut(&RehearsalCluster),
-    ) -> Result<Outcome, Status> {
-        self.run(cluster, timeout, on_round)?;
-        let late: Vec<_> = self.awaited.iter().chain(self.faults.refusals.keys()).cloned().collect();
+        objects: &BTreeSet<Id>,
+        on_round: OnRound,
+    ) -> Result<bool, Status> {
+        let tallies = cluster.census.tallies.iter();
+        let workloads: Vec<_> = tallies
+            .filter(|(_, tally)| objects.contains(&tally.id) && !tally.is_gone)
+            .map(|(uid, _)| uid.clone())
+            .collect();
+        let is_pending = |cluster: &RehearsalCluster, uid: &Uid| {
+            cluster
+                .census
+                .tallies
+                .get(uid)
+                .is_some_and(|it| it.standing != Standing::Settled && !it.is_as_broken_as_before())
+        };
+        let is_over = |change: &Self, cluster: &RehearsalCluster| {
+            workloads.iter().any(|uid| change.is_stuck(uid)) || !workloads.iter().any(|uid| is_pending(cluster, uid))
+        };
+        self.run(cluster, Some(&is_over), on_round)?;
+        Ok(!workloads.iter().any(|uid| is_pending(cluster, uid)))
+    }
+
+    /// Plays until a condition holds, or the time is up.
+    pub fn wait_until(
+        &mut self,
+        cluster: &mut RehearsalCluster,
+        holds: impl Fn(&RehearsalCluster) -> bool,
+        on_round: OnRound,
+    ) -> Result<(), Status> {
+        self.run(cluster, Some(&|_, cluster| holds(cluster)), on_round)
+    }
+
+    /// Lets the first state settle. It gets the whole timeout, however long its hooks took.
+    pub fn settle(mut self, cluster: &mut RehearsalCluster, on_round: OnRound) -> Result<(), Status> {
+        self.deadline = cluster.now + self.timeout;
+        self.run(cluster, None, on_round)
+    }
+
+    pub fn play(mut self, cluster: &mut RehearsalCluster, on_round: OnRound) -> Result<Outcome, Status> {
+        self.run(cluster, None, on_round)?;
+        let is_new_trouble =
+            |uid: &&Uid| cluster.census.tallies.get(*uid).is_some_and(|it| !it.is_as_broken_as_before());
+        let late: Vec<_> =
+            self.awaited.iter().filter(is_new_trouble).chain(self.faults.refusals.keys()).cloned().collect();
         self.give_up(cluster, &late, if self.is_restless { "never comes to rest" } else { "is out of time" })?;
         self.outcome(cluster)
     }
 
-    fn run(
-        &mut self,
-        cluster: &mut RehearsalCluster,
-        limit: Duration,
-        on_round: &mut dyn FnMut(&RehearsalCluster),
-    ) -> Result<(), Status> {
-        let deadline = cluster.now + limit;
+    fn run(&mut self, cluster: &mut RehearsalCluster, goal: Option<Goal>, on_round: OnRound) -> Result<(), Status> {
         loop {
             self.faults.strike(cluster)?;
             self.is_restless = !cluster.come_to_rest(on_round)?;
@@ -89,11 +112,12 @@ impl Change {
             }
             self.judge(cluster)?;
             let fault = self.faults.next_due(cluster.census.began);
-            let end = self.end(cluster);
-            if self.is_restless || cluster.now >= deadline || end.is_some_and(|end| end <= cluster.now) {
+            let end = if goal.is_some() { None } else { self.end(cluster) };
+            let is_over = goal.is_some_and(|goal| goal(self, cluster)) || end.is_some_and(|end| end <= cluster.now);
+            if is_over || self.is_restless || cluster.now >= self.deadline {
                 return Ok(());
             }
-            cluster.now = [cluster.next_wake(), fault, end].into_iter().flatten().fold(deadline, Time::min);
+            cluster.now = [cluster.next_wake(), fault, end].into_iter().flatten().fold(self.deadline, Time::min);
         }
     }
 
@@ -126,10 +150,13 @@ impl Change {
             match tally.standing {
                 Standing::Settled if self.awaited.remove(uid) || at.is_zero() || tally.is_gone => {
                     self.ended.insert(uid.clone(), (at, None));
-                    census.timeline.add(at, &tally.id, "is complete");
+                    let is_removed = tally.is_gone && tally.replicas.is_some();
+                    census.timeline.add(at, &tally.id, if is_removed { "is removed" } else { "is complete" });
                 }
                 Standing::Settled => drop(self.ended.insert(uid.clone(), (at, None))),
-                Standing::Failed(since) if since >= census.began => failed.push(uid.clone()),
+                Standing::Failed(since) if since >= census.began && !tally.is_as_broken_as_before() => {
+                    failed.push(uid.clone())
+                }
                 _ => drop(self.awaited.insert(uid.clone())),
             }
         }
@@ -143,26 +170,38 @@ impl Change {
     fn give_up(&mut self, cluster: &mut RehearsalCluster, workloads: &[Uid], text: &str) -> Result<(), Status> {
         let tallies = workloads.iter().filter(|uid| !self.is_stuck(uid));
         let tallies: BTreeMap<_, _> =
-            tallies.filter_map(|uid| Some((&cluster.census.tallies.get(uid)?.id, uid))).collect();
-        let causes = cluster.causes(&tallies.keys().copied().collect::<Vec<_>>())?;
+            tallies.filter_map(|uid| Some((cluster.census.tallies.get(uid)?.id.clone(), uid))).collect();
+        let causes = cluster.causes(&tallies.keys().cloned().collect::<Vec<_>>())?;
         let at = cluster.census.elapsed();
         for ((id, uid), cause) in tallies.into_iter().zip(causes) {
             let cause = self.faults.refusals.get(uid).cloned().or(cause);
-            let fallback = if self.is_restless { RESTLESS } else { "it had not finished" };
+            let unexplained = || Trouble {
+                kind: "Stuck".into(),
+                message: format!("{id}: {}", if self.is_restless { RESTLESS } else { "it had not finished" }),
+                fix: "if it is only slow, give a longer --timeout".into(),
+            };
+            let cause = cause.unwrap_or_else(unexplained);
             self.awaited.remove(uid);
-            self.ended.insert(uid.clone(), (at, Some(cause.unwrap_or_else(|| format!("{id}: {fallback}")))));
-            cluster.census.timeline.add(at, id, format!("{text}, and is stuck"));
+            self.ended.insert(uid.clone(), (at, Some(cause)));
+            cluster.census.timeline.add(at, &id, format!("{text}, and is stuck"));
         }
         Ok(())
     }
 
     fn outcome(mut self, cluster: &mut RehearsalCluster) -> Result<Outcome, Status> {
-        let is_listed = |uid: &Uid, tally: &Tally| tally.id.kind != "Pod" || tally.is_touched || self.is_stuck(uid);
+        let tallies = &cluster.census.tallies;
+        let ailing = tallies.iter().filter(|(uid, tally)| tally.standing != Standing::Settled && !self.is_stuck(uid));
+        let ailing: Vec<_> = ailing.map(|(_, tally)| tally.id.clone()).collect();
+        let mut old_causes: BTreeMap<_, _> = ailing.iter().zip(cluster.causes(&ailing)?).collect();
+        // A hook's Job is deleted and made again, and only the new one is of interest.
+        let remade = cluster.census.tallies.values().filter(|tally| tally.has_new_spec).map(|tally| &tally.id);
+        let remade: BTreeSet<_> = remade.collect();
+        let is_listed = |uid: &Uid, tally: &Tally| {
+            let is_superseded = tally.is_gone && !tally.has_new_spec && remade.contains(&tally.id);
+            !is_superseded && (tally.id.kind != "Pod" || tally.is_touched || self.is_stuck(uid))
+        };
         let mut tallies: Vec<_> = cluster.census.tallies.iter().filter(|(uid, tally)| is_listed(uid, tally)).collect();
         tallies.sort_by_key(|(_, tally)| &tally.id);
-        let ailing = tallies.iter().filter(|(uid, tally)| tally.standing != Standing::Settled && !self.is_stuck(uid));
-        let ailing: Vec<_> = ailing.map(|(_, tally)| &tally.id).collect();
-        let mut old_causes: BTreeMap<_, _> = ailing.iter().copied().zip(cluster.causes(&ailing)?).collect();
         let workload = |(uid, tally): (&Uid, &Tally)| {
             let (took, cause) = self.ended.remove(uid).unwrap_or_default();
             Workload {
@@ -174,13 +213,18 @@ impl Change {
                 cause: cause.or(old_causes.remove(&tally.id).flatten()),
                 is_touched: tally.is_touched,
                 replicas_before: tally.replicas_before,
-                replicas: tally.replicas,
+                replicas: tally.replicas.map(|replicas| if tally.is_gone { 0 } else { replicas }),
+                max_unavailable: tally.max_unavailable.clone(),
+                available_while_unsettled: tally.available_while_unsettled,
+                is_removed: tally.is_gone && tally.replicas.is_some(),
+                restarted_pods: if tally.replicas.is_some() { tally.old_pods_ended.min(tally.pods_made) } else { 0 },
                 ready: tally.ready.clone(),
             }
         };
         let workloads: Vec<_> = tallies.into_iter().map(workload).collect();
         let timeline = std::mem::take(&mut cluster.census.timeline.moments);
         let end = timeline.last().map_or(Duration::ZERO, |moment| moment.at);
-        Ok(Outcome { end, workloads, timeline, webhooks_not_asked: cluster.take_webhooks_not_asked() })
+        let refused_drains = self.faults.refused_drains;
+        Ok(Outcome { end, workloads, timeline, refused_drains, webhooks_not_asked: cluster.take_webhooks_not_asked() })
     }
 }

@@ -5,12 +5,12 @@ use std::{collections::BTreeSet, time::Duration};
 use fastrand::Rng;
 use muster_apiserver::Settings;
 use muster_catalog::{Controller, Nodes};
-use muster_explain::{Explainer, Snapshot, Target};
 use muster_lockstep::{Actor, Store};
 use muster_model::{Name, Status, Time};
-use muster_proto::{BatchResponse, GetRequest, ObjectResponse, Resource, Write};
+use muster_proto::{BatchResponse, Encoding, GetRequest, Resource, Write};
+use serde_json::Value;
 
-use crate::{Id, census::Census};
+use crate::census::Census;
 
 /// Midnight on Monday, 6 January 2025, in UTC.
 const START: i64 = 1_736_121_600;
@@ -21,7 +21,7 @@ const ROUNDS_FOR_EACH_POD: usize = 20;
 pub struct RehearsalCluster {
     pub(crate) now: Time,
     pub(crate) census: Census,
-    store: Store,
+    pub(crate) store: Store,
     actors: Vec<Actor>,
 }
 
@@ -39,8 +39,28 @@ impl RehearsalCluster {
         self.store.published.resources()
     }
 
-    pub fn get(&self, request: &GetRequest) -> Result<ObjectResponse, Status> {
-        self.store.published.get(request, self.now)
+    /// `None` if there is no such object, or no such resource.
+    pub fn get(&self, resource: &str, namespace: &str, name: &str) -> Option<Value> {
+        let request = GetRequest {
+            resource: resource.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+            encoding: Encoding::Bytes.into(),
+            ..GetRequest::default()
+        };
+        serde_json::from_slice(&self.store.published.get(&request, self.now).ok()?.json).ok()
+    }
+
+    /// Lets time pass, so that what goes wrong only after a while has done so.
+    pub fn stand(&mut self, time: Duration, on_round: &mut dyn FnMut(&Self)) -> Result<(), Status> {
+        let end = self.now.whole_seconds() + time;
+        while self.now < end {
+            self.now = self.next_wake().map_or(end, |wake| wake.min(end));
+            if !self.come_to_rest(on_round)? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     pub fn write(&mut self, writes: Vec<Write>) -> Result<BatchResponse, Status> {
@@ -102,20 +122,5 @@ impl RehearsalCluster {
             }
         }
         Ok(has_moved)
-    }
-
-    /// For each object, what `why` says is wrong with it.
-    pub(crate) fn causes(&self, objects: &[&Id]) -> Result<Vec<Option<String>>, Status> {
-        if objects.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut follower = self.store.follow(muster_explain::sources())?;
-        let mut snapshot = Snapshot::default();
-        while let Some(response) = follower.next(&self.store.published, 0)? {
-            snapshot.apply(response);
-        }
-        let explainer = Explainer::new(&snapshot, self.now);
-        let cause = |id: &&Id| explainer.why(&Target::new(&id.kind, &id.namespace, &id.name))?.cause;
-        Ok(objects.iter().map(|id| cause(id).map(|cause| cause.to_string())).collect())
     }
 }

@@ -5,11 +5,11 @@ use std::{
     time::Duration,
 };
 
-use muster_model::{Name, Status, Time, Uid, keys::DOWN};
+use muster_model::{Json, Name, Status, Time, Uid, keys::DOWN};
 use muster_proto::{CreateRequest, PatchRequest, PatchType, Write, write::Request, write_result::Outcome};
 use serde_json::{Value, json};
 
-use crate::{Id, RehearsalCluster};
+use crate::{Id, RehearsalCluster, Trouble};
 
 /// As `kubectl drain` waits.
 const EVICTION_RETRY: Duration = Duration::from_secs(5);
@@ -27,7 +27,10 @@ pub enum FaultKind {
     /// Its kubelet falls silent.
     Lose,
     /// It is cordoned and its Pods are evicted, as their disruption budgets allow.
-    Drain,
+    Drain {
+        /// As in kubectl, a drain does not begin without this if a Pod has an `emptyDir`.
+        delete_emptydir_data: bool,
+    },
     /// It speaks again, and takes Pods again.
     Restore,
 }
@@ -38,14 +41,22 @@ pub struct Faults {
     draining: BTreeSet<Name>,
     retry_at: Time,
     /// Why a Pod of each of these workloads could not be evicted at the last try.
-    pub refusals: BTreeMap<Uid, String>,
+    pub refusals: BTreeMap<Uid, Trouble>,
+    /// The Pods over which a drain did not begin.
+    pub refused_drains: Vec<(Id, Trouble)>,
 }
 
 impl Faults {
     pub fn new(mut pending: Vec<Fault>) -> Self {
         pending.sort_by_key(|fault| fault.at);
         pending.reverse();
-        Self { pending, draining: BTreeSet::new(), retry_at: Time::default(), refusals: BTreeMap::new() }
+        Self {
+            pending,
+            draining: BTreeSet::new(),
+            retry_at: Time::default(),
+            refusals: BTreeMap::new(),
+            refused_drains: Vec::new(),
+        }
     }
 
     /// `None` once all are over.
@@ -59,7 +70,9 @@ impl Faults {
         while let Some(Fault { kind, node, .. }) = self.pending.pop_if(|fault| fault.at <= now) {
             let (text, patch) = match kind {
                 FaultKind::Lose => ("falls silent", json!({"metadata": {"annotations": {DOWN: "true"}}})),
-                FaultKind::Drain => ("is cordoned, and its drain begins", json!({"spec": {"unschedulable": true}})),
+                FaultKind::Drain { .. } => {
+                    ("is cordoned, and its drain begins", json!({"spec": {"unschedulable": true}}))
+                }
                 FaultKind::Restore => {
                     ("is restored", json!({"metadata": {"annotations": {DOWN: null}}, "spec": {"unschedulable": null}}))
                 }
@@ -68,7 +81,15 @@ impl Faults {
             cluster.write(vec![patch_node(&node, &patch)])?;
             match kind {
                 FaultKind::Lose => continue,
-                FaultKind::Drain => self.draining.insert(node),
+                FaultKind::Drain { delete_emptydir_data } => {
+                    let obstacles = obstacles(cluster, &node, delete_emptydir_data);
+                    if !obstacles.is_empty() {
+                        cluster.census.timeline.add(now, &Id::new("Node", "", &node), "cannot be drained");
+                        self.refused_drains.extend(obstacles);
+                        continue;
+                    }
+                    self.draining.insert(node)
+                }
                 FaultKind::Restore => self.draining.remove(&node),
             };
             self.retry_at = cluster.now;
@@ -99,7 +120,9 @@ impl Faults {
                 let cause = status.details.as_ref().and_then(|details| details.causes.first());
                 let why = cause.map_or(&status.message, |cause| &cause.message);
                 cluster.census.timeline.warn(at, &pod, workload.clone(), "EvictionRefused", why);
-                self.refusals.insert(workload, format!("{id} cannot be drained of {pod}: {why}"));
+                let message = format!("{id} cannot be drained of {pod}: {why}");
+                let fix = "let the budget allow a disruption, or run more replicas".into();
+                self.refusals.insert(workload, Trouble { kind: "DisruptionBudget".into(), message, fix });
                 self.draining.insert(node.clone());
             }
             if !self.draining.contains(&node) {
@@ -108,6 +131,33 @@ impl Faults {
         }
         Ok(())
     }
+}
+
+/// The Pods that make `kubectl drain --ignore-daemonsets` give up before it evicts anything.
+fn obstacles(cluster: &RehearsalCluster, node: &str, delete_emptydir_data: bool) -> Vec<(Id, Trouble)> {
+    let mut obstacles = Vec::new();
+    for pod in cluster.census.pods.values().filter(|pod| pod.node == node && !pod.is_daemon) {
+        let whole = cluster.get("pods", &pod.id.namespace, &pod.id.name).unwrap_or_default();
+        let has_empty_dir = whole["spec"]["volumes"].items().iter().any(|volume| volume["emptyDir"].is_set());
+        let (why, fix) = match whole["status"]["phase"].str() {
+            "Succeeded" | "Failed" => continue,
+            _ if pod.controller.is_none() => (
+                "has no controller, so nothing would replace it",
+                "run it from a workload, or delete it before the drain",
+            ),
+            _ if has_empty_dir && !delete_emptydir_data => (
+                "would lose the data in its emptyDir",
+                "if that data may go, give --delete-emptydir-data, here and to kubectl",
+            ),
+            _ => continue,
+        };
+        let message = format!("kubectl refuses to drain node/{node}, because {} {why}", pod.id);
+        let subject = cluster.census.tallies.get(&pod.workload).map_or(&pod.id, |tally| &tally.id);
+        obstacles.push((subject.clone(), Trouble { kind: "DrainRefused".into(), message, fix: fix.into() }));
+    }
+    obstacles.sort_by(|(left, _), (right, _)| left.cmp(right));
+    obstacles.dedup_by(|(left, _), (right, _)| left == right);
+    obstacles
 }
 
 fn patch_node(name: &str, patch: &Value) -> Write {

@@ -1,18 +1,20 @@
 //! Plays a change through the real controllers on a virtual clock, and says how it went. No I/O.
 //!
-//! Write the first state to a [`RehearsalCluster`] and let it [`settle`]. Then [`Change::begin`], write the second state, and
-//! [`Change::play`]. One seed gives one outcome.
+//! Each state of a [`RehearsalCluster`] is written within a [`Change`], which can wait for hooks between the writes. The first ends
+//! with [`Change::settle`] and the second with [`Change::play`]. One seed gives one outcome.
 
 mod census;
 mod change;
 mod cluster;
+mod explain;
 mod faults;
 mod outcome;
 mod standing;
 mod tally;
 mod timeline;
 
-pub use change::{Change, settle};
+pub use change::Change;
 pub use cluster::RehearsalCluster;
 pub use faults::{Fault, FaultKind};
-pub use outcome::{Id, Moment, Outcome, Sample, Workload};
+pub use outcome::{Id, Moment, Outcome, Sample, Trouble, Workload};
+pub use standing::MaxUnavailable;

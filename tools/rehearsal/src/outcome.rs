@@ -2,8 +2,11 @@
 
 use std::{collections::BTreeSet, fmt, time::Duration};
 
+use muster_explain::Cause;
 use muster_model::{Meta, Name};
 use serde::Serialize;
+
+use crate::MaxUnavailable;
 
 #[derive(Debug)]
 pub struct Outcome {
@@ -11,6 +14,8 @@ pub struct Outcome {
     /// The top-level ones, by kind, namespace and name.
     pub workloads: Vec<Workload>,
     pub timeline: Vec<Moment>,
+    /// The workloads, or Pods without one, over which kubectl would refuse to begin a drain.
+    pub refused_drains: Vec<(Id, Trouble)>,
     /// The webhooks that a real cluster would have asked about the change. A conversion webhook has its definition's name.
     pub webhooks_not_asked: BTreeSet<Name>,
 }
@@ -29,15 +34,37 @@ pub struct Workload {
     /// When it completed, or was found to be stuck.
     pub took: Duration,
     /// Why it has not settled. One that was so before, and that the change left alone, is not stuck.
-    pub cause: Option<String>,
+    pub cause: Option<Trouble>,
     pub is_stuck: bool,
     /// Whether its spec or its Pods changed.
     pub is_touched: bool,
     /// `None` if it is new, or its Pods run to an end.
     pub replicas_before: Option<i64>,
+    /// Zero if it has been removed.
     pub replicas: Option<i64>,
+    pub max_unavailable: MaxUnavailable,
+    /// Its available Pods before the change, if it had not settled then.
+    pub available_while_unsettled: Option<i64>,
+    pub is_removed: bool,
+    /// How many of the Pods that it had were replaced.
+    pub restarted_pods: i64,
     /// Its ready Pods before the change, and after each change in their number.
     pub ready: Vec<Sample>,
+}
+
+/// What is wrong, in the terms of `muster why`.
+#[derive(Clone, Debug)]
+pub struct Trouble {
+    /// One of `why`'s kinds of cause, or `Stuck` or `DrainRefused`.
+    pub kind: String,
+    pub message: String,
+    pub fix: String,
+}
+
+impl From<&Cause> for Trouble {
+    fn from(cause: &Cause) -> Self {
+        Self { kind: format!("{:?}", cause.kind), message: cause.to_string(), fix: cause.fix.clone() }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,8 +1,8 @@
 //! Whether a workload has arrived, by its status. For a rollout this is the rule of `kubectl rollout status`.
 
-use muster_catalog::{PodCounts, Runs, WorkloadKind};
+use muster_catalog::{History, PodCounts, Runs, WorkloadKind};
 use muster_controller::Conditions;
-use muster_model::{Json, Meta, Time};
+use muster_model::{IntOrString, Json, Meta, Time};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -12,6 +12,34 @@ pub enum Standing {
     Underway,
     /// Its progress deadline passed at this time, or its Job failed.
     Failed(Time),
+}
+
+/// How many of its Pods a workload's own strategy lets a rollout take away.
+#[derive(Clone, Debug, Default)]
+pub enum MaxUnavailable {
+    /// It has no rollouts.
+    #[default]
+    Nothing,
+    All,
+    RoundedUp(IntOrString),
+    RoundedDown {
+        unavailable: IntOrString,
+        surge: IntOrString,
+    },
+}
+
+impl MaxUnavailable {
+    pub fn of(&self, replicas: i64) -> i64 {
+        match self {
+            Self::Nothing => 0,
+            Self::All => replicas,
+            Self::RoundedUp(unavailable) => unavailable.of_rounded_up(replicas),
+            // A Deployment that may neither surge nor lose a Pod could not roll at all, so it may lose one.
+            Self::RoundedDown { unavailable, surge } => {
+                unavailable.of_rounded_down(replicas).max(i64::from(surge.of_rounded_up(replicas) == 0))
+            }
+        }
+    }
 }
 
 /// Anything that controls Pods, directly or not.
@@ -42,6 +70,24 @@ impl Owner {
     /// How many Pods it takes to do what it asks.
     pub fn pods_wanted(&self) -> i64 {
         self.replicas().unwrap_or(self.spec["completions"].int().max(self.spec["parallelism"].int()))
+    }
+
+    pub fn max_unavailable(&self) -> MaxUnavailable {
+        let amount = |value: &Value| IntOrString::deserialize(value).ok();
+        match self.workload().and_then(|kind| kind.history) {
+            None => MaxUnavailable::Nothing,
+            Some(History::ControllerRevisions) => {
+                let given = amount(&self.spec["updateStrategy"]["rollingUpdate"]["maxUnavailable"]);
+                MaxUnavailable::RoundedUp(given.unwrap_or(IntOrString::Int(1)))
+            }
+            Some(History::ReplicaSets) => {
+                let rolling = &self.spec["strategy"]["rollingUpdate"];
+                match amount(&rolling["maxUnavailable"]).zip(amount(&rolling["maxSurge"])) {
+                    Some((unavailable, surge)) => MaxUnavailable::RoundedDown { unavailable, surge },
+                    None => MaxUnavailable::All,
+                }
+            }
+        }
     }
 
     pub fn standing(&self) -> Standing {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Id, Sample, standing::Standing};
+use crate::{Id, MaxUnavailable, Sample, standing::Standing};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Counts {
@@ -18,12 +18,19 @@ pub struct Tally {
     pub counts: Counts,
     pub standing: Standing,
     pub replicas: Option<i64>,
+    pub max_unavailable: MaxUnavailable,
     pub is_gone: bool,
     /// The rest covers the change only.
     pub replicas_before: Option<i64>,
     pub min_available: i64,
     pub peak_pods: i64,
+    /// Whether its spec or its Pods changed.
     pub is_touched: bool,
+    pub has_new_spec: bool,
+    /// Its available Pods at the start, if it had not settled then.
+    pub available_while_unsettled: Option<i64>,
+    pub old_pods_ended: i64,
+    pub pods_made: i64,
     pub ready: Vec<Sample>,
 }
 
@@ -34,20 +41,36 @@ impl Tally {
             counts: Counts::default(),
             standing: Standing::Underway,
             replicas: None,
+            max_unavailable: MaxUnavailable::default(),
             is_gone: false,
             replicas_before: None,
             min_available: 0,
             peak_pods: 0,
             is_touched: true,
+            has_new_spec: true,
+            available_while_unsettled: None,
+            old_pods_ended: 0,
+            pods_made: 0,
             ready: vec![Sample { at: Duration::ZERO, pods: 0 }],
         }
     }
 
     /// Forgets all before the change.
     pub fn begin(&mut self) {
-        (self.min_available, self.peak_pods) = (self.counts.available, self.counts.pods);
-        (self.replicas_before, self.is_touched) = (self.replicas, false);
+        self.min_available = self.counts.available;
+        self.peak_pods = self.counts.pods;
+        self.replicas_before = self.replicas;
+        self.is_touched = false;
+        self.has_new_spec = false;
+        self.available_while_unsettled = (self.standing != Standing::Settled).then_some(self.counts.available);
+        self.old_pods_ended = 0;
+        self.pods_made = 0;
         self.ready = vec![Sample { at: Duration::ZERO, pods: self.counts.ready }];
+    }
+
+    /// Whether it was in trouble before, and the change has neither altered it nor made it worse.
+    pub fn is_as_broken_as_before(&self) -> bool {
+        !self.has_new_spec && self.available_while_unsettled.is_some_and(|before| self.min_available >= before)
     }
 
     /// One Pod counted as `old`, and now counts as `new`.

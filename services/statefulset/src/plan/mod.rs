@@ -10,7 +10,7 @@ mod tests;
 
 use std::{collections::BTreeMap, ops::ControlFlow};
 
-use muster_controller::{Cache, Clock, Kind, Plan, Waiting, Write};
+use muster_controller::{Action, Cache, Clock, Kind, Plan, Waiting, Write};
 use muster_workload::{
     Claims, Lineage, Owner, Phase, Pod, REVISION_LABEL, Revision, Streaks, Versioned, burst, claim, next_available,
     next_batch,
@@ -46,14 +46,20 @@ pub fn plan(set: &StatefulSet, lineage: &Lineage<StatefulSet>, claims: &Cache<Cl
         new_revision: &history.name,
         clock,
     };
-    let status = Status { collision_count: history.collision_count, ..scene.status() };
+    let steps = if set.metadata.is_deleting() { Plan::default() } else { scene.converge() };
+    let mut status = Status { collision_count: history.collision_count, ..scene.status() };
+    // Here the count decides the revision of the next Pod, so it must fall together with the deletion, as it does in
+    // Kubernetes. Otherwise a Pod that is gone before the next plan would come back with the old revision, for ever.
+    if set.plans_by_status() {
+        status.current_replicas -= scene.deleted_by(&steps, &status.current_revision);
+    }
     let pruning = history.prune(set, |revision| {
         revision.name == status.current_revision || owned.iter().any(|pod| revision_of(pod) == revision.name)
     });
     let ready = status.ready_replicas.into();
     let wanted = set.spec.replicas.into();
     (history.changes.clone())
-        .and((!set.metadata.is_deleting()).then(|| scene.converge()))
+        .and(steps)
         .and((status != set.status).then(|| Write::status(&StatefulSet::KIND, &set.metadata, &status)))
         .and(pruning)
         .and((ready < wanted).then_some(Waiting::PodsNotReady { ready, wanted }))
@@ -131,6 +137,13 @@ impl Scene<'_> {
             }
         }
         None
+    }
+
+    /// How many Pods of one revision the plan deletes.
+    fn deleted_by(&self, plan: &Plan, revision: &str) -> u32 {
+        let deletes = plan.writes.iter().filter(|write| matches!(write.action, Action::Delete { .. }));
+        let pods = deletes.filter_map(|write| self.pods.get(&self.set.ordinal_of(&write.name)?));
+        pods.filter(|pod| !pod.metadata.is_deleting() && revision_of(pod) == revision).count() as u32
     }
 
     fn is_available(&self, pod: &Pod) -> bool {

@@ -1,3 +1,5 @@
+//! The flags of `muster rehearse`.
+
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::Context;
@@ -10,19 +12,30 @@ use muster_rehearsal::{Fault, FaultKind};
 use super::bounds::Bound;
 use crate::flags::{MAX_NODES, duration};
 
+const CHARTS: &str = "Charts";
 const CLUSTER: &str = "The cluster";
 const FAULTS: &str = "Faults, timed from the change";
 const BOUNDS: &str = "Bounds";
+const DRAIN: FaultKind = FaultKind::Drain { delete_emptydir_data: false };
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// The manifests before the change: a file, a folder, or - for standard input; may be repeated
+    /// The manifests before the change: a file, a folder, a chart, or - for standard input; may be repeated
     #[arg(long, value_name = "PATH", required = true)]
     pub(super) from: Vec<PathBuf>,
-    /// The manifests to apply over them; objects that are missing here stay
+    /// The manifests to apply over them, in the same forms
     #[arg(long, value_name = "PATH", required = true)]
     pub(super) to: Vec<PathBuf>,
+    /// The tool that applies them [default: helm for a chart, and otherwise kubectl]
+    #[arg(long, value_name = "TOOL")]
+    pub(super) with: Option<Tool>,
+    /// With kubectl, remove the objects that are missing from --to
+    #[arg(long)]
+    pub(super) prune: bool,
+    /// The surroundings, such as nodes, quotas, policies and Secrets, which are never removed; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub(super) context: Vec<PathBuf>,
     /// Also read the folders within a folder
     #[arg(short = 'R', long)]
     pub(super) recursive: bool,
@@ -35,6 +48,19 @@ pub struct Args {
     /// How to print the result
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub(super) output: Format,
+
+    /// A file of values; may be repeated
+    #[arg(short = 'f', long, value_name = "PATH", help_heading = CHARTS)]
+    pub(super) values: Vec<PathBuf>,
+    /// The values before the change, if they are not those of --values; may be repeated
+    #[arg(long, value_name = "PATH", help_heading = CHARTS)]
+    pub(super) from_values: Vec<PathBuf>,
+    /// A value, as Helm's --set takes it; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", help_heading = CHARTS)]
+    pub(super) set: Vec<String>,
+    /// The name of the release
+    #[arg(long, value_name = "NAME", help_heading = CHARTS, default_value = "release-name")]
+    pub(super) release: String,
 
     /// How many nodes to make [default: 3, or none if the input has Nodes]
     #[arg(long, value_name = "COUNT", help_heading = CLUSTER, allow_negative_numbers = true)]
@@ -62,8 +88,11 @@ pub struct Args {
     #[arg(long, value_name = "NODE@TIME", help_heading = FAULTS, value_parser = |text: &str| fault(FaultKind::Lose, text))]
     lose_node: Vec<Fault>,
     /// Cordon a node and evict its Pods, as their disruption budgets allow
-    #[arg(long, value_name = "NODE@TIME", help_heading = FAULTS, value_parser = |text: &str| fault(FaultKind::Drain, text))]
+    #[arg(long, value_name = "NODE@TIME", help_heading = FAULTS, value_parser = |text: &str| fault(DRAIN, text))]
     drain_node: Vec<Fault>,
+    /// Drain a node even if a Pod on it has an emptyDir, as kubectl does with this flag
+    #[arg(long, help_heading = FAULTS)]
+    delete_emptydir_data: bool,
     /// Bring back a node that was lost or drained
     #[arg(long, value_name = "NODE@TIME", help_heading = FAULTS, value_parser = |text: &str| fault(FaultKind::Restore, text))]
     restore_node: Vec<Fault>,
@@ -71,7 +100,7 @@ pub struct Args {
     /// The virtual time after which the change counts as stuck
     #[arg(long, value_name = "DURATION", help_heading = BOUNDS, default_value = "1h", value_parser = timeout)]
     pub(super) timeout: Duration,
-    /// The fewest available Pods that a changed workload may have: 8, 75% or deploy/web=8; may be repeated
+    /// The fewest available Pods that a changed workload may have: 8, 75%, strategy or deploy/web=8; may be repeated
     #[arg(long, value_name = "BOUND", help_heading = BOUNDS, allow_negative_numbers = true)]
     pub(super) min_available: Vec<Bound>,
     /// The most Pods that a changed workload may have: 13, 125% or deploy/web=13; may be repeated
@@ -83,6 +112,18 @@ pub struct Args {
 pub enum Format {
     Text,
     Json,
+    Markdown,
+    Junit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Tool {
+    /// Client-side apply
+    Kubectl,
+    /// An upgrade by Helm 4: server-side, with hooks, and removing what is missing
+    Helm,
+    /// A sync with pruning, hooks and sync waves
+    ArgoCd,
 }
 
 impl Args {
@@ -96,7 +137,9 @@ impl Args {
     }
 
     pub(super) fn faults(&self) -> Vec<Fault> {
-        [&self.lose_node, &self.drain_node, &self.restore_node].into_iter().flatten().cloned().collect()
+        let kind = FaultKind::Drain { delete_emptydir_data: self.delete_emptydir_data };
+        let drains = self.drain_node.iter().map(|drain| Fault { kind, ..drain.clone() });
+        self.lose_node.iter().cloned().chain(drains).chain(self.restore_node.iter().cloned()).collect()
     }
 }
 

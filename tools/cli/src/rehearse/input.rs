@@ -1,102 +1,216 @@
-//! The two inputs, made fit for a cluster that has only Muster's controllers.
+//! The three inputs, from their paths to objects that are ready to be applied.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, mem, path::PathBuf, time::Duration};
 
 use anyhow::{bail, ensure};
-use muster_manifest::{File, Manifest, Report};
+use muster_manifest::{File, Manifest, Prepared, Report};
 use muster_model::Json;
-use muster_proto::Resource;
+use muster_rehearsal::{Id, RehearsalCluster};
 use serde_json::{Value, json};
 
-use super::Args;
+use super::{
+    Args,
+    adapt::Adapter,
+    flags::Tool,
+    helm::{self, Chart},
+    stand_ins,
+};
+use crate::apply::kinds_of;
 
-const BINDING_MARKS: [&str; 3] =
-    ["pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller", "volume.kubernetes.io/selected-node"];
+/// So many objects that stay are named in the note.
+const NAMED_IN_A_NOTE: usize = 5;
 
 pub struct Inputs {
-    pub from: Vec<Manifest>,
-    pub to: Vec<Manifest>,
+    pub tool: Tool,
+    /// Whether `--from` has anything. It is known once that has been taken.
+    pub is_upgrade: bool,
+    context: Vec<Manifest>,
+    from: Side,
+    to: Side,
+    adapter: Adapter,
+    /// The kinds and names of what `--from` dumped from a cluster, and no release of this name owns there.
+    foreign: BTreeSet<(String, String)>,
+}
+
+/// `--from` or `--to`. A chart is rendered only when its turn comes, because it can look at the cluster.
+#[derive(Default)]
+struct Side {
+    manifests: Vec<Manifest>,
+    charts: Vec<PathBuf>,
+}
+
+impl Side {
+    /// `suffix` completes the names of hooks that have only a `generateName`.
+    fn read(paths: &[PathBuf], suffix: &str, args: &Args, report: &mut Report) -> Self {
+        let (charts, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| helm::is_chart(path));
+        let files = muster_manifest::read(&files, args.recursive, report);
+        Self { manifests: muster_manifest::parse_with_hooks(&files, suffix, report), charts }
+    }
 }
 
 impl Inputs {
     pub fn read(args: &Args) -> anyhow::Result<Self> {
-        let paths = [&args.rules, &args.from, &args.to];
+        let paths = [&args.rules, &args.context, &args.from, &args.to];
         let from_stdin = paths.into_iter().flatten().filter(|path| path.as_os_str() == "-").count();
         ensure!(from_stdin <= 1, "only one path can be standard input");
         let mut report = Report::default();
-        let [rules, from, to] = paths.map(|paths| {
+        let [rules, context] = [&args.rules, &args.context].map(|paths| {
             muster_manifest::parse(&muster_manifest::read(paths, args.recursive, &mut report), &mut report)
         });
+        let from = Side::read(&args.from, "old", args, &mut report);
+        let to = Side::read(&args.to, "new", args, &mut report);
         for other in rules.iter().filter(|rule| !rule.is("muster.sim", "SimulationRule")) {
             other.problem("kind", "--rules takes only SimulationRules", &mut report);
         }
-        super::tell(report.take_notes());
+        super::tell(&report.take_notes());
         if report.has_problems() {
             bail!("the input cannot be read\n{report}");
         }
-        ensure!(!to.is_empty(), "--to has no objects");
-        Ok(Self { from: delay_rule(args).into_iter().chain(from).chain(rules).collect(), to })
+        ensure!(!to.manifests.is_empty() || !to.charts.is_empty(), "--to has no objects");
+        let has_chart = !from.charts.is_empty() || !to.charts.is_empty();
+        let has_values = !(args.values.is_empty() && args.from_values.is_empty() && args.set.is_empty());
+        ensure!(has_chart || !has_values, "values are for charts, and no path holds a Chart.yaml");
+        ensure!(from.charts.len() <= 1 && to.charts.len() <= 1, "a release has one chart");
+
+        let mut context: Vec<_> = default_rule(args).into_iter().chain(context).chain(rules).collect();
+        context.extend(from.manifests.iter().filter(|it| is_node(it)).cloned());
+        if args.nodes.is_none() && !context.iter().any(is_node) {
+            context.extend(to.manifests.iter().filter(|it| is_node(it)).cloned());
+        }
+        let mut adapter = Adapter::new(args.skip_unknown_kinds);
+        [&context, &from.manifests, &to.manifests].into_iter().for_each(|manifests| adapter.learn(manifests));
+        let is_foreign = |it: &&Manifest| it.is_dump() && it.annotation(helm::RELEASE_NAME) != args.release;
+        let foreign = from.manifests.iter().filter(is_foreign).map(|it| (it.kind().into(), it.name().into())).collect();
+        let tool = args.with.unwrap_or(if has_chart { Tool::Helm } else { Tool::Kubectl });
+        Ok(Self { tool, is_upgrade: false, context, from, to, adapter, foreign })
     }
 
     pub fn has_nodes(&self) -> bool {
-        self.all().any(is_node)
+        self.context.iter().chain(&self.to.manifests).any(is_node)
     }
 
-    fn all(&self) -> impl Iterator<Item = &Manifest> {
-        self.from.iter().chain(&self.to)
+    pub fn take_context(&mut self, args: &Args, cluster: &RehearsalCluster, report: &mut Report) -> Vec<Prepared> {
+        let mut manifests = mem::take(&mut self.context);
+        self.adapter.adapt(&mut manifests, &cluster.resources(), report);
+        let later: Vec<_> = self.from.manifests.iter().chain(&self.to.manifests).collect();
+        let mut all = stand_ins::for_running(&manifests, &later, args.namespace(), cluster, report);
+        all.extend(manifests);
+        prepare(all, args, cluster, report)
     }
 
-    pub fn adapt(&mut self, args: &Args, served: &[Resource], report: &mut Report) {
-        if args.nodes.is_none() && !self.from.iter().any(is_node) {
-            self.from.extend(self.to.iter().filter(|it| is_node(it)).cloned());
+    pub async fn take_from(
+        &mut self,
+        args: &Args,
+        cluster: &mut RehearsalCluster,
+        report: &mut Report,
+    ) -> anyhow::Result<Vec<Prepared>> {
+        let side = mem::take(&mut self.from);
+        let values = if args.from_values.is_empty() { &args.values } else { &args.from_values };
+        let manifests = self.manifests_of(side, values, args, cluster, report).await?;
+        self.is_upgrade = !manifests.is_empty();
+        let later: Vec<_> = self.to.manifests.iter().collect();
+        let stand_ins = stand_ins::for_running(&manifests, &later, args.namespace(), cluster, report);
+        apply_aside(stand_ins, args, cluster, report)?;
+        Ok(self.prepare_release(manifests, args, cluster, report))
+    }
+
+    pub async fn take_to(
+        &mut self,
+        args: &Args,
+        context: &[Prepared],
+        cluster: &mut RehearsalCluster,
+        report: &mut Report,
+    ) -> anyhow::Result<Vec<Prepared>> {
+        let side = mem::take(&mut self.to);
+        let is_chart = !side.charts.is_empty();
+        let manifests = self.manifests_of(side, &args.values, args, cluster, report).await?;
+        let stand_ins = stand_ins::for_change(&manifests, args.namespace(), cluster, report);
+        apply_aside(stand_ins, args, cluster, report)?;
+        let objects = self.prepare_release(manifests, args, cluster, report);
+        if self.tool == Tool::Helm {
+            helm::check_ownership(&objects, context, args, report);
         }
-        let built_in = served.iter().map(|resource| resource.group.as_str()).collect();
-        self.skip_unknown_kinds(&built_in, args.skip_unknown_kinds, report);
-        self.hold_dumped_autoscalers(report);
-        let volumes = self.all().filter(|it| it.is("", "PersistentVolume")).map(|it| it.name().to_owned()).collect();
-        for manifests in [&mut self.from, &mut self.to] {
-            skip_pods_of_deployments(manifests);
-            for manifest in manifests {
-                free_from_operators(manifest, &built_in);
-                unbind_claim(manifest, &volumes);
-                if is_node(manifest) {
-                    manifest.object.field("metadata").field("annotations").set_default("muster.sim/fake", "true");
+        if self.tool == Tool::Helm && is_chart {
+            helm::check_kinds(&objects, &kinds_of(cluster.resources()), report);
+        }
+        Ok(objects)
+    }
+
+    async fn manifests_of(
+        &mut self,
+        side: Side,
+        values: &[PathBuf],
+        args: &Args,
+        cluster: &mut RehearsalCluster,
+        report: &mut Report,
+    ) -> anyhow::Result<Vec<Manifest>> {
+        let mut manifests = side.manifests;
+        for path in &side.charts {
+            let chart = Chart { path, values, args, is_upgrade: self.is_upgrade };
+            manifests.extend(match self.tool {
+                Tool::Helm => {
+                    let definitions = chart.definitions_to_install(cluster, report)?;
+                    apply_aside(definitions, args, cluster, report)?;
+                    chart.render_as_helm(cluster, report).await?
                 }
+                Tool::Kubectl | Tool::ArgoCd => chart.render_as_template(cluster, report)?,
+            });
+        }
+        self.adapter.adapt(&mut manifests, &cluster.resources(), report);
+        Ok(manifests)
+    }
+
+    fn prepare_release(
+        &self,
+        manifests: Vec<Manifest>,
+        args: &Args,
+        cluster: &RehearsalCluster,
+        report: &mut Report,
+    ) -> Vec<Prepared> {
+        let mut objects = prepare(manifests, args, cluster, report);
+        if self.tool == Tool::Helm {
+            objects.iter_mut().for_each(|object| helm::mark_as_released(&mut object.manifest, args));
+        }
+        objects
+    }
+
+    /// What `--from` has and `--to` lacks, if the tool removes such objects. Otherwise a note names them.
+    pub fn missing_objects<'a>(
+        &self,
+        args: &Args,
+        from: &'a [Prepared],
+        to: &[Prepared],
+        report: &mut Report,
+    ) -> Vec<&'a Prepared> {
+        let mut kept: BTreeSet<_> = to.iter().map(|it| (id_of(it), it.kind.group.clone())).collect();
+        // An object whose version is not served has no place among `to`, and its refusal says enough.
+        let refused: BTreeSet<_> = report.faults().iter().map(|it| (it.kind.clone(), it.name.clone())).collect();
+        let mut missing = Vec::new();
+        for object in from.iter().filter(|it| !is_node(&it.manifest)) {
+            let name = (object.kind.kind.clone(), object.manifest.name().to_owned());
+            let is_foreign = self.foreign.contains(&name) && !args.prune;
+            if !is_foreign && !refused.contains(&name) && kept.insert((id_of(object), object.kind.group.clone())) {
+                missing.push(object);
             }
         }
-    }
-
-    /// A kind that is in a dump exists, whether or not its definition was dumped. Any other may be a slip.
-    fn skip_unknown_kinds(&mut self, built_in: &BTreeSet<&str>, skips_all: bool, report: &mut Report) {
-        let kind = |group: &str, kind: &str| (group.to_owned(), kind.to_owned());
-        let specs = self.all().filter(|it| it.is_definition()).map(|it| &it.object["spec"]);
-        let defined: BTreeSet<_> = specs.map(|spec| kind(spec["group"].str(), spec["names"]["kind"].str())).collect();
-        let custom = self.all().filter(|it| it.group().contains('.') && !built_in.contains(it.group()));
-        let skipped = custom.filter(|it| skips_all || it.is_dump()).map(|it| kind(it.group(), it.kind()));
-        let skipped: BTreeSet<_> = skipped.filter(|kind| !defined.contains(kind)).collect();
-        for (group, kind) in &skipped {
-            report.note(format_args!("{kind}.{group}"), "skipped, because the input does not define this kind");
+        if self.tool != Tool::Kubectl || args.prune || missing.is_empty() {
+            return missing;
         }
-        for manifests in [&mut self.from, &mut self.to] {
-            manifests.retain(|it| !skipped.contains(&kind(it.group(), it.kind())));
+        let mut names: Vec<_> = missing.iter().take(NAMED_IN_A_NOTE).map(|it| id_of(it).to_string()).collect();
+        if missing.len() > NAMED_IN_A_NOTE {
+            names.push(format!("and {} more", missing.len() - NAMED_IN_A_NOTE));
         }
-    }
-
-    /// Simulated Pods are idle, so a real cluster's autoscalers would shrink what was dumped.
-    fn hold_dumped_autoscalers(&mut self, report: &mut Report) {
-        let is_autoscaler = |it: &Manifest| it.api_version() == "autoscaling/v2";
-        if !self.all().any(|it| is_autoscaler(it) && it.is_dump()) || self.all().any(sets_usage) {
-            return;
-        }
-        report.note("autoscalers", "none will scale down, because the input gives no load; see muster.sim/load-cpu");
-        for autoscaler in self.from.iter_mut().chain(&mut self.to).filter(|it| is_autoscaler(it)) {
-            autoscaler.object.field("spec").field("behavior").field("scaleDown").set("selectPolicy", "Disabled");
-        }
+        report.note(names.join(", "), "missing from --to, and left in place; --prune removes such objects");
+        Vec::new()
     }
 }
 
+pub fn id_of(object: &Prepared) -> Id {
+    Id::new(&object.kind.kind, object.manifest.namespace(), object.manifest.name())
+}
+
 pub fn namespace_of<'a>(manifest: &'a Manifest, default: &'a str) -> &'a str {
-    Some(manifest.namespace()).filter(|namespace| !namespace.is_empty()).unwrap_or(default)
+    if manifest.namespace().is_empty() { default } else { manifest.namespace() }
 }
 
 /// An object that the command makes itself.
@@ -105,56 +219,32 @@ pub fn manifest_of(object: &Value) -> Vec<Manifest> {
     muster_manifest::parse(&[file], &mut Report::default())
 }
 
+fn prepare(manifests: Vec<Manifest>, args: &Args, cluster: &RehearsalCluster, report: &mut Report) -> Vec<Prepared> {
+    muster_manifest::prepare(manifests, &kinds_of(cluster.resources()), args.placement(), report)
+}
+
+/// Applies objects that belong to no release, and so are never removed.
+fn apply_aside(
+    manifests: Vec<Manifest>,
+    args: &Args,
+    cluster: &mut RehearsalCluster,
+    report: &mut Report,
+) -> anyhow::Result<()> {
+    let objects = prepare(manifests, args, cluster, report);
+    super::Release::default().apply_all(&objects, cluster, report)
+}
+
 fn is_node(manifest: &Manifest) -> bool {
     manifest.is("", "Node")
 }
 
-/// Its name comes first, so that every other rule holds over it.
-fn delay_rule(args: &Args) -> Vec<Manifest> {
+/// Time is free here, so probes' delays count. The rule's name comes first, so that every other rule holds over it.
+fn default_rule(args: &Args) -> Vec<Manifest> {
     let text = |delay: Option<Duration>| delay.map(|delay| format!("{}ms", delay.as_millis()));
-    let mut pods = json!({});
+    let mut pods = json!({"probeDelays": true});
     pods.set("startDelay", text(args.start_delay));
     pods.set("stopDelay", text(args.stop_delay));
-    let rule = json!({"apiVersion": "muster.sim/v1", "kind": "SimulationRule", "metadata": {"name": "0"}, "spec": {"pods": pods}});
-    args.start_delay.or(args.stop_delay).map(|_| manifest_of(&rule)).unwrap_or_default()
-}
-
-fn sets_usage(Manifest { object, .. }: &Manifest) -> bool {
-    let annotations = [object, &object["spec"]["template"]].map(|it| &it["metadata"]["annotations"]);
-    let names =
-        annotations.into_iter().flat_map(|it| it.entries()).filter_map(|(key, _)| key.strip_prefix("muster.sim/"));
-    let mut names = names.chain(object["spec"]["pods"].entries().map(|(field, _)| field.as_str()));
-    names.any(|name| matches!(name, "cpu" | "memory" | "load-cpu" | "loadCpu"))
-}
-
-/// A dump may have Deployments and their Pods without the ReplicaSets between them.
-fn skip_pods_of_deployments(manifests: &mut Vec<Manifest>) {
-    let deployments = manifests.iter().filter(|it| it.is("apps", "Deployment"));
-    let deployments: BTreeSet<_> = deployments.map(|it| (it.namespace().to_owned(), it.name().to_owned())).collect();
-    manifests.retain(|manifest| {
-        let metadata = &manifest.object["metadata"];
-        let set = metadata["ownerReferences"].items().iter().find(|owner| owner["kind"] == "ReplicaSet");
-        let name = set.and_then(|set| set["name"].str().strip_suffix(metadata["labels"]["pod-template-hash"].str()));
-        let name = name.and_then(|name| name.strip_suffix('-'));
-        name.is_none_or(|name| !deployments.contains(&(manifest.namespace().to_owned(), name.to_owned())))
-    });
-}
-
-/// No operator runs here, so what one would have made must stand by itself.
-fn free_from_operators(manifest: &mut Manifest, built_in: &BTreeSet<&str>) {
-    if let Some(Value::Array(owners)) = manifest.object.pointer_mut("/metadata/ownerReferences") {
-        owners.retain(|owner| {
-            owner["apiVersion"].str().split_once('/').is_none_or(|(group, _)| built_in.contains(group))
-        });
-    }
-}
-
-/// A dumped claim whose volume was not dumped gets a new one.
-fn unbind_claim(manifest: &mut Manifest, volumes: &BTreeSet<String>) {
-    let is_bound_elsewhere = !volumes.contains(manifest.object["spec"]["volumeName"].str());
-    if manifest.is("", "PersistentVolumeClaim") && manifest.is_dump() && is_bound_elsewhere {
-        manifest.object.field("spec").unset("volumeName");
-        let annotations = manifest.object.field("metadata").field("annotations");
-        BINDING_MARKS.iter().for_each(|mark| drop(annotations.unset(mark)));
-    }
+    manifest_of(
+        &json!({"apiVersion": "muster.sim/v1", "kind": "SimulationRule", "metadata": {"name": "0"}, "spec": {"pods": pods}}),
+    )
 }

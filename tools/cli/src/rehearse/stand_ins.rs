@@ -1,40 +1,73 @@
 //! What an input takes for granted: its namespaces, and whatever the workloads of a dump needed in order to run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_catalog::WorkloadKind;
 use muster_manifest::{Manifest, Report};
 use muster_model::{Json, quote};
-use muster_proto::GetRequest;
 use muster_rehearsal::RehearsalCluster;
 use serde_json::{Value, json};
 
 use super::input::{manifest_of, namespace_of};
 
+/// Where a volume, a projected source, an `envFrom` entry or a variable's `valueFrom` names configuration.
+const REFERENCES: [(&str, &str); 6] = [
+    ("configMap", "ConfigMap"),
+    ("configMapKeyRef", "ConfigMap"),
+    ("configMapRef", "ConfigMap"),
+    ("secret", "Secret"),
+    ("secretKeyRef", "Secret"),
+    ("secretRef", "Secret"),
+];
+
 /// A kind, a namespace and a name.
 type Need<'a> = (&'a str, &'a str, &'a str);
+/// With the keys that a ConfigMap or a Secret must have.
+type Needs<'a> = BTreeMap<Need<'a>, BTreeSet<&'a str>>;
 
-/// Leaves out what the cluster has, and what `later` will bring and could not change.
-pub fn add(
-    manifests: &mut Vec<Manifest>,
-    later: &[Manifest],
+/// For objects that are running already. It leaves out what `later` will bring and could not change.
+pub fn for_running(
+    manifests: &[Manifest],
+    later: &[&Manifest],
     default: &str,
     cluster: &RehearsalCluster,
     report: &mut Report,
-) {
-    let later = later.iter().filter(|it| !matches!(it.kind(), "Namespace" | "ServiceAccount"));
-    let given: BTreeSet<_> = manifests.iter().chain(later).map(|it| identity(it, default)).collect();
-    let needed: BTreeSet<_> = manifests.iter().flat_map(|it| needs(it, default)).collect();
+) -> Vec<Manifest> {
+    let mut needed = needs_of_all(manifests, default);
+    for dump in manifests.iter().filter(|it| it.is_dump()) {
+        add_configuration(pod_spec_of(dump), namespace_of(dump, default), &mut needed);
+    }
+    let can_change = |it: &Manifest| matches!(it.kind(), "Namespace" | "ServiceAccount" | "ConfigMap" | "Secret");
+    for given in manifests.iter().chain(later.iter().copied().filter(|it| !can_change(it))) {
+        needed.remove(&identity(given, default));
+    }
+    make_up(needed, cluster, report)
+}
+
+/// For the change itself. It makes up no ConfigMap or Secret, because a misspelt one is what a rehearsal must find.
+pub fn for_change(
+    manifests: &[Manifest],
+    default: &str,
+    cluster: &RehearsalCluster,
+    report: &mut Report,
+) -> Vec<Manifest> {
+    let mut needed = needs_of_all(manifests, default);
+    for given in manifests {
+        needed.remove(&identity(given, default));
+    }
+    make_up(needed, cluster, report)
+}
+
+fn needs_of_all<'a>(manifests: &'a [Manifest], default: &'a str) -> Needs<'a> {
+    manifests.iter().flat_map(|it| needs(it, default)).map(|need| (need, BTreeSet::new())).collect()
+}
+
+fn make_up(needed: Needs, cluster: &RehearsalCluster, report: &mut Report) -> Vec<Manifest> {
     let mut stand_ins = Vec::new();
-    for &(kind, namespace, name) in needed.difference(&given).filter(|(_, _, name)| !name.is_empty()) {
+    for ((kind, namespace, name), keys) in needed {
         let (resource, mut object) = stand_in(kind);
-        let request = GetRequest {
-            resource: resource.into(),
-            namespace: namespace.into(),
-            name: name.into(),
-            ..Default::default()
-        };
-        if cluster.get(&request).is_ok() {
+        // Every namespace gets its `kube-root-ca.crt` when it is made.
+        if name.is_empty() || name == "kube-root-ca.crt" || cluster.get(resource, namespace, name).is_some() {
             continue;
         }
         if kind != "Namespace" {
@@ -42,13 +75,44 @@ pub fn add(
         }
         object.set("kind", kind);
         object.set("metadata", json!({"name": name, "namespace": namespace}));
+        keys.into_iter().for_each(|key| object.field("data").set(key, ""));
         stand_ins.extend(manifest_of(&object));
     }
-    manifests.splice(..0, stand_ins);
+    stand_ins
+}
+
+fn add_configuration<'a>(pod: &'a Value, namespace: &'a str, needed: &mut Needs<'a>) {
+    let mut sources = Vec::new();
+    for volume in pod["volumes"].items() {
+        sources.push(volume);
+        sources.extend(volume["projected"]["sources"].items());
+    }
+    for container in pod["initContainers"].items().iter().chain(pod["containers"].items()) {
+        sources.extend(container["envFrom"].items());
+        sources.extend(container["env"].items().iter().map(|variable| &variable["valueFrom"]));
+    }
+    for (source, (field, kind)) in sources.into_iter().flat_map(|source| REFERENCES.map(|it| (source, it))) {
+        let reference = &source[field];
+        let Some(name) = reference["name"].as_str().or(reference["secretName"].as_str()) else { continue };
+        if !reference["optional"].is_true() {
+            let keys = reference["items"].items().iter().chain([reference]).filter_map(|it| it["key"].as_str());
+            needed.entry((kind, namespace, name)).or_default().extend(keys);
+        }
+    }
+}
+
+fn pod_spec_of(manifest: &Manifest) -> &Value {
+    let spec = &manifest.object["spec"];
+    match WorkloadKind::named(manifest.kind()) {
+        Some(workload) => manifest.object.pointer(workload.pod_spec).unwrap_or(&Value::Null),
+        None if manifest.kind() == "Pod" => spec,
+        // Custom workloads usually keep their template where a Deployment does.
+        None => &spec["template"]["spec"],
+    }
 }
 
 fn identity<'a>(manifest: &'a Manifest, default: &'a str) -> Need<'a> {
-    let is_namespaced = matches!(manifest.kind(), "ServiceAccount" | "PersistentVolumeClaim");
+    let is_namespaced = matches!(manifest.kind(), "ServiceAccount" | "PersistentVolumeClaim" | "ConfigMap" | "Secret");
     (manifest.kind(), if is_namespaced { namespace_of(manifest, default) } else { "" }, manifest.name())
 }
 
@@ -59,12 +123,7 @@ fn needs<'a>(manifest: &'a Manifest, default: &'a str) -> Vec<Need<'a>> {
     if !manifest.is_dump() {
         return needs;
     }
-    let pod = match WorkloadKind::named(manifest.kind()) {
-        Some(workload) => manifest.object.pointer(workload.pod_spec).unwrap_or(&serde_json::Value::Null),
-        None if manifest.kind() == "Pod" => spec,
-        // Custom workloads usually keep their template where a Deployment does.
-        None => &spec["template"]["spec"],
-    };
+    let pod = pod_spec_of(manifest);
     let account = Some(pod["serviceAccountName"].str()).filter(|name| *name != "default");
     needs.extend(account.map(|name| ("ServiceAccount", namespace, name)));
     needs.push(("PriorityClass", "", pod["priorityClassName"].str()));
@@ -84,6 +143,8 @@ fn stand_in(kind: &str) -> (&'static str, Value) {
     match kind {
         "Namespace" => ("namespaces", json!({"apiVersion": "v1"})),
         "ServiceAccount" => ("serviceaccounts", json!({"apiVersion": "v1"})),
+        "ConfigMap" => ("configmaps", json!({"apiVersion": "v1"})),
+        "Secret" => ("secrets", json!({"apiVersion": "v1"})),
         "PriorityClass" => ("priorityclasses", json!({"apiVersion": "scheduling.k8s.io/v1", "value": 0})),
         "RuntimeClass" => ("runtimeclasses", json!({"apiVersion": "node.k8s.io/v1", "handler": "runc"})),
         "StorageClass" => {

@@ -1,10 +1,6 @@
 //! The workloads by namespace and release, with trouble first and what is healthy folded away.
 
-use std::{
-    cmp::Reverse,
-    collections::BTreeMap,
-    iter,
-};
+use std::{cmp::Reverse, collections::BTreeMap, iter};
 
 use muster_explain::{Health, Node, Object};
 use muster_model::Name;

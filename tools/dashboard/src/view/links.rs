@@ -31,7 +31,8 @@ pub fn services_of(scene: &Scene, object: &Object) -> Vec<Target> {
         return Vec::new();
     }
     let is_own = |pod: &&Object| scene.family.contains(&pod.meta.uid);
-    let beside = super::core(scene.cluster, "Service").filter(|service| service.meta.namespace == object.meta.namespace);
+    let beside =
+        super::core(scene.cluster, "Service").filter(|service| service.meta.namespace == object.meta.namespace);
     let serving = beside.filter(|service| scene.cluster.objects.selected_pods(service).iter().any(is_own));
     serving.take(MAX_LINKS).map(Object::target).collect()
 }

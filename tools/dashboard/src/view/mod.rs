@@ -90,7 +90,8 @@ impl<'a> Scene<'a> {
                 || !object.meta.owner_references.is_empty()
                 || drawn.contains(&object.meta.uid)
         };
-        let is_found = |object: &Object| self.query.covers(&object.meta.namespace) && self.query.finds(&object.meta.name);
+        let is_found =
+            |object: &Object| self.query.covers(&object.meta.namespace) && self.query.finds(&object.meta.name);
         let found = self.cluster.objects.all().filter(|object| is_found(object) && !is_elsewhere(object));
         found.take(MAX_MATCHES).map(Object::target).collect()
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster_rehearsal::Sample;
 
-use super::print;
+use super::time;
 
 const COLUMNS: usize = 60;
 const ROWS: i64 = 4;
@@ -22,7 +22,7 @@ pub fn draw(samples: &[Sample], end: Duration) -> String {
         chart += "\n";
     }
     let rest = COLUMNS - 2;
-    chart + &format!("  {:>width$} └{}\n  {:width$}  0s{:>rest$}", 0, "─".repeat(COLUMNS), "", print::time(end))
+    chart + &format!("  {:>width$} └{}\n  {:width$}  0s{:>rest$}", 0, "─".repeat(COLUMNS), "", time(end))
 }
 
 /// The first is the state before and the last the state after. Each of the others has the least of its span,
