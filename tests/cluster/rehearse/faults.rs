@@ -30,3 +30,18 @@ async fn a_drain_keeps_to_a_disruption_budget() {
     assert_eq!(gist(&report), "stuck: web 6 6 300");
     assert_cause(&report, 0, "budget guard");
 }
+
+#[tokio::test]
+async fn a_drain_that_kubectl_would_refuse_evicts_nothing() {
+    let pet =
+        object("Pod", "pet", json!({"spec": {"nodeName": "node-0", "containers": [{"name": "a", "image": "a:1"}]}}));
+    let report = rehearse(&[web("app:1", 3), pet], &[web("app:1", 3)], "--drain-node node-0 --min-available 3").await;
+    assert_eq!(found(&report), "broken: DrainRefused pet");
+
+    let same = [with_template(web("app:1", 3), json!({"spec": {"volumes": [{"name": "tmp", "emptyDir": {}}]}}))];
+    assert_eq!(found(&rehearse(&same, &same, "--drain-node node-0").await), "broken: DrainRefused web");
+    assert_eq!(
+        gist(&rehearse(&same, &same, "--drain-node node-0 --delete-emptydir-data").await),
+        "complete: web 2 3 10"
+    );
+}

@@ -63,15 +63,12 @@ async fn rules_and_annotations_hold_over_the_delay_flag() {
 #[tokio::test]
 async fn bad_input_exits_with_2_and_names_the_cause() {
     let changed = |more: Value| vec![with(web("app:2", 3), more)];
-    let labels = json!({"tier": "b"});
-    let reselected =
-        json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}});
     let widget = vec![json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "w"}})];
     for (to, flags, cause) in [
-        (changed(reselected), "", "field is immutable"),
-        (changed(json!({"spec": {"replica": 1}})), "", "did you mean \"replicas\"?"),
-        (changed(json!({"kind": "Deploymnet"})), "", "did you mean \"Deployment\"?"),
-        (widget.clone(), "", "needs its CustomResourceDefinition"),
+        (changed(json!({"metadata": {"name": null}})), "", "metadata.name: required"),
+        (widget.clone(), "--context to.json", "--context or --rules cannot be applied"),
+        (changed(json!({})), "--set a=b", "no path holds a Chart.yaml"),
+        (changed(json!({})), "--max-pods strategy", "--min-available only"),
         (vec![], "", "--to has no objects"),
         (changed(json!({})), "--from missing.yaml", "missing.yaml"),
         (changed(json!({})), "--from - --to -", "only one path"),

@@ -1,8 +1,11 @@
 //! `muster rehearse`.
 
 mod faults;
+mod findings;
 mod input;
+mod like_live;
 mod output;
+mod tools;
 mod workloads;
 
 use serde_json::{Value, json};
@@ -22,6 +25,12 @@ fn workload(kind: &str, name: &str, image: &str, spec: Value) -> Value {
 
 fn web(image: &str, replicas: i64) -> Value {
     workload("Deployment", "web", image, json!({"replicas": replicas}))
+}
+
+fn job(name: &str, annotations: Value, spec: Value) -> Value {
+    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "app", "image": "app:1"}]});
+    let spec = with(json!({"template": {"metadata": {"annotations": annotations}, "spec": pod}}), spec);
+    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec})
 }
 
 fn quota(pods: i64) -> Value {
@@ -47,11 +56,12 @@ async fn run(from: &[Value], to: &[Value], flags: &str) -> Ended {
     folder.run(&format!("rehearse --from from.json --to to.json {flags}")).await
 }
 
-/// The JSON report, whose verdict and violations must agree with the exit code.
+/// The JSON report, whose findings must agree with the exit code.
 async fn rehearse(from: &[Value], to: &[Value], flags: &str) -> Value {
     let ended = run(from, to, &format!("--output json {flags}")).await;
     let report: Value = serde_json::from_str(&ended.stdout).unwrap_or_else(|_| panic!("{ended:?}"));
     let is_good = report["verdict"] == "complete" && report["violations"] == json!([]);
+    assert_eq!(is_good, report["findings"] == json!([]), "{report}");
     assert_eq!(ended.code, Some(i32::from(!is_good)), "{ended:?}");
     report
 }
@@ -63,6 +73,29 @@ fn gist(report: &Value) -> String {
     };
     let rows: Vec<_> = report["workloads"].as_array().unwrap().iter().map(row).collect();
     format!("{}: {}", report["verdict"].as_str().unwrap(), rows.join(", "))
+}
+
+/// The verdict, and each finding's kind and the name of its object.
+fn found(report: &Value) -> String {
+    let row = |it: &Value| format!("{} {}", it["kind"].as_str().unwrap(), it["object"]["name"].as_str().unwrap());
+    let rows: Vec<_> = report["findings"].as_array().unwrap().iter().map(row).collect();
+    format!("{}: {}", report["verdict"].as_str().unwrap(), rows.join(", "))
+}
+
+fn object(kind: &str, name: &str, more: Value) -> Value {
+    with(json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name}}), more)
+}
+
+fn service(app: &str) -> Value {
+    object("Service", "front", json!({"spec": {"selector": {"app": app}, "ports": [{"port": 80}]}}))
+}
+
+fn annotated(object: Value, annotations: Value) -> Value {
+    with(object, json!({"metadata": {"annotations": annotations}}))
+}
+
+fn with_template(workload: Value, template: Value) -> Value {
+    with(workload, json!({"spec": {"template": template}}))
 }
 
 #[track_caller]

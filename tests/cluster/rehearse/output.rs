@@ -28,10 +28,78 @@ async fn a_broken_bound_is_listed_and_leaves_the_verdict_alone() {
     let mut row = with(id.clone(), json!({"minAvailable": 8, "peakPods": 13, "seconds": 20}));
     row["cause"] = Value::Null;
     let violation = with(id, json!({"bound": "min-available", "limit": 9, "actual": 8}));
-    assert_eq!(
-        report,
-        json!({"verdict": "complete", "workloads": [row], "violations": [violation], "webhooksNotAsked": []})
-    );
+    assert_eq!(report["workloads"], json!([row]));
+    assert_eq!(report["violations"], json!([violation]));
+    assert_eq!(found(&report), "complete: Bound web");
+}
+
+#[tokio::test]
+async fn a_share_is_of_the_replicas_before_unless_the_change_sets_fewer() {
+    let no_replicas = workload("Deployment", "web", "app:1", json!({}));
+    let daemon = workload("DaemonSet", "web", "app:1", json!({}));
+    let nowhere = with_template(daemon.clone(), json!({"spec": {"nodeSelector": {"kubernetes.io/os": "Linux"}}}));
+    for (from, to, flags, is_broken) in [
+        (web("app:1", 10), web("app:1", 2), "--min-available 100%", false),
+        (web("app:1", 10), web("app:1", 0), "--min-available 100%", false),
+        (web("app:1", 10), no_replicas, "--min-available 75%", true),
+        (web("app:1", 10), quota(20), "--min-available 75% --prune", true),
+        (web("app:1", 10), quota(20), "--min-available 75% --min-available deploy/web=0 --prune", false),
+        (web("app:not-real", 4), web("app:1", 4), "--min-available 75%", false),
+        (daemon.clone(), nowhere.clone(), "--min-available 1%", true),
+        (daemon, nowhere, "--min-available strategy --nodes 1", true),
+    ] {
+        let report = rehearse(&[from], &[to], flags).await;
+        assert_eq!(report["violations"] != json!([]), is_broken, "{flags}: {report}");
+    }
+}
+
+#[tokio::test]
+async fn the_strategy_bound_allows_what_each_workload_allows_itself() {
+    let all = |image: &str| {
+        [
+            web(image, 10),
+            workload("Deployment", "recreated", image, json!({"replicas": 2, "strategy": {"type": "Recreate"}})),
+            workload("StatefulSet", "db", image, json!({})),
+            workload("DaemonSet", "logs", image, json!({})),
+        ]
+    };
+    assert_eq!(found(&rehearse(&all("app:1"), &all("app:2"), "--min-available strategy").await), "complete: ");
+    let drained =
+        rehearse(&[web("app:1", 9)], &[web("app:1", 9)], "--min-available strategy --drain-node node-0").await;
+    assert_eq!(drained["violations"][0]["limit"], 7);
+}
+
+#[tokio::test]
+async fn it_says_what_changes_or_goes_and_which_field_restarts_pods() {
+    let secret = |value: &str| object("Secret", "key", json!({"stringData": {"password": value}}));
+    let from = [web("app:1", 4), secret("hunter2"), quota(20), service("web")];
+    let report = rehearse(&from, &[web("app:2", 4), secret("hunter3"), service("web")], "--prune").await;
+    let row = |it: &Value| {
+        format!("{} {} {} {}", it["name"], it["action"], it["restartedPods"], it["fields"]).replace('"', "")
+    };
+    let changes: Vec<_> = report["changes"].as_array().unwrap().iter().map(row).collect();
+    let expected = [
+        "web changed 4 [spec.template.spec.containers[app].image]",
+        "key changed 0 [data.password]",
+        "small removed 0 []",
+    ];
+    assert_eq!(changes, expected);
+    assert!(!report.to_string().contains("hunter") && !report.to_string().contains("aHVudGVy"));
+}
+
+#[tokio::test]
+async fn markdown_and_junit_keep_the_input_s_text_as_text() {
+    let to = [annotated(web("app:1", 1), json!({"<b> ``@all\"&": "x"}))];
+    let markdown = run(&[], &to, "--output markdown").await.stdout;
+    assert!(markdown.starts_with("### ❌ Muster rehearsal: refused"), "{markdown}");
+    let line = markdown.lines().find(|line| line.contains("@all")).unwrap().trim();
+    assert!(line.starts_with("``` ") && line.ends_with(" ```\\"), "{markdown}");
+
+    let junit = run(&[], &to, "--output junit").await.stdout;
+    assert!(junit.contains(r#"<failure type="Refused""#) && junit.contains(r#"file="to.json" line="1""#), "{junit}");
+    assert!(junit.contains("&lt;b&gt;") && !junit.contains("<b>"), "{junit}");
+    let passed = run(&[], &[web("app:1", 1)], "--output junit").await.stdout;
+    assert!(passed.contains(r#"tests="1" failures="0""#), "{passed}");
 }
 
 #[tokio::test]

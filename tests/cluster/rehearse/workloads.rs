@@ -1,11 +1,5 @@
 use super::*;
 
-fn job(name: &str, annotations: Value, spec: Value) -> Value {
-    let pod = json!({"restartPolicy": "Never", "containers": [{"name": "app", "image": "app:1"}]});
-    let spec = with(json!({"template": {"metadata": {"annotations": annotations}, "spec": pod}}), spec);
-    json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": name}, "spec": spec})
-}
-
 #[tokio::test]
 async fn a_full_quota_is_stuck_at_the_progress_deadline_and_is_named() {
     let report = rehearse(&[quota(3), web("app:1", 3)], &[web("app:2", 3)], "").await;
@@ -75,7 +69,10 @@ async fn workloads_that_are_new_or_left_out_are_listed_in_order() {
 async fn a_first_state_that_never_settles_counts_only_where_the_change_reaches_it() {
     let broken = [web("app:not-real", 2)];
     assert_eq!(gist(&rehearse(&broken, &[web("app:2", 2)], "").await), "complete: web 0 3 20");
-    assert_eq!(rehearse(&broken, &broken, "").await["verdict"], "stuck");
+    let unchanged = rehearse(&broken, &broken, "").await;
+    assert_eq!(unchanged["verdict"], "complete");
+    assert!(unchanged["notes"][0].as_str().unwrap().contains("in trouble before the change"), "{unchanged}");
+    assert_eq!(rehearse(&broken, &[web("app:not-real", 3)], "").await["verdict"], "stuck");
     assert_eq!(gist(&rehearse(&[quota(1), web("app:1", 2)], &[quota(2)], "").await), "complete: web 1 2 10");
 
     let report = rehearse(&broken, &[workload("Deployment", "api", "app:1", json!({}))], "").await;
