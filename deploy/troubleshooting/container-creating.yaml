@@ -14,8 +14,6 @@ apiVersion: v1
 kind: Pod
 metadata:
   name: unmounted
-  annotations:
-    muster.sim/wait-for-config: "true"
 spec:
   containers:
     - name: app

@@ -25,7 +25,8 @@ pub struct Behaviour {
     /// Usage that is shared among the ready Pods of one controller. It stands in for `cpu`.
     pub load_cpu: Option<Quantity>,
     pub counts_probe_delays: bool,
-    pub waits_for_config: bool,
+    /// `None` waits for what is missing unless a container could have made it.
+    pub waits_for_config: Option<bool>,
     /// Patterns with commas between, as in the kubelet's flag of this name.
     pub allowed_unsafe_sysctls: Name,
     /// The annotations that were ignored.

@@ -59,7 +59,7 @@ impl Maker {
         (format!("{PREFIX}{}", key_of(&self.account)), serde_json::json!(self).to_string())
     }
 
-    fn may(&self, deed: Deed, namespace: &str, name: &str) -> bool {
+    pub fn may(&self, deed: Deed, namespace: &str, name: &str) -> bool {
         let covers = |granted: &str, asked: &str| granted.is_empty() || granted == asked;
         self.rights.iter().any(|it| it.deed == deed && covers(&it.namespace, namespace) && covers(&it.name, name))
     }

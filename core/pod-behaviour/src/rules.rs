@@ -73,11 +73,6 @@ impl Rules {
         matching.fold(Behaviour::default(), |behaviour, rule| rule.apply_to(behaviour)).annotated(&pod.annotations)
     }
 
-    /// Whether any rule, taken alone, gives the Pods that it matches such a behaviour.
-    pub fn any_gives(&self, is_such: impl Fn(&Behaviour) -> bool) -> bool {
-        self.0.iter().any(|rule| is_such(&rule.apply_to(Behaviour::default())))
-    }
-
     /// Whether this Service, if it is a LoadBalancer, gets an address.
     pub fn gives_load_balancer_address(&self, service: &Meta) -> bool {
         let matching = self.0.iter().filter(|rule| rule.spec.r#match.holds(service, std::iter::empty()));

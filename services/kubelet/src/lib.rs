@@ -26,6 +26,11 @@ pub fn adviser() -> Adviser {
     Adviser::new(pod::Pods::new(Config::exactly(u32::MAX, Config::DEFAULT_NODE_PODS)))
 }
 
+/// Answers what any node would make of a Pod if it were new: why it could not run, and in events, what would be assumed.
+pub fn previewer() -> Adviser {
+    Adviser::asking(pod::Pods::new(Config::exactly(u32::MAX, Config::DEFAULT_NODE_PODS)), pod::Pods::preview)
+}
+
 /// For a virtual clock, where nothing fails unannounced and heartbeats would be all the work. A node takes a Lease
 /// that does not run out, and exchanges it for an ordinary one as it falls silent.
 pub fn drivers_without_heartbeats(config: Config) -> Vec<Driver> {

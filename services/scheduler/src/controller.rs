@@ -8,6 +8,8 @@ use crate::{plan::Planner, view::Reader, volumes::CLAIM};
 pub struct Scheduler {
     reader: Reader,
     pub planner: Planner,
+    /// Whether a Pod has ever asked for devices, whose four resources are followed only then.
+    follows_devices: bool,
 }
 
 /// The sources that the controller follows.
@@ -20,6 +22,10 @@ pub enum Input {
     Claims,
     Volumes,
     Classes,
+    DeviceClaims,
+    DeviceTemplates,
+    DeviceClasses,
+    DeviceSlices,
 }
 
 impl Controller for Scheduler {
@@ -31,6 +37,7 @@ impl Controller for Scheduler {
     const PLANS_SHARE_ASSUMPTIONS: bool = true;
 
     fn sources(&self) -> Vec<(Input, Source)> {
+        let of_devices = |resource| Source::resource(resource).only_if(self.follows_devices);
         vec![
             (Input::Pods, Source::of(&Kind::POD).with_fields("status.phase!=Succeeded,status.phase!=Failed")),
             (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.planner.cluster.nodes)),
@@ -39,15 +46,20 @@ impl Controller for Scheduler {
             (Input::Claims, Source::of(&CLAIM)),
             (Input::Volumes, Source::resource("persistentvolumes")),
             (Input::Classes, Source::resource("storageclasses.storage.k8s.io")),
+            (Input::DeviceClaims, of_devices("resourceclaims.resource.k8s.io")),
+            (Input::DeviceTemplates, of_devices("resourceclaimtemplates.resource.k8s.io")),
+            (Input::DeviceClasses, of_devices("deviceclasses.resource.k8s.io")),
+            (Input::DeviceSlices, of_devices("resourceslices.resource.k8s.io")),
         ]
     }
 
     fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<()>) {
-        let Planner { cluster, volumes, waitlist, .. } = &mut self.planner;
+        let Planner { cluster, volumes, devices, waitlist, .. } = &mut self.planner;
         match input {
             Input::Pods => {
                 let earlier = cluster.pod(&change.uid).map(AsRef::as_ref);
                 if let Ok(pod) = self.reader.read(change, earlier) {
+                    self.follows_devices |= pod.iter().flat_map(|pod| &pod.claims).any(|it| !it.is_for_a_volume());
                     self.planner.observe_pod(&change.uid, pod);
                 }
             }
@@ -69,6 +81,17 @@ impl Controller for Scheduler {
             }
             Input::Classes => {
                 volumes.classes.apply(change);
+                waitlist.all_claims_changed();
+            }
+            Input::DeviceClaims | Input::DeviceTemplates => {
+                let cache = if *input == Input::DeviceClaims { &mut devices.claims } else { &mut devices.templates };
+                if let Some(claim) = cache.apply(change).latest() {
+                    waitlist.claim_changed(&claim.metadata.namespace, &claim.metadata.name);
+                }
+            }
+            Input::DeviceClasses | Input::DeviceSlices => {
+                let cache = if *input == Input::DeviceClasses { &mut devices.classes } else { &mut devices.slices };
+                cache.apply(change);
                 waitlist.all_claims_changed();
             }
         }

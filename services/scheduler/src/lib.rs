@@ -9,6 +9,7 @@
 mod choice;
 mod cluster;
 mod controller;
+mod devices;
 mod plan;
 mod view;
 mod volumes;

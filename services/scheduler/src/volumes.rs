@@ -2,13 +2,13 @@
 
 use muster_controller::{Cache, Kind};
 use muster_model::{
-    Meta, Name, Quantity,
+    Meta, Name, Quantity, Uid,
     selector::{Operator, Requirement},
 };
 use muster_placement::{NodeSelector, NodeTerm};
 use serde::Deserialize;
 
-use crate::view::{ClaimRef, Pod};
+use crate::view::{ClaimKind, ClaimRef, Pod};
 
 pub const CLAIM: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 /// Tells a provisioner where a `WaitForFirstConsumer` claim's volume is needed.
@@ -35,6 +35,7 @@ struct ClaimSpec {
     volume_name: Name,
     storage_class_name: Name,
     resources: Requests,
+    access_modes: Vec<Name>,
 }
 
 #[derive(Default, Deserialize)]
@@ -133,6 +134,10 @@ pub struct Needs {
     pub unassigned: Vec<Meta>,
     /// The nodes on which volumes are still being made.
     pub provisioning_on: Vec<Name>,
+    /// The claims that only one Pod may use at a time.
+    pub exclusive: Vec<Name>,
+    /// The other Pods that use those now.
+    pub rivals: Vec<Uid>,
     bound_to: Vec<NodeSelector>,
     allowed_by_class: Vec<NodeSelector>,
     lacks_volume: bool,
@@ -156,10 +161,13 @@ impl Needs {
 impl Volumes {
     /// Fails with the reason why no node will do for now.
     pub fn needs_of(&self, pod: &Pod) -> Result<Needs, String> {
-        let claims: Vec<_> =
-            pod.claims.iter().map(|wanted| self.usable_claim(pod, wanted)).collect::<Result<_, _>>()?;
+        let wanted = pod.claims.iter().filter(|claim| claim.is_for_a_volume());
+        let claims: Vec<_> = wanted.map(|wanted| self.usable_claim(pod, wanted)).collect::<Result<_, _>>()?;
         let mut needs = Needs::default();
         for claim in claims {
+            if claim.spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") {
+                needs.exclusive.push(claim.metadata.name.clone());
+            }
             let selected = claim.metadata.annotations.get(SELECTED_NODE).map(Name::from);
             needs.selected_node = selected.clone().unwrap_or(needs.selected_node);
             if claim.status.phase == "Bound" {
@@ -200,17 +208,18 @@ impl Volumes {
         Some(NodeSelector { terms: reaches?.into_iter().flat_map(|reach| reach.terms.clone()).collect() })
     }
 
-    fn usable_claim(&self, pod: &Pod, ClaimRef { name, is_ephemeral }: &ClaimRef) -> Result<&Claim, String> {
+    fn usable_claim(&self, pod: &Pod, ClaimRef { name, kind }: &ClaimRef) -> Result<&Claim, String> {
+        let is_ephemeral = *kind == ClaimKind::EphemeralVolume;
         let subject = format!("persistentvolumeclaim \"{name}\"");
         let is_own = |claim: &Claim| claim.metadata.controller().is_some_and(|owner| owner.uid == pod.uid);
         Err(match self.claims.named(&pod.namespace, name) {
-            None if *is_ephemeral => format!("waiting for ephemeral volume controller to create the {subject}"),
+            None if is_ephemeral => format!("waiting for ephemeral volume controller to create the {subject}"),
             None => format!("{subject} not found"),
             Some(claim) if claim.status.phase == "Lost" => {
                 format!("{subject} bound to non-existent persistentvolume \"{}\"", claim.spec.volume_name)
             }
             Some(claim) if claim.metadata.is_deleting() => format!("{subject} is being deleted"),
-            Some(claim) if *is_ephemeral && !is_own(claim) => {
+            Some(claim) if is_ephemeral && !is_own(claim) => {
                 format!("PVC {0}/{name} was not created for pod {0}/{1} (pod is not owner)", pod.namespace, pod.name)
             }
             Some(claim) => return Ok(claim),

@@ -5,6 +5,7 @@ mod causes;
 mod departures;
 mod refusals;
 mod survey;
+mod templates;
 mod tree;
 
 use muster_model::Json;

@@ -120,6 +120,11 @@ impl<'a> Explainer<'a> {
         plans.entry(object.meta.uid.clone()).or_insert_with(|| self.planners.plan(object).into()).clone()
     }
 
+    /// What a node would make of a new Pod from the template of this workload, or of this Pod if it were new.
+    pub(crate) fn preview(&self, author: &Object) -> Plan {
+        self.planners.preview(author)
+    }
+
     /// What the accounts of the Pods that have run were allowed to make.
     pub(crate) fn makers(&self) -> &Makers {
         self.makers.get_or_init(|| {

@@ -44,6 +44,8 @@ pub enum CauseKind {
     PodFailed,
     Sandbox,
     MissingConfiguration,
+    /// A mistake in a Pod's spec that shows only on a node, such as a probe on a port that does not exist.
+    PodDefect,
     Unschedulable,
     SchedulingGated,
     UnboundClaim,

@@ -20,6 +20,7 @@ fn in_short(kind: CauseKind) -> &'static str {
         CauseKind::EmptyBudget => "selects nothing",
         CauseKind::OverlappingSelectors => "selector overlaps",
         CauseKind::AutoscalerOnReplicaSet => "aims at a ReplicaSet",
+        CauseKind::PodDefect => "faulty spec",
         _ => "new Pods cannot run",
     }
 }
@@ -28,9 +29,6 @@ impl<'a> Explainer<'a> {
     /// The object's health, and its state in a few words. Prefer it to [`Object::state`], which reads only the status.
     pub fn state(&self, object: &'a Object) -> Cow<'a, State> {
         let own = object.state();
-        if object.is("Pod") && object.meta.controller().is_some() {
-            return Cow::Borrowed(own);
-        }
         let flaws = Inquiry::new(self).flaws(object);
         let Some(worst) = flaws.iter().min_by_key(|flaw| flaw.weight) else { return Cow::Borrowed(own) };
         let health = match worst.weight {

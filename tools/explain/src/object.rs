@@ -113,8 +113,11 @@ impl Object {
         WorkloadKind::named(self.built_in_kind())
     }
 
-    /// The Pod template of a workload, with its `metadata` and `spec`, or `null`.
+    /// The Pod template of a workload, with its `metadata` and `spec`, or `null`. A Pod is its own template.
     pub(crate) fn template(&self) -> Value {
+        if self.is("Pod") {
+            return self.value();
+        }
         let pointer = self.workload().and_then(|kind| kind.pod_spec.strip_suffix("/spec"));
         pointer.and_then(|pointer| Some(self.value().pointer_mut(pointer)?.take())).unwrap_or_default()
     }

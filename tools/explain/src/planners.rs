@@ -6,7 +6,7 @@ use bytes::Bytes;
 use muster_catalog::{Controller, SCHEDULER};
 use muster_controller::{Adviser, Clock, Plan};
 use muster_model::{
-    Json, Name, Uid,
+    Json, Meta, Name, Uid,
     schema::table,
     selector::{FieldSelector, FieldTerm, Selector},
 };
@@ -20,6 +20,7 @@ pub struct Planners<'a> {
     snapshot: &'a Snapshot,
     clock: Clock,
     loaded: RefCell<FxHashMap<&'static str, Option<Adviser>>>,
+    previewer: RefCell<Option<Adviser>>,
 }
 
 /// The controller that acts on an object next. A Pod is the scheduler's until it has a node, and then the kubelet's.
@@ -35,7 +36,7 @@ pub fn service_for(object: &Object) -> &'static str {
 
 impl<'a> Planners<'a> {
     pub fn new(snapshot: &'a Snapshot, clock: Clock) -> Self {
-        Self { snapshot, clock, loaded: RefCell::default() }
+        Self { snapshot, clock, loaded: RefCell::default(), previewer: RefCell::default() }
     }
 
     /// What the object's controller would do now. A planner may remember that it was asked, so ask once.
@@ -50,6 +51,22 @@ impl<'a> Planners<'a> {
             Some(adviser) => adviser.plan(&object.meta.uid, self.clock),
             None => Plan::default(),
         }
+    }
+
+    /// Asks the kubelet about a Pod that stands for a template. It is shown these Pods instead of the real ones.
+    pub fn preview(&self, author: &Object) -> Plan {
+        let load = || {
+            let authors = || self.snapshot.all().filter(|object| self.snapshot.is_author(object));
+            let fetch = |source: &Source| match source.resource.as_str() {
+                "pods" => authors().map(stand_in_for).collect(),
+                "nodes" => Vec::new(),
+                _ => self.fetch(source),
+            };
+            let mut previewer = muster_kubelet::previewer();
+            previewer.load(&fetch, self.clock);
+            previewer
+        };
+        self.previewer.borrow_mut().get_or_insert_with(load).plan(&author.meta.uid, self.clock)
     }
 
     fn fetch(&self, source: &Source) -> Vec<(Uid, Bytes)> {
@@ -83,6 +100,16 @@ impl<'a> Planners<'a> {
             Some((group.into(), kind.or(built_in.map(|it| it.kind.into())).or_else(defined)?))
         })
     }
+}
+
+/// A Pod from a template, under the name and the UID of the template's owner.
+fn stand_in_for(author: &Object) -> (Uid, Bytes) {
+    let Meta { name, namespace, uid, .. } = &author.meta;
+    let mut pod = author.template();
+    for (field, value) in [("name", name), ("namespace", namespace), ("uid", uid)] {
+        pod.field("metadata").set(field, value.as_str());
+    }
+    (uid.clone(), pod.to_string().into())
 }
 
 /// The fields by which controllers select Pods are at hand without parsing.

@@ -7,7 +7,7 @@ use muster_model::{Name, Uid};
 use muster_proto::{FollowResponse, Source};
 use rustc_hash::FxHashMap;
 
-use crate::{Object, Target, causes::selector_of};
+use crate::{Health, Object, Target, causes::selector_of};
 
 /// What a snapshot must hold: every resource, since any kind can own a workload, hold up a deletion, or be what an operator
 /// acts on. `*` leaves Events out, so they are named beside it.
@@ -122,6 +122,22 @@ impl Snapshot {
 
     pub(crate) fn controller<'a>(&'a self, object: &'a Object) -> Option<&'a Object> {
         self.owners(object).find(|owner| object.is_controlled_by(owner))
+    }
+
+    /// Whether it is a Pod or a workload that another workload controls, and that therefore speaks for it.
+    pub(crate) fn is_spoken_for(&self, object: &Object) -> bool {
+        let is_work = object.is("Pod") || object.workload().is_some();
+        is_work && self.controller(object).is_some_and(|owner| owner.workload().is_some())
+    }
+
+    /// Whether it holds the spec of Pods that run or are yet to run, as a person wrote it.
+    pub(crate) fn is_author(&self, object: &Object) -> bool {
+        let has_work_ahead = || match object.built_in_kind() {
+            "Pod" => !object.state().has_finished(),
+            "Job" => object.state().health == Health::Progressing,
+            _ => object.workload().is_some(),
+        };
+        !self.is_spoken_for(object) && has_work_ahead()
     }
 
     fn from<'a>(&'a self, first: &Target) -> impl Iterator<Item = &'a Object> + use<'a> {

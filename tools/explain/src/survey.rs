@@ -43,12 +43,9 @@ impl<'a> Explainer<'a> {
             namespace.is_empty() || home == namespace || (home.is_empty() && causes::serves(object, namespace))
         };
         // A workload speaks for what it controls, and knows which of its old Pods and Jobs no longer matter.
-        let is_spoken_for = |object: &Object| {
-            let is_work = object.is("Pod") || object.workload().is_some();
-            is_work && self.snapshot.controller(object).is_some_and(|owner| owner.workload().is_some())
-        };
+        let is_asked = |object: &&Object| !object.is("Event") && !self.snapshot.is_spoken_for(object);
         let mut found = Vec::new();
-        for object in self.snapshot.all().filter(is_within).filter(|it| !it.is("Event") && !is_spoken_for(it)) {
+        for object in self.snapshot.all().filter(is_within).filter(is_asked) {
             let findings = Inquiry::new(self).about(object);
             found.extend(findings.into_iter().map(|finding| (self.subject_of(&finding, object), finding)));
         }

@@ -1,9 +1,29 @@
 //! Whether a node takes a Pod that was bound to it.
 
+use muster_controller::Defect;
+use muster_model::{Name, quote};
 use muster_placement::{Effect, Room};
+use muster_pod_behaviour::Behaviour;
 
 use super::view::Pod;
 use crate::node::Node;
+
+const OS_LABEL: &str = "kubernetes.io/os";
+/// Those that every kubelet allows, because they cannot affect another Pod.
+const SAFE_SYSCTLS: [&str; 12] = [
+    "kernel.shm_rmid_forced",
+    "net.ipv4.ip_local_port_range",
+    "net.ipv4.ip_local_reserved_ports",
+    "net.ipv4.ip_unprivileged_port_start",
+    "net.ipv4.ping_group_range",
+    "net.ipv4.tcp_fin_timeout",
+    "net.ipv4.tcp_keepalive_intvl",
+    "net.ipv4.tcp_keepalive_probes",
+    "net.ipv4.tcp_keepalive_time",
+    "net.ipv4.tcp_rmem",
+    "net.ipv4.tcp_syncookies",
+    "net.ipv4.tcp_wmem",
+];
 
 #[derive(Debug, PartialEq)]
 pub struct Refusal {
@@ -11,7 +31,33 @@ pub struct Refusal {
     pub message: String,
 }
 
-pub fn refusal(pod: &Pod, node: &Node, room: &Room) -> Option<Refusal> {
+pub fn sysctl_defect(pod: &Pod, behaviour: &Behaviour) -> Option<Defect> {
+    // A name may have slashes in the place of its dots.
+    let mut names = pod.spec.sysctls.iter().map(|name| name.replace('/', "."));
+    let forbidden = names.find(|name| !SAFE_SYSCTLS.contains(&name.as_str()) && !behaviour.allows_sysctl(name))?;
+    let message = format!("forbidden sysctl: {} not allowlisted", quote(&forbidden));
+    Some(Defect { container: Name::default(), field: "securityContext.sysctls", message })
+}
+
+fn wrong_system(pod: &Pod, node: &Node) -> Option<Refusal> {
+    let system = node.metadata.labels.get(OS_LABEL).unwrap_or("linux");
+    let (reason, why) = if pod.metadata.labels.get(OS_LABEL).is_some_and(|wanted| wanted != system) {
+        ("PodOSSelectorNodeLabelDoesNotMatch", "the `kubernetes.io/os` label doesn't match node label")
+    } else if !pod.spec.system.is_empty() && pod.spec.system != system {
+        ("PodOSNotSupported", "the OS field doesn't match node OS")
+    } else {
+        return None;
+    };
+    Some(Refusal { reason: reason.into(), message: format!("Failed to admit pod as {why}") })
+}
+
+pub fn refusal(pod: &Pod, behaviour: &Behaviour, node: &Node, room: &Room) -> Option<Refusal> {
+    if let Some(Defect { message, .. }) = sysctl_defect(pod, behaviour) {
+        return Some(Refusal { reason: "SysctlForbidden".into(), message });
+    }
+    if let Some(refusal) = wrong_system(pod, node) {
+        return Some(refusal);
+    }
     if let Some(short) = room.shortages(&pod.spec.demand).next() {
         return Some(Refusal {
             reason: format!("OutOf{}", short.resource),

@@ -8,14 +8,15 @@ use muster_pod_behaviour::Behaviour;
 use muster_workload::Phase;
 
 use super::{
+    defects::ProbeKind,
     memory::Moment,
-    needs::Configuration,
+    obstacles::{self, Obstacle},
     status::{ContainerStatus, State, Status},
     story::Story,
+    supplies::Supplies,
     view::{Container, Pod, RestartPolicy, Role},
 };
 
-const UNPULLABLE: [&str; 4] = ["not-real", "not-exist", "nonexistent", "doesnotexist"];
 const RESTART: Backoff = Backoff { first: Duration::from_secs(10), longest: Duration::from_secs(300) };
 /// At any speed a restart waits a moment, so that a crash loop is no hot loop.
 const SHORTEST_BACK_OFF: Duration = Duration::from_millis(50);
@@ -27,8 +28,7 @@ pub const KILLED: i32 = 137;
 pub struct Runtime<'a, 's> {
     pub pod: &'a Pod,
     pub behaviour: &'a Behaviour,
-    /// `None` if missing ConfigMaps and Secrets hold nothing up.
-    pub configuration: Option<&'a Configuration>,
+    pub supplies: Supplies<'a>,
     pub clock: Clock,
     pub admitted_at: Time,
     pub ran: Moment,
@@ -66,7 +66,8 @@ impl Runtime<'_, '_> {
             }
             new.push(it);
         }
-        status.phase = phase_of(&app);
+        let has_failed_init = init.iter().any(|it| it.state.exit_code().is_some_and(|code| code != 0));
+        status.phase = if has_failed_init { Phase::Failed } else { phase_of(&app) };
         status.init_container_statuses = init.into();
         status.container_statuses = app.into();
         if status.is_finished() {
@@ -118,24 +119,29 @@ impl Runtime<'_, '_> {
         true
     }
 
+    /// The state in which the container stays, if it cannot start now.
     fn obstacle(&mut self, container: &Container, it: &ContainerStatus) -> Option<State> {
-        if UNPULLABLE.iter().any(|mark| container.image.contains(mark)) {
-            return Some(State::waiting("ImagePullBackOff", self.story.cannot_pull(container)));
-        }
-        if container.role == Role::App
+        let checked = obstacles::check(self.pod, container, &self.supplies);
+        let has_image = !checked.as_ref().is_err_and(Obstacle::concerns_the_image);
+        if has_image
+            && container.role == Role::App
             && !it.has_run_before()
             && !self.has_waited(self.admitted_at, self.behaviour.start_delay)
         {
             self.story.waits(Waiting::Starting);
             return Some(State::waiting("ContainerCreating", String::new()));
         }
-        let configuration = self.configuration?;
-        let namespace = &self.pod.metadata.namespace;
-        let lack = container.environment.iter().find_map(|need| configuration.lack(namespace, need))?;
-        self.story.complain_of(container, "Failed", format!("Error: {}", lack.message));
-        let state = State::waiting("CreateContainerConfigError", lack.message.clone());
-        self.story.waits(Waiting::Lacks(lack.into()));
-        Some(state)
+        let obstacle = match checked {
+            Ok(assumptions) => {
+                self.story.assumed(assumptions);
+                return None;
+            }
+            Err(obstacle) => obstacle,
+        };
+        let is_last_try = container.role != Role::Sidecar && self.pod.spec.restart_policy == RestartPolicy::Never;
+        let has_failed = is_last_try && matches!(obstacle, Obstacle::Start(_));
+        let waiting = self.story.held_up(container, obstacle);
+        Some(if has_failed { State::failed_to_start(self.clock.now) } else { waiting })
     }
 
     /// How long it runs and with what code it exits, if it does.
@@ -143,7 +149,7 @@ impl Runtime<'_, '_> {
         let Behaviour { run_for, exit_code, .. } = *self.behaviour;
         match container.role {
             Role::Init => Some((Duration::ZERO, 0)),
-            Role::App if run_for.is_some() || exit_code.is_some() || self.pod.is_of_a_job() => {
+            Role::App if run_for.is_some() || exit_code.is_some() || self.pod.runs_to_an_end() => {
                 Some((run_for.unwrap_or_default(), exit_code.unwrap_or(0).into()))
             }
             _ => None,
@@ -177,7 +183,7 @@ impl Runtime<'_, '_> {
             "back-off {} restarting failed container={} pod={}",
             as_go_prints(back_off(it)),
             container.name,
-            self.story.full_name()
+            self.pod.full_name()
         );
         it.state = State::waiting(CRASH_LOOP, message);
         self.story.started(container);
@@ -217,8 +223,11 @@ impl Runtime<'_, '_> {
         let counts = self.behaviour.counts_probe_delays;
         let delay = |count: i32| seconds(if counts { count } else { 0 });
         let readiness_delay = delay(container.readiness_probe.as_ref().map_or(0, |probe| probe.initial_delay_seconds));
-        it.started = it.started || self.has_waited(started_at, delay(container.startup_delay_seconds));
-        let is_probed = it.started && (it.ready || self.has_waited(started_at, readiness_delay));
+        self.story.cannot_probe(container);
+        let can_start = !container.defects.spoil(ProbeKind::Startup);
+        it.started = it.started || (can_start && self.has_waited(started_at, delay(container.startup_delay_seconds)));
+        let can_probe = it.started && !container.defects.spoil(ProbeKind::Readiness);
+        let is_probed = can_probe && (it.ready || self.has_waited(started_at, readiness_delay));
         let fails = self.behaviour.is_unready && container.role == Role::App;
         it.ready = is_probed && !fails;
         if !is_probed {

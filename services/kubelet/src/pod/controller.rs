@@ -6,14 +6,17 @@ use muster_controller::{
     Cache, Change, Clock, Controller, Index, Interner, Kind, Plan, Queue, Source, Unreadable, Update,
 };
 use muster_model::{Name, Uid};
-use muster_pod_behaviour::{Behaviour, Rules};
+use muster_pod_behaviour::Rules;
 use rustc_hash::FxHashMap;
 
 use super::{
+    accounts::Accounts,
     ledger::Ledger,
     memory::Memory,
     needs::{Configuration, Keys},
     plan::{Scene, plan},
+    preview::preview,
+    supplies::Supplies,
     view::{Pod, Spec},
 };
 use crate::{
@@ -22,6 +25,9 @@ use crate::{
     node::Node,
     records::Records,
 };
+
+/// The key that is no Pod's. Its plan records the rights that accounts were granted after their Pods started.
+const GRANTS: Uid = Uid::new_static("");
 
 pub struct Pods {
     config: Config,
@@ -33,8 +39,11 @@ pub struct Pods {
     by_node: Index<Name, Pod>,
     rules: Rules,
     configuration: Configuration,
-    /// Whether a rule or a Pod has ever asked to wait for ConfigMaps and Secrets, which are followed only then.
+    /// Whether a Pod has ever needed a ConfigMap or a Secret, which are followed only then.
     follows_configuration: bool,
+    accounts: Accounts,
+    /// Whether there has ever been a Pod and a binding that could give it rights.
+    follows_roles: bool,
     ledger: Ledger,
     /// Only of Pods that wait for something.
     memories: FxHashMap<Uid, Memory>,
@@ -54,6 +63,8 @@ impl Pods {
             rules: Rules::default(),
             configuration: Configuration::default(),
             follows_configuration: false,
+            accounts: Accounts::default(),
+            follows_roles: false,
             ledger: Ledger::new(config.certain_fleet()),
             memories: FxHashMap::default(),
             held_up: BTreeMap::new(),
@@ -95,7 +106,8 @@ impl Pods {
         self.by_node.update(&update, |pod| [pod.node.clone()]);
         self.ledger.note_pod(&update);
         if let Some(pod) = &update.new {
-            self.follows_configuration |= Behaviour::default().annotated(&pod.metadata.annotations).waits_for_config;
+            self.follows_configuration |= pod.needs_configuration();
+            self.follows_roles |= self.accounts.has_bindings();
             queue.add(change.uid.clone());
         } else if let Some(gone) = &update.old {
             self.memories.remove(&change.uid);
@@ -121,6 +133,20 @@ impl Pods {
             queue.extend(self.held_up.remove(&found.metadata.namespace).into_iter().flatten());
         }
     }
+
+    fn record_grants(&mut self) -> Plan {
+        let started = self.pods.iter().filter(|pod| pod.status.has_run());
+        started.filter_map(|pod| self.accounts.maker_of(pod).and_then(|maker| self.accounts.record(maker))).collect()
+    }
+
+    /// What a node would make of this Pod if it were new.
+    pub fn preview(&mut self, uid: &Uid, _: Clock) -> Plan {
+        let Some(pod) = self.pods.get(uid) else { return Plan::default() };
+        let behaviour = self.rules.behaviour_of(&pod.metadata, pod.images());
+        let own = self.accounts.maker_of(pod);
+        let supplies = Supplies::new(&self.configuration, &self.accounts.makers, own.as_ref(), &behaviour);
+        preview(pod, &behaviour, &supplies)
+    }
 }
 
 /// The sources that the controller follows.
@@ -132,6 +158,9 @@ pub enum Input {
     Records,
     ConfigMaps,
     Secrets,
+    Namespaces,
+    /// One of the tables of RBAC.
+    Policy(&'static str),
 }
 
 impl Controller for Pods {
@@ -146,18 +175,24 @@ impl Controller for Pods {
             1 if !self.fleet.plays_fake_nodes() => format!("spec.nodeName={}", node_name(self.fleet.nodes.start)),
             _ => "spec.nodeName!=".to_owned(),
         };
-        vec![
+        let mut sources = vec![
             (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.nodes)),
             (Input::Pods, Source::of(&Kind::POD).with_fields(&own_pods)),
             (Input::Rules, Rules::source()),
             (Input::Records, Records::source()),
             (Input::ConfigMaps, Source::resource("configmaps").only_if(self.follows_configuration)),
             (Input::Secrets, Source::resource("secrets").only_if(self.follows_configuration)),
-        ]
+            (Input::Namespaces, Source::of(&Kind::NAMESPACE).only_if(self.follows_configuration || self.follows_roles)),
+        ];
+        sources.extend(
+            muster_rbac::TABLES.map(|table| (Input::Policy(table), Accounts::source(table, self.follows_roles))),
+        );
+        sources
     }
 
     fn begin_round(&mut self) {
         self.ledger.drop_grants();
+        self.accounts.begin_round();
     }
 
     fn observe(&mut self, input: &Input, change: &Change, _: Clock, queue: &mut Queue<Uid>) {
@@ -166,7 +201,6 @@ impl Controller for Pods {
             Input::Pods => self.observe_pod(change, queue),
             Input::Rules => {
                 if self.rules.observe(change) {
-                    self.follows_configuration |= self.rules.any_gives(|behaviour| behaviour.waits_for_config);
                     queue.extend(self.pods.iter().map(|pod| pod.metadata.uid.clone()));
                 }
             }
@@ -179,6 +213,16 @@ impl Controller for Pods {
                 let update = self.configuration.secrets.apply(change);
                 self.retry_held_up(update, queue);
             }
+            Input::Namespaces => {
+                if self.accounts.observe_namespace(change) {
+                    queue.extend(std::mem::take(&mut self.held_up).into_values().flatten());
+                }
+            }
+            Input::Policy(table) => {
+                self.accounts.observe_policy(table, change);
+                self.follows_roles |= !self.pods.is_empty();
+                queue.add(GRANTS);
+            }
         }
     }
 
@@ -187,18 +231,29 @@ impl Controller for Pods {
     }
 
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
+        if *uid == GRANTS {
+            return self.record_grants();
+        }
         let Some(pod) = self.pods.get(uid) else { return Plan::default() };
         let Some(node) = self.nodes.named("", &pod.node).filter(|node| self.is_at_work(node)) else {
             return Plan::default();
         };
         let behaviour = self.rules.behaviour_of(&pod.metadata, pod.images());
         let mut memory = self.memories.remove(uid).unwrap_or_default();
-        let scene = Scene { pod, node, behaviour: &behaviour, configuration: &self.configuration, clock };
-        let plan = plan(scene, &mut self.ledger, &mut memory);
+        let own = self.accounts.maker_of(pod);
+        let supplies = Supplies::new(&self.configuration, &self.accounts.makers, own.as_ref(), &behaviour);
+        let mut plan = plan(Scene { pod, node, behaviour: &behaviour, supplies, clock }, &mut self.ledger, &mut memory);
+        if let Some(own) = own
+            && (memory.ran.0.is_some() || pod.status.has_run())
+            && !pod.metadata.is_deleting()
+        {
+            // The record goes first: whoever sees a hook finish may delete it, and its Role too.
+            plan = Plan::from(self.accounts.record(own)).and(plan);
+        }
         // A Pod that is held up complains, and so has a time to wake.
         if plan.wake_at.is_some() {
             self.memories.insert(uid.clone(), memory);
-            if behaviour.waits_for_config {
+            if pod.needs_configuration() {
                 self.held_up.entry(pod.metadata.namespace.clone()).or_default().insert(uid.clone());
             }
         }

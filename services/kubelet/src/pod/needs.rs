@@ -12,6 +12,15 @@ pub enum Holder {
     Secret,
 }
 
+impl Holder {
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::ConfigMap => "ConfigMap",
+            Self::Secret => "Secret",
+        }
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Need {
     pub holder: Holder,
@@ -19,6 +28,30 @@ pub struct Need {
     pub keys: Vec<Name>,
     /// The volume that needs it. Empty for a container's environment.
     pub volume: Name,
+}
+
+/// What is missing of a [`Need`].
+#[derive(Clone, Copy)]
+pub enum Gap<'a> {
+    Object,
+    Key(&'a str),
+}
+
+impl Need {
+    /// In a kubelet's words, which differ between variables and volumes.
+    pub fn lack(&self, namespace: &str, gap: Gap) -> Lack {
+        let kind = self.holder.kind();
+        let name = &self.name;
+        let message = match (gap, self.holder) {
+            (Gap::Object, _) => format!("{} \"{name}\" not found", kind.to_lowercase()),
+            (Gap::Key(key), _) if self.volume.is_empty() => {
+                format!("couldn't find key {key} in {kind} {namespace}/{name}")
+            }
+            (Gap::Key(key), Holder::ConfigMap) => format!("configmap references non-existent config key: {key}"),
+            (Gap::Key(key), Holder::Secret) => format!("references non-existent secret key: {key}"),
+        };
+        Lack { kind, name: name.clone(), message }
+    }
 }
 
 /// Any of the ways in which a Pod names one.
@@ -36,7 +69,8 @@ struct Reference {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Entry {
-    name: Name,
+    pub name: Name,
+    value: Name,
     #[serde(alias = "configMapRef", alias = "configMapKeyRef")]
     config_map: Option<Box<Reference>>,
     #[serde(alias = "secretRef", alias = "secretKeyRef")]
@@ -47,6 +81,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether this entry of `env` gives the variable a value that may be other than empty.
+    pub fn sets(&self, variable: &str) -> bool {
+        self.name == variable && (!self.value.is_empty() || self.value_from.is_some())
+    }
+
     fn collect(self, volume: &Name, needs: &mut Vec<Need>) {
         for (holder, reference) in [(Holder::ConfigMap, self.config_map), (Holder::Secret, self.secret)] {
             if let Some(Reference { name, key, items, optional: false }) = reference.map(|boxed| *boxed) {
@@ -80,6 +119,8 @@ pub fn of_environment(entries: impl Iterator<Item = Entry>) -> Box<[Need]> {
 pub struct Keys {
     pub metadata: Meta,
     keys: BTreeSet<Name>,
+    /// A volume can have these, and a variable cannot.
+    binary_keys: BTreeSet<Name>,
 }
 muster_controller::view!(Keys);
 
@@ -95,7 +136,7 @@ impl From<StoredKeys> for Keys {
     fn from(StoredKeys { metadata, data, binary_data }: StoredKeys) -> Self {
         // An annotation from `kubectl apply` would repeat the values.
         let metadata = Meta { annotations: Default::default(), ..metadata };
-        Self { metadata, keys: data.into_keys().chain(binary_data.into_keys()).collect() }
+        Self { metadata, keys: data.into_keys().collect(), binary_keys: binary_data.into_keys().collect() }
     }
 }
 
@@ -107,16 +148,13 @@ pub struct Configuration {
 
 impl Configuration {
     /// What is missing, if anything is.
-    pub fn lack(&self, namespace: &str, need: &Need) -> Option<Lack> {
-        let (cache, kind) = match need.holder {
-            Holder::ConfigMap => (&self.config_maps, "ConfigMap"),
-            Holder::Secret => (&self.secrets, "Secret"),
+    pub fn gap<'n>(&self, namespace: &str, need: &'n Need) -> Option<Gap<'n>> {
+        let cache = match need.holder {
+            Holder::ConfigMap => &self.config_maps,
+            Holder::Secret => &self.secrets,
         };
-        let lack = |message| Some(Lack { kind, name: need.name.clone(), message });
-        let Some(found) = cache.named(namespace, &need.name) else {
-            return lack(format!("{} \"{}\" not found", kind.to_lowercase(), need.name));
-        };
-        let key = need.keys.iter().find(|key| !found.keys.contains(*key))?;
-        lack(format!("couldn't find key {key} in {kind} {namespace}/{}", need.name))
+        let Some(found) = cache.named(namespace, &need.name) else { return Some(Gap::Object) };
+        let has = |key: &Name| found.keys.contains(key) || (!need.volume.is_empty() && found.binary_keys.contains(key));
+        need.keys.iter().find(|key| !has(key)).map(|key| Gap::Key(key))
     }
 }

@@ -11,9 +11,9 @@ use super::{
     containers::{KILLED, Runtime, TERMINATED},
     ledger::Ledger,
     memory::{Memory, Moment},
-    needs::Configuration,
     status::Status,
     story::Story,
+    supplies::Supplies,
     view::Pod,
 };
 use crate::node::Node;
@@ -24,7 +24,7 @@ pub struct Scene<'a> {
     pub pod: &'a Pod,
     pub node: &'a Node,
     pub behaviour: &'a Behaviour,
-    pub configuration: &'a Configuration,
+    pub supplies: Supplies<'a>,
     pub clock: Clock,
 }
 
@@ -63,7 +63,7 @@ fn admit(
     if let Some(stored) = pod.status.start_time {
         return Ok(memory.admitted.refine(stored).min(clock.now));
     }
-    if let Some(refusal) = admission::refusal(pod, node, ledger.room(&pod.node)) {
+    if let Some(refusal) = admission::refusal(pod, behaviour, node, ledger.room(&pod.node)) {
         return Err(refusal);
     }
     ledger.grant_room(pod);
@@ -78,7 +78,7 @@ fn run<'a>(
     memory: &mut Memory,
     story: &mut Story<'a>,
 ) -> (Status, Option<Time>) {
-    let Scene { pod, node, behaviour, configuration, clock } = scene;
+    let Scene { pod, node, behaviour, supplies, clock } = scene;
     let deadline = pod.spec.active_deadline.map(|wait| clock.deadline(admitted_at, wait));
     if deadline.is_some_and(|deadline| clock.has_reached(deadline)) {
         let message = "Pod was active on the node longer than the specified deadline".into();
@@ -90,15 +90,14 @@ fn run<'a>(
         host_ip: node.internal_ip().cloned().unwrap_or_default(),
         ..pod.status.clone()
     };
-    let configuration = behaviour.waits_for_config.then_some(configuration);
     if status.pod_ip.is_empty() {
-        make_sandbox(scene, configuration, &mut status, ledger, story);
+        make_sandbox(scene, &mut status, ledger, story);
     }
     let has_sandbox = !status.pod_ip.is_empty();
     let mut runtime = Runtime {
         pod,
         behaviour,
-        configuration,
+        supplies,
         clock,
         admitted_at,
         ran: memory.ran,
@@ -118,17 +117,22 @@ fn run<'a>(
 
 /// Gives the Pod its address, or complains of what stands in the way.
 fn make_sandbox(
-    Scene { pod, behaviour, .. }: Scene,
-    configuration: Option<&Configuration>,
+    Scene { pod, behaviour, supplies, .. }: Scene,
     status: &mut Status,
     ledger: &mut Ledger,
     story: &mut Story,
 ) {
-    let lack = |need| Some((need, configuration?.lack(&pod.metadata.namespace, need)?));
-    if let Some((need, lack)) = pod.spec.volumes.iter().find_map(lack) {
-        let message = format!("MountVolume.SetUp failed for volume \"{}\" : {}", need.volume, lack.message);
-        story.complain("FailedMount", message);
-        return story.waits(Waiting::Lacks(lack.into()));
+    let assumptions = match supplies.for_volumes(pod) {
+        Ok(assumptions) => assumptions,
+        Err((need, lack)) => {
+            let message = format!("MountVolume.SetUp failed for volume \"{}\" : {}", need.volume, lack.message);
+            story.complain("FailedMount", message);
+            return story.waits(Waiting::Lacks(lack.into()));
+        }
+    };
+    if let Some(defect) = pod.sandbox_defect() {
+        story.complain("FailedCreatePodSandBox", format!("Failed to create pod sandbox: {}", defect.message));
+        return story.waits(Waiting::Defect(defect.into()));
     }
     let address = match &behaviour.sandbox_error {
         Some(error) => Err(error.as_str()),
@@ -138,7 +142,10 @@ fn make_sandbox(
         }
     };
     match address {
-        Ok(address) => status.pod_ip = address,
+        Ok(address) => {
+            status.pod_ip = address;
+            story.assumed(assumptions);
+        }
         Err(error) => {
             story.complain("FailedCreatePodSandBox", format!("Failed to create pod sandbox: {error}"));
             story.waits(Waiting::Sandbox { message: error.to_owned() });

@@ -34,6 +34,13 @@ impl Status {
         matches!(self.phase, Phase::Succeeded | Phase::Failed)
     }
 
+    /// Whether any of the Pod's containers runs or has run.
+    pub fn has_run(&self) -> bool {
+        let has_ended = |state: &State| state.terminated.as_ref().is_some_and(|ended| ended.started_at.is_some());
+        let mut containers = self.init_container_statuses.iter().chain(&self.container_statuses);
+        containers.any(|it| it.state.running.is_some() || has_ended(&it.state) || has_ended(&it.last_state))
+    }
+
     pub fn containers_mut(&mut self) -> impl Iterator<Item = &mut ContainerStatus> {
         self.init_container_statuses.iter_mut().chain(&mut self.container_statuses)
     }
@@ -127,6 +134,14 @@ impl State {
             started_at: Some(started_at.whole_seconds()),
             finished_at: Some(now.whole_seconds()),
         };
+        Self { terminated: Some(Box::new(terminated)), ..Self::default() }
+    }
+
+    /// The end of a container whose process never began.
+    pub fn failed_to_start(now: Time) -> Self {
+        let finished_at = Some(now.whole_seconds());
+        let terminated =
+            Terminated { exit_code: 128, reason: "StartError".into(), finished_at, ..Terminated::default() };
         Self { terminated: Some(Box::new(terminated)), ..Self::default() }
     }
 

@@ -2,9 +2,15 @@
 
 use std::borrow::Cow;
 
-use muster_controller::{Event, Kind, Waiting};
+use muster_controller::{Defect, Event, Kind, Lack, Waiting};
 
-use super::view::{Container, Pod, Role};
+use super::{
+    defects::ProbeKind,
+    obstacles::Obstacle,
+    status::State,
+    supplies::Assumption,
+    view::{Container, Pod, Role},
+};
 
 /// Collects events while a status is worked out.
 pub struct Story<'a> {
@@ -70,13 +76,58 @@ impl<'a> Story<'a> {
 
     pub fn crashed(&mut self, container: &Container) {
         self.waits(Waiting::CrashLoop { container: container.name.clone() });
-        let message = format!("Back-off restarting failed container {} in pod {}", container.name, self.full_name());
+        let message =
+            format!("Back-off restarting failed container {} in pod {}", container.name, self.pod.full_name());
         self.news.push(self.warning_of(container, "BackOff", message));
     }
 
+    pub fn assumed(&mut self, assumptions: Vec<Assumption>) {
+        for assumption in assumptions {
+            let event = Event { is_warning: false, ..self.warning("AssumedConfiguration", assumption) };
+            if !self.news.contains(&event) {
+                self.news.push(event);
+            }
+        }
+    }
+
+    /// Complains of what keeps a container from starting, and returns the state in which it waits.
+    pub fn held_up(&mut self, container: &Container, obstacle: Obstacle) -> State {
+        let state = match &obstacle {
+            Obstacle::ImagePull => State::waiting("ImagePullBackOff", self.cannot_pull(container)),
+            Obstacle::InvalidImageName(Defect { message, .. }) => {
+                self.complain_of(container, "InspectFailed", message.clone());
+                self.complain_of(container, "Failed", "Error: InvalidImageName".into());
+                State::waiting("InvalidImageName", message.clone())
+            }
+            Obstacle::Lack(Lack { message, .. }) | Obstacle::Configuration(Defect { message, .. }) => {
+                self.complain_of(container, "Failed", format!("Error: {message}"));
+                State::waiting("CreateContainerConfigError", message.clone())
+            }
+            Obstacle::Start(Defect { message, .. }) => {
+                self.complain_of(container, "Failed", format!("Error: {message}"));
+                State::waiting("RunContainerError", message.clone())
+            }
+        };
+        self.waits(obstacle.into_waiting(container));
+        state
+    }
+
+    /// Complains of the probes that cannot run. The other probes begin only once a startup probe has passed.
+    pub fn cannot_probe(&mut self, container: &Container) {
+        for (kind, defect) in container.probe_defects() {
+            self.complain_of(container, "Unhealthy", defect.message.clone());
+            // A kubelet throws away the result of a probe that could not run, so a container is never killed for it.
+            if kind != ProbeKind::Liveness {
+                self.waits(Waiting::Defect(defect.into()));
+            }
+            if kind == ProbeKind::Startup {
+                break;
+            }
+        }
+    }
+
     /// Returns the message for the container's state.
-    pub fn cannot_pull(&mut self, container: &Container) -> String {
-        self.waits(Waiting::ImagePull { container: container.name.clone() });
+    fn cannot_pull(&mut self, container: &Container) -> String {
         let image = &container.image;
         let cause = format!("failed to resolve reference \"{image}\": not found");
         self.complaints.extend([
@@ -108,11 +159,6 @@ impl<'a> Story<'a> {
         for (container, _) in containers.iter().zip(statuses).filter(|(_, status)| status.state.running.is_some()) {
             self.tell(container, "Killing", format!("Stopping container {}", container.name));
         }
-    }
-
-    pub fn full_name(&self) -> String {
-        let meta = &self.pod.metadata;
-        format!("{}_{}({})", meta.name, meta.namespace, meta.uid)
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster_controller::{Action, Change, Clock, Event, Plan};
 use muster_model::{Json, Time, patch};
-use muster_pod_behaviour::Behaviour;
+use muster_pod_behaviour::{Behaviour, Makers};
 use serde_json::{Value, json};
 
 use super::{
@@ -12,6 +12,7 @@ use super::{
     memory::Memory,
     needs::Configuration,
     plan::{Scene, plan},
+    supplies::Supplies,
     view::Pod,
 };
 use crate::{fleet::Fleet, node::Node};
@@ -72,11 +73,12 @@ impl Life {
         let mut ledger = Ledger::new(Fleet::default());
         ledger.note_node(&node);
         let behaviour = Behaviour::default().annotated(&pod.metadata.annotations);
+        let makers = Makers::default();
         let scene = Scene {
             pod: &pod,
             node: &node,
             behaviour: &behaviour,
-            configuration: &self.configuration,
+            supplies: Supplies::new(&self.configuration, &makers, None, &behaviour),
             clock: self.clock,
         };
         plan(scene, &mut ledger, &mut self.memory)
@@ -320,7 +322,7 @@ fn probes_delay_readiness_only_when_asked_and_a_sidecars_holds_up_the_rest() {
 #[test]
 fn a_pod_waits_for_the_configuration_that_it_needs() {
     let env = |from| json!({"containers": [{"name": "main", "env": [{"name": "A", "value": "b"}, {"name": "B", "valueFrom": from}]}]});
-    let volume = |source: &str, value| json!({"volumes": [{"name": "files", source: value}]});
+    let volume = |source: &str, value| json!({"volumes": [{"name": "files", source: value}], "containers": [{"volumeMounts": [{"name": "files"}]}]});
     let mount = "MountVolume.SetUp failed for volume \"files\" : ";
     let cases = [
         (env(json!({"secretKeyRef": {"name": "db", "key": "user"}})), "Error: secret \"db\" not found".to_owned()),
@@ -337,16 +339,97 @@ fn a_pod_waits_for_the_configuration_that_it_needs() {
             volume("projected", json!({"sources": [{"configMap": {"name": "x"}}]})),
             format!("{mount}configmap \"x\" not found"),
         ),
-        (volume("configMap", json!({"name": "app", "items": [{"key": "a"}]})), String::new()),
+        (volume("configMap", json!({"name": "app", "items": [{"key": "a"}, {"key": "b"}]})), String::new()),
+        (
+            volume("configMap", json!({"name": "app", "items": [{"key": "c"}]})),
+            format!("{mount}configmap references non-existent config key: c"),
+        ),
+        (json!({"volumes": [{"name": "unmounted", "secret": {"secretName": "db"}}]}), String::new()),
         (env(json!({"secretKeyRef": {"name": "db", "key": "user", "optional": true}})), String::new()),
     ];
-    let app = json!({"metadata": {"name": "app", "namespace": "shop"}, "data": {"a": ""}}).to_string();
+    let app = json!({"metadata": {"name": "app", "namespace": "shop"}, "data": {"a": ""}, "binaryData": {"b": ""}})
+        .to_string();
     for (spec, complaint) in cases {
-        assert_eq!(Life::of("", spec.clone()).settle(), "Running ready running");
-        let mut life = Life::of("wait-for-config=true", spec);
+        assert_eq!(Life::of("wait-for-config=false", spec.clone()).settle(), "Running ready running");
+        let mut life = Life::of("", spec);
         life.configuration.config_maps.apply(&Change::new("2".into(), Some(app.clone().into())));
         assert_eq!(life.settle().starts_with("Pending"), !complaint.is_empty(), "{complaint}");
         assert_eq!([life.told("Failed"), life.told("FailedMount")].concat().concat(), complaint);
+    }
+}
+
+#[test]
+fn a_node_refuses_what_a_real_one_would_and_says_so_in_its_words() {
+    let main = |more: Value| json!({"containers": [more]});
+    let tiny = json!({"name": "tiny", "resources": {"limits": {"memory": "512m"}}});
+    let non_root = |user: i64| json!({"securityContext": {"runAsNonRoot": true}, "containers": [{"securityContext": {"runAsUser": user}}]});
+    let sysctl = |name: &str| json!({"securityContext": {"sysctls": [{"name": name}]}});
+    let probed =
+        |probe: &str, port: &str| main(json!({"ports": [{"name": "http"}], probe: {"httpGet": {"port": port}}}));
+    let mounting =
+        |env: Value| main(json!({"env": env, "volumeMounts": [{"name": "a", "subPathExpr": "$$(A)/$(POD)"}]}));
+    let ready = "Running ready running";
+    let cases = [
+        (main(json!({"image": "shop:"})), "Pending InvalidImageName", "InspectFailed", "invalid reference format"),
+        (
+            non_root(0),
+            "Pending CreateContainerConfigError",
+            "Failed",
+            "runAsUser breaks non-root policy (pod: \"web_shop(1)\"",
+        ),
+        (non_root(1), ready, "", ""),
+        (
+            sysctl("net/core/somaxconn"),
+            "Failed SysctlForbidden",
+            "SysctlForbidden",
+            "\"net.core.somaxconn\" not allowlisted",
+        ),
+        (sysctl("net.ipv4.tcp_syncookies"), ready, "", ""),
+        (sysctl("kernel.msgmax"), ready, "", ""),
+        (json!({"os": {"name": "windows"}}), "Failed PodOSNotSupported", "PodOSNotSupported", "OS field"),
+        (main(tiny.clone()), "Pending ContainerCreating", "FailedCreatePodSandBox", "memory limit too low?"),
+        (json!({"containers": [tiny, {"name": "b"}]}), "Pending RunContainerError running", "Failed", "OOM-killed"),
+        (
+            json!({"initContainers": [tiny], "restartPolicy": "Never"}),
+            "Failed StartError:128 ContainerStatusUnknown:137",
+            "Failed",
+            "OOM",
+        ),
+        (main(json!({"resources": {"limits": {"memory": "0"}}})), ready, "", ""),
+        (probed("readinessProbe", "http"), ready, "", ""),
+        (probed("readinessProbe", "web"), "Running running", "Unhealthy", "Readiness probe errored"),
+        (probed("startupProbe", "web"), "Running running", "Unhealthy", "Startup probe errored"),
+        (probed("livenessProbe", "web"), ready, "Unhealthy", "parsing \"web\": invalid syntax"),
+        (mounting(json!([])), "Pending CreateContainerConfigError", "Failed", "missing value for POD"),
+        (mounting(json!([{"name": "POD", "valueFrom": {"fieldRef": {}}}])), ready, "", ""),
+        (
+            json!({"setHostnameAsFQDN": true, "subdomain": "a".repeat(38)}),
+            "Pending ContainerCreating",
+            "FailedCreatePodSandBox",
+            "65 characters",
+        ),
+        (json!({"setHostnameAsFQDN": true, "subdomain": "a".repeat(37)}), ready, "", ""),
+    ];
+    for (spec, line, reason, part) in cases {
+        let mut life = Life::of("allowed-unsafe-sysctls=kernel.msg*", spec.clone());
+        assert_eq!((life.settle().as_str(), life.writes), (line, 1), "{spec}");
+        let warning = life.events.iter().find(|event| event.is_warning);
+        let (told, message) = warning.map_or(("", ""), |event| (&*event.reason, &*event.message));
+        assert!(told == reason && message.contains(part), "{spec}: {told} {message}");
+    }
+}
+
+#[test]
+fn a_hook_exits_at_once_unless_it_restarts_always() {
+    for key in ["helm.sh/hook", "argocd.argoproj.io/hook"] {
+        for (policy, wanted) in [
+            ("Never", "Succeeded Completed:0"),
+            ("OnFailure", "Succeeded Completed:0"),
+            ("Always", "Running ready running"),
+        ] {
+            let mut life = Life::of("", json!({"restartPolicy": policy}));
+            assert_eq!(life.change(json!({"metadata": {"annotations": {key: "test"}}})), wanted);
+        }
     }
 }
 

@@ -10,9 +10,12 @@ use muster_placement::{
 use serde::Deserialize;
 
 use super::{
+    defects::{self, Defects, Mount, Named, SecurityContext},
     needs::{self, Entry, Need},
     status::Status,
 };
+
+const HOOKS: [&str; 2] = ["helm.sh/hook", "argocd.argoproj.io/hook"];
 
 #[derive(Debug)]
 pub struct Pod {
@@ -33,7 +36,15 @@ pub struct Spec {
     pub readiness_gates: Box<[Name]>,
     /// In the order in which they start.
     pub containers: Box<[Container]>,
+    /// Of the volumes that some container mounts. A node ignores the others.
     pub volumes: Box<[Need]>,
+    pub account: Name,
+    pub sysctls: Box<[Name]>,
+    /// The operating system that it asks for, if any.
+    pub system: Name,
+    /// The `hostname` and `subdomain` of a Pod whose hostname is to be its whole domain name.
+    pub qualified_host: Option<Box<(Name, Name)>>,
+    pub starves_sandbox: bool,
     pub demand: Demand,
     pub wishes: Wishes,
 }
@@ -55,8 +66,20 @@ impl Pod {
         self.spec.containers.iter().map(|container| container.image.as_str())
     }
 
-    pub fn is_of_a_job(&self) -> bool {
+    /// Whether it is there to do some work and exit, as a Job's Pod or a chart's hook is.
+    pub fn runs_to_an_end(&self) -> bool {
+        let is_hook = || HOOKS.iter().any(|key| self.metadata.annotations.get(key).is_some());
         self.metadata.owner_references.iter().any(|owner| owner.kind == "Job")
+            || (self.spec.restart_policy != RestartPolicy::Always && is_hook())
+    }
+
+    pub fn needs_configuration(&self) -> bool {
+        !self.spec.volumes.is_empty() || self.spec.containers.iter().any(|container| !container.environment.is_empty())
+    }
+
+    /// As a kubelet names it in messages.
+    pub fn full_name(&self) -> String {
+        format!("{}_{}({})", self.metadata.name, self.metadata.namespace, self.metadata.uid)
     }
 }
 
@@ -92,15 +115,22 @@ pub struct Container {
     pub startup_delay_seconds: i32,
     pub readiness_probe: Option<Box<Probe>>,
     pub environment: Box<[Need]>,
+    pub defects: Defects,
 }
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Probe {
     pub initial_delay_seconds: i32,
-    pub http_get: Option<serde::de::IgnoredAny>,
+    pub http_get: Option<Socket>,
     #[serde(alias = "grpc")]
     pub tcp_socket: Option<Socket>,
+}
+
+impl Probe {
+    pub fn port(&self) -> Option<&IntOrString> {
+        self.http_get.as_ref().or(self.tcp_socket.as_ref()).map(|socket| &socket.port)
+    }
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -111,15 +141,22 @@ pub struct Socket {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct StoredSpec {
+pub struct StoredSpec {
     restart_policy: RestartPolicy,
     host_network: bool,
     active_deadline_seconds: Option<i64>,
     readiness_gates: Vec<Gate>,
-    init_containers: Vec<StoredContainer>,
-    containers: Vec<StoredContainer>,
+    pub init_containers: Vec<StoredContainer>,
+    pub containers: Vec<StoredContainer>,
     volumes: Vec<Entry>,
-    resources: Requirements,
+    service_account_name: Name,
+    security_context: SecurityContext,
+    os: Named,
+    hostname: Name,
+    subdomain: Name,
+    #[serde(rename = "setHostnameAsFQDN")]
+    set_hostname_as_fqdn: bool,
+    pub resources: Requirements,
     overhead: ResourceList,
     node_selector: Labels,
     affinity: Affinity,
@@ -134,17 +171,43 @@ struct Gate {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct StoredContainer {
+pub struct StoredContainer {
     name: Name,
-    image: Name,
+    pub image: Name,
     image_pull_policy: Name,
     restart_policy: Name,
-    resources: Requirements,
-    ports: Vec<Port>,
-    env: Vec<Entry>,
-    env_from: Vec<Entry>,
-    startup_probe: Option<Probe>,
-    readiness_probe: Option<Box<Probe>>,
+    pub resources: Requirements,
+    pub ports: Ports,
+    pub env: Vec<Entry>,
+    pub env_from: Vec<Entry>,
+    pub volume_mounts: Vec<Mount>,
+    pub startup_probe: Option<Box<Probe>>,
+    pub readiness_probe: Option<Box<Probe>>,
+    pub liveness_probe: Option<Box<Probe>>,
+    pub security_context: SecurityContext,
+}
+
+/// A container's ports, with their names apart: probes go by those, and a node's room by the rest.
+#[derive(Default, Deserialize)]
+#[serde(from = "Vec<NamedPort>")]
+pub struct Ports {
+    pub names: Vec<Name>,
+    all: Vec<Port>,
+}
+
+#[derive(Deserialize)]
+struct NamedPort {
+    #[serde(default)]
+    name: Name,
+    #[serde(flatten)]
+    port: Port,
+}
+
+impl From<Vec<NamedPort>> for Ports {
+    fn from(ports: Vec<NamedPort>) -> Self {
+        let (names, all) = ports.into_iter().map(|named| (named.name, named.port)).unzip();
+        Self { names, all }
+    }
 }
 
 impl StoredContainer {
@@ -153,11 +216,12 @@ impl StoredContainer {
     }
 
     fn needs(&self, keeps_running: bool) -> ContainerNeeds<'_> {
-        ContainerNeeds { resources: &self.resources, ports: &self.ports, keeps_running }
+        ContainerNeeds { resources: &self.resources, ports: &self.ports.all, keeps_running }
     }
 
-    fn in_role(self, role: Role) -> Container {
+    fn in_role(self, role: Role, pod: &SecurityContext) -> Container {
         Container {
+            defects: Defects::of(&self, pod),
             role: if role == Role::Init && self.is_sidecar() { Role::Sidecar } else { role },
             name: self.name,
             image: self.image,
@@ -170,7 +234,12 @@ impl StoredContainer {
 }
 
 impl From<StoredSpec> for Spec {
-    fn from(spec: StoredSpec) -> Self {
+    fn from(mut spec: StoredSpec) -> Self {
+        let starves_sandbox = defects::starves_sandbox(&spec);
+        let mounts = spec.init_containers.iter().chain(&spec.containers).flat_map(|it| &it.volume_mounts);
+        spec.volumes.retain(|volume| mounts.clone().any(|mount| mount.name == volume.name));
+        let security = &spec.security_context;
+        let is_qualified = spec.set_hostname_as_fqdn && !spec.subdomain.is_empty();
         let init = spec.init_containers.iter().map(|container| container.needs(container.is_sidecar()));
         let containers = init.chain(spec.containers.iter().map(|container| container.needs(true)));
         let demand = Footprint { containers, pod_level: &spec.resources, overhead: &spec.overhead }.demand();
@@ -187,9 +256,14 @@ impl From<StoredSpec> for Spec {
             readiness_gates: spec.readiness_gates.into_iter().map(|gate| gate.condition_type).collect(),
             containers: lists
                 .into_iter()
-                .flat_map(|(list, role)| list.into_iter().map(move |it| it.in_role(role)))
+                .flat_map(|(list, role)| list.into_iter().map(move |it| it.in_role(role, security)))
                 .collect(),
             volumes: needs::of_volumes(spec.volumes),
+            account: if spec.service_account_name.is_empty() { "default".into() } else { spec.service_account_name },
+            sysctls: security.sysctls.iter().map(|sysctl| sysctl.name.clone()).collect(),
+            system: spec.os.name,
+            qualified_host: is_qualified.then(|| Box::new((spec.hostname, spec.subdomain))),
+            starves_sandbox,
             demand,
             wishes,
         }

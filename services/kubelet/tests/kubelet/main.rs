@@ -1,5 +1,6 @@
 //! The kubelet against a real store.
 
+mod configuration;
 mod nodes;
 mod pods;
 mod restarts;

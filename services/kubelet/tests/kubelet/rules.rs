@@ -26,9 +26,8 @@ async fn a_rule_takes_effect_at_once_and_an_annotation_wins() {
 #[tokio::test]
 async fn a_pod_starts_as_what_it_waits_for_appears() {
     let (store, _kubelet) = start().await;
-    add_rule(&store, json!({"pods": {"waitForConfig": true}})).await.unwrap();
     let spec = json!({
-        "containers": [{"name": "main", "image": "app:1", "envFrom": [{"secretRef": {"name": "db"}}]}],
+        "containers": [{"name": "main", "image": "app:1", "envFrom": [{"secretRef": {"name": "db"}}], "volumeMounts": [{"name": "settings", "mountPath": "/etc/app"}]}],
         "volumes": [{"name": "settings", "configMap": {"name": "settings"}}],
     });
     store.create(pod_on("node-0", "web", json!({"spec": spec}))).await;

@@ -12,6 +12,9 @@ use crate::{
     volumes::Needs,
 };
 
+const CLAIM_IN_USE: &str =
+    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod";
+
 /// The first check that a node fails.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Misfit {
@@ -39,6 +42,8 @@ pub struct Trial<'a> {
     pub room: Room,
     /// By rule.
     offsets: Vec<i32>,
+    /// How many Pods, on any node, still use a claim that the Pod needs for itself.
+    rivals: i32,
 }
 
 impl<'a> Filter<'a> {
@@ -61,24 +66,41 @@ impl<'a> Filter<'a> {
 
     pub fn check(&self, id: HostId) -> Result<(), Misfit> {
         let host = &self.cluster.hosts[id];
-        if host.nominees.is_empty() { self.check_with(id, &host.room, &[]) } else { self.trial(id).check() }
+        if host.nominees.is_empty() {
+            self.check_with(id, &host.room, &[], self.rivals())
+        } else {
+            self.trial(id).check()
+        }
+    }
+
+    fn rivals(&self) -> i32 {
+        self.volumes.rivals.len().try_into().unwrap_or(i32::MAX)
     }
 
     /// Room that was made for a Pod is kept from all but those of higher priority.
     pub fn trial(&self, id: HostId) -> Trial<'_> {
         let host = &self.cluster.hosts[id];
-        let mut trial = Trial { filter: self, host: id, room: host.room.clone(), offsets: vec![0; self.rules.len()] };
+        let mut trial = Trial {
+            filter: self,
+            host: id,
+            room: host.room.clone(),
+            offsets: vec![0; self.rules.len()],
+            rivals: self.rivals(),
+        };
         let is_ahead = |nominee: &Pod| nominee.priority() >= self.pod.priority() && nominee.uid != self.pod.uid;
         host.nominees.iter().filter(|nominee| is_ahead(nominee)).for_each(|nominee| trial.add(nominee));
         trial
     }
 
-    fn check_with(&self, host: HostId, room: &Room, offsets: &[i32]) -> Result<(), Misfit> {
+    fn check_with(&self, host: HostId, room: &Room, offsets: &[i32], rivals: i32) -> Result<(), Misfit> {
         if !room.has_ports_for(&self.pod.demand) {
             return Err(Misfit::Crowded("node(s) didn't have free ports for the requested pod ports"));
         }
         if !room.has_resources_for(&self.pod.demand) {
             return Err(Misfit::Resources);
+        }
+        if rivals > 0 {
+            return Err(Misfit::Crowded(CLAIM_IN_USE));
         }
         if !self.pod.claims.is_empty()
             && let Some(node) = &self.cluster.hosts[host].node
@@ -117,7 +139,7 @@ impl<'a> Filter<'a> {
 
 impl Trial<'_> {
     pub fn check(&self) -> Result<(), Misfit> {
-        self.filter.check_with(self.host, &self.room, &self.offsets)
+        self.filter.check_with(self.host, &self.room, &self.offsets, self.rivals)
     }
 
     pub fn add(&mut self, pod: &Pod) {
@@ -131,6 +153,9 @@ impl Trial<'_> {
     }
 
     fn count(&mut self, pod: &Pod, sign: i32) {
+        if self.filter.volumes.rivals.contains(&pod.uid) {
+            self.rivals += sign;
+        }
         for ((rule, tally, _), offset) in self.filter.rules.iter().zip(&mut self.offsets) {
             // A nominee may never come, so it satisfies no affinity.
             let is_counted = rule.kind != RuleKind::Near || !pod.node.is_empty();

@@ -13,7 +13,7 @@ use std::{
 pub use census::{Census, TallyId};
 pub use hosts::{Host, HostId, Hosts};
 use muster_controller::{Cache, Change};
-use muster_model::{Labels, Uid};
+use muster_model::{Labels, Name, Uid};
 use rustc_hash::FxHashMap;
 pub use tally::{Layout, Tally};
 
@@ -30,6 +30,8 @@ pub struct SchedulerCache {
     pub nodes: Cache<Node>,
     /// How many Pods of each priority take room.
     priorities: BTreeMap<i32, usize>,
+    /// The Pods that take room, after the namespace and the name of each PersistentVolumeClaim that they use.
+    claim_users: BTreeSet<(Name, Name, Uid)>,
     news: News,
 }
 
@@ -59,6 +61,11 @@ impl SchedulerCache {
             return Vec::new();
         }
         host.pods.iter().filter_map(|uid| self.pod(uid)).filter(|pod| pod.priority() < priority).collect()
+    }
+
+    pub fn users_of(&self, namespace: &Name, claim: &Name) -> impl Iterator<Item = &Uid> {
+        let from_first = self.claim_users.range((namespace.clone(), claim.clone(), Uid::default())..);
+        from_first.take_while(move |user| (&user.0, &user.1) == (namespace, claim)).map(|(.., pod)| pod)
     }
 
     pub fn has_news(&self) -> bool {
@@ -109,6 +116,7 @@ impl SchedulerCache {
         if !pod.node.is_empty() {
             let host = self.hosts.add_pod(pod);
             self.census.count(pod, host, 1);
+            self.claim_users.extend(uses_of_claims(pod));
             *self.priorities.entry(pod.priority()).or_default() += 1;
             self.news.moved.entry(pod.labels.id()).or_insert_with(|| pod.labels.clone());
         } else if !pod.nominated.is_empty() {
@@ -124,6 +132,9 @@ impl SchedulerCache {
             return;
         }
         self.census.count(pod, host, -1);
+        for used in uses_of_claims(pod) {
+            self.claim_users.remove(&used);
+        }
         if let Some(count) = self.priorities.get_mut(&pod.priority()) {
             *count -= 1;
             if *count == 0 {
@@ -131,4 +142,9 @@ impl SchedulerCache {
             }
         }
     }
+}
+
+fn uses_of_claims(pod: &Pod) -> impl Iterator<Item = (Name, Name, Uid)> {
+    let claims = pod.claims.iter().filter(|claim| claim.is_for_a_volume());
+    claims.map(|claim| (pod.namespace.clone(), claim.name.clone(), pod.uid.clone()))
 }

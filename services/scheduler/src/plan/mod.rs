@@ -13,6 +13,7 @@ use rustc_hash::FxHashMap;
 use crate::{
     choice::{Choice, Chooser, Failure, Preemption, before_filtering},
     cluster::{HostId, SchedulerCache},
+    devices::Devices,
     view::Pod,
     volumes::{Needs, Volumes},
     waitlist::{Class, Waitlist},
@@ -27,6 +28,7 @@ const TOLD_IN_A_ROUND: usize = 128;
 pub struct Planner {
     pub cluster: SchedulerCache,
     pub volumes: Volumes,
+    pub devices: Devices,
     pub waitlist: Waitlist,
     chooser: Chooser,
     /// The stored state of each Pod that the last plan wrote to, until the write is seen.
@@ -67,13 +69,23 @@ impl Planner {
     /// Why a Pod fits nowhere, if it does not. Nothing is assumed, so one answer does not bear on the next.
     pub fn verdict(&mut self, uid: &Uid) -> Plan {
         let Some(pod) = self.cluster.pod(uid).filter(|pod| pod.is_waiting).cloned() else { return Plan::default() };
+        if let Some(lack) = self.devices.lack(&pod) {
+            return Waiting::Lacks(lack.into()).into();
+        }
         let choice = self.choose(&pod, self.volumes.needs_of(&pod));
         choice.err().map(|Failure { message, .. }| Waiting::Unschedulable { message }).into()
     }
 
     fn choose(&mut self, pod: &Pod, needs: Result<Needs, String>) -> Result<(HostId, Needs), Failure> {
-        let needs = needs
+        let mut needs = needs
             .map_err(|reason| Failure { message: before_filtering(&self.cluster, &reason), ..Failure::default() })?;
+        if let Some(message) = self.devices.objection(pod, self.cluster.hosts.in_order().len()) {
+            return Err(Failure { message, ..Failure::default() });
+        }
+        let users = needs.exclusive.iter().flat_map(|claim| self.cluster.users_of(&pod.namespace, claim));
+        needs.rivals = users.filter(|user| **user != pod.uid).cloned().collect();
+        needs.rivals.sort();
+        needs.rivals.dedup();
         match self.chooser.choose(&mut self.cluster, pod, &needs) {
             Choice::Host(host) => Ok((host, needs)),
             Choice::None(failure) => Err(failure),
@@ -84,6 +96,9 @@ impl Planner {
         let needs = self.volumes.needs_of(pod);
         if !pod.node.is_empty() {
             return self.follow_up(pod, needs.ok());
+        }
+        if self.devices.lack(pod).is_some() {
+            return Plan::default();
         }
         if self.waitlist.has_parked() {
             let class = self.class_of(pod);
@@ -109,7 +124,7 @@ impl Planner {
             [] => writes::bind(&placed).into(),
             claims => claims.iter().map(|claim| writes::select_node(claim, &placed.node)).collect(),
         };
-        self.assume(Pod { is_waiting: false, claims: Box::default(), scheduled_condition: None, ..placed });
+        self.assume(Pod { is_waiting: false, scheduled_condition: None, ..placed });
         plan
     }
 
@@ -177,6 +192,12 @@ impl Planner {
 
     fn replace(&mut self, uid: &Uid, new: Option<Arc<Pod>>) {
         let old = self.cluster.replace(uid, new.as_ref());
+        // A Pod that leaves its node may free a claim that another Pod needs for itself.
+        if let Some(old) = old.as_ref().filter(|old| !old.node.is_empty())
+            && new.as_ref().is_none_or(|new| new.node.is_empty())
+        {
+            old.claims.iter().for_each(|claim| self.waitlist.claim_changed(&old.namespace, &claim.name));
+        }
         match [old, new].map(|pod| pod.filter(|pod| pod.is_waiting)) {
             [Some(old), Some(new)] if old.takes_the_same_place_as(&new) && old.node_rules == new.node_rules => {
                 self.waitlist.refresh(&new);

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 pub use muster_controller::Shared;
 use muster_model::{Meta, Name, selector::Selector};
 use muster_placement::{ResourceList, Taint};
-pub use pod::{ClaimRef, Pod, Reader, Ticket};
+pub use pod::{ClaimKind, ClaimRef, Pod, Reader, Ticket};
 pub use rules::{NodeRules, PodRules, Role, Spread, Term, marks};
 use serde::{Deserialize, de::IgnoredAny};
 

@@ -34,7 +34,7 @@ pub struct Pod {
     pub demand: Shared<Demand>,
     pub node_rules: Shared<NodeRules>,
     pub pod_rules: Shared<PodRules>,
-    /// Read only while it waits, as is the next.
+    /// Those for devices are read only while it waits, as is the next field.
     pub claims: Box<[ClaimRef]>,
     pub scheduled_condition: Option<Box<Condition>>,
 }
@@ -42,8 +42,23 @@ pub struct Pod {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ClaimRef {
     pub name: Name,
-    /// Whether the claim is made for this Pod, from a template in it.
-    pub is_ephemeral: bool,
+    pub kind: ClaimKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClaimKind {
+    Volume,
+    /// A PersistentVolumeClaim that is made for this Pod, from a template in it.
+    EphemeralVolume,
+    /// A ResourceClaim.
+    Devices,
+    DeviceTemplate,
+}
+
+impl ClaimRef {
+    pub fn is_for_a_volume(&self) -> bool {
+        matches!(self.kind, ClaimKind::Volume | ClaimKind::EphemeralVolume)
+    }
 }
 
 impl Pod {
@@ -113,6 +128,7 @@ texts!(Spec {
     affinity: "affinity",
     spread: "topologySpreadConstraints",
     volumes: "volumes",
+    devices: "resourceClaims",
 });
 
 #[derive(Default, Deserialize)]
@@ -131,11 +147,39 @@ struct ClaimSource {
 
 impl Volume {
     fn claim(self, pod: &str) -> Option<ClaimRef> {
-        let ephemeral =
-            self.ephemeral.map(|_| ClaimRef { name: format!("{pod}-{}", self.name).into(), is_ephemeral: true });
-        ephemeral
-            .or(self.persistent_volume_claim.map(|source| ClaimRef { name: source.claim_name, is_ephemeral: false }))
+        let ephemeral = self
+            .ephemeral
+            .map(|_| ClaimRef { name: format!("{pod}-{}", self.name).into(), kind: ClaimKind::EphemeralVolume });
+        ephemeral.or(self
+            .persistent_volume_claim
+            .map(|source| ClaimRef { name: source.claim_name, kind: ClaimKind::Volume }))
     }
+}
+
+/// An entry of `resourceClaims`.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct DeviceSource {
+    resource_claim_name: Option<Name>,
+    resource_claim_template_name: Name,
+}
+
+impl DeviceSource {
+    fn claim(self) -> ClaimRef {
+        match self.resource_claim_name {
+            Some(name) => ClaimRef { name, kind: ClaimKind::Devices },
+            None => ClaimRef { name: self.resource_claim_template_name, kind: ClaimKind::DeviceTemplate },
+        }
+    }
+}
+
+fn claims_of(pod: &str, volumes: &str, devices: &str) -> serde_json::Result<Box<[ClaimRef]>> {
+    // Nearly every Pod has a volume and few have a claim. A search is much cheaper than parsing.
+    let has_claims = volumes.contains(r#""persistentVolumeClaim""#) || volumes.contains(r#""ephemeral""#);
+    let volumes: Vec<Volume> = parse(if has_claims { volumes } else { "" })?;
+    let devices: Vec<DeviceSource> = parse(devices)?;
+    let for_volumes = volumes.into_iter().filter_map(|volume| volume.claim(pod));
+    Ok(for_volumes.chain(devices.into_iter().map(DeviceSource::claim)).collect())
 }
 
 #[derive(Default)]
@@ -165,7 +209,7 @@ impl Reader {
         let is_unbound = node.is_empty() && !is_deleting;
         let is_waiting =
             is_unbound && spec.scheduler.trim_matches('"') == crate::NAME && matches!(spec.gates, "" | "[]");
-        let [volumes, conditions] = [spec.volumes, conditions].map(|text| if is_waiting { text } else { "" });
+        let [devices, conditions] = [spec.devices, conditions].map(|text| if is_waiting { text } else { "" });
         let [of_nodes, near, apart] = fields(spec.affinity, ["nodeAffinity", "podAffinity", "podAntiAffinity"]);
         let pod_rules = self.pod_rules.get(&[&namespace, near, apart, spec.spread], || {
             serde_json::Result::Ok(PodRules::new(&namespace, parse(near)?, parse(apart)?, parse(spec.spread)?))
@@ -184,7 +228,7 @@ impl Reader {
             demand: self.demand(&spec)?,
             node_rules: self.node_rules([spec.node_selector, of_nodes, spec.tolerations])?,
             pod_rules,
-            claims: parse::<Vec<Volume>>(volumes)?.into_iter().filter_map(|volume| volume.claim(&name)).collect(),
+            claims: claims_of(&name, spec.volumes, devices)?,
             scheduled_condition: parse::<Conditions>(conditions)?.get("PodScheduled").cloned().map(Box::new),
             node,
             name,

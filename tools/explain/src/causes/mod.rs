@@ -11,6 +11,7 @@ mod resources;
 mod scheduling;
 mod selectors;
 mod service;
+mod template;
 mod workload;
 
 use std::rc::Rc;
@@ -146,6 +147,10 @@ impl<'e, 'a> Inquiry<'e, 'a> {
     /// The faults that an object's status does not show, because they lie between it and other objects. They follow no
     /// dependents, so the judgement of an object's health can afford them.
     pub fn flaws(&self, object: &'a Object) -> Rc<[Finding]> {
+        // Most objects of a large cluster are such Pods, and remembering each would cost more than all the rest.
+        if object.is("Pod") && self.snapshot.is_spoken_for(object) {
+            return Rc::default();
+        }
         if let Some(known) = self.explainer.flaws.borrow().get(&object.meta.uid) {
             return known.clone();
         }
@@ -159,8 +164,8 @@ impl<'e, 'a> Inquiry<'e, 'a> {
             "RoleBinding" | "ClusterRoleBinding" => self.binding_flaws(object),
             "PodDisruptionBudget" => self.budget_flaw(object).into_iter().collect(),
             "HorizontalPodAutoscaler" => self.misaimed(object).into_iter().collect(),
-            _ if object.workload().is_some() => self.overlaps(object),
-            _ => Vec::new(),
+            _ if object.workload().is_some() => [self.overlaps(object), self.template_flaws(object)].concat(),
+            _ => self.template_flaws(object),
         });
         self.explainer.flaws.borrow_mut().insert(object.meta.uid.clone(), flaws.clone());
         flaws

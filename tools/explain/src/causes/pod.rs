@@ -1,7 +1,7 @@
 //! A Pod on its node, in the kubelet's terms.
 
-use muster_controller::{Lack, Waiting};
-use muster_model::{Json, quote};
+use muster_controller::Waiting;
+use muster_model::Json;
 use serde_json::Value;
 
 use super::{Finding, Inquiry, Weight::Fault, awaiting, passing};
@@ -20,7 +20,7 @@ fn containers(pod: &Value) -> impl Iterator<Item = (&Value, &Value)> {
     })
 }
 
-fn container<'a>(pod: &'a Value, name: &str) -> (&'a Value, &'a Value) {
+pub(super) fn container<'a>(pod: &'a Value, name: &str) -> (&'a Value, &'a Value) {
     containers(pod).find(|(spec, _)| spec["name"] == name).unwrap_or((&Value::Null, &Value::Null))
 }
 
@@ -54,20 +54,8 @@ impl<'a> Inquiry<'_, 'a> {
 
     fn unready(&self, pod: &'a Object) -> Finding {
         let value = pod.value();
-        let author = self.author_of(pod).target();
         let target = pod.target();
         match self.explainer.plan(pod).waiting.clone().or_else(|| reported(&value)) {
-            Some(Waiting::ImagePull { container: name }) => {
-                let image = quote(container(&value, &name).0["image"].str());
-                let undo = self.undo(pod);
-                let fix = format!("name an image that exists: {} {name}=IMAGE{undo}", author.kubectl("set image"));
-                Fault.finding(
-                    CauseKind::ImagePull,
-                    target,
-                    format!("container {name} cannot pull the image {image}"),
-                    fix,
-                )
-            }
             Some(Waiting::CrashLoop { container: name }) => self.crash_loop(pod, &name, container(&value, &name).1),
             Some(Waiting::Unready { container: name }) => {
                 let has_probe = container(&value, &name).0["readinessProbe"].is_set();
@@ -85,13 +73,9 @@ impl<'a> Inquiry<'_, 'a> {
                     self.cure(pod, &["sandbox-error"], "mend the node's network"),
                 )
             }
-            Some(Waiting::Lacks(lack)) => {
-                let Lack { kind, name, message } = *lack;
-                let fix =
-                    format!("give the namespace that {kind} with the keys that {author} uses, or mark it optional");
-                Fault.finding(CauseKind::MissingConfiguration, pod.beside(kind, &name), message, fix)
+            Some(other) => {
+                self.obstacle(pod, &value, other).unwrap_or_else(|| passing(pod, "its containers are starting"))
             }
-            Some(_) => passing(pod, "its containers are starting"),
             None if condition(&value, "Ready")["reason"] == "ReadinessGatesNotReady" => {
                 let message = format!("it is not ready: {}", condition(&value, "Ready")["message"].str());
                 let fix = "run the controller that sets that condition, or remove the gate from spec.readinessGates";
@@ -125,7 +109,13 @@ impl<'a> Inquiry<'_, 'a> {
             ("", _) => exit.unwrap_or_else(|| "no reason was given".into()),
             (reason, message) => format!("{reason}: {message}"),
         };
-        let fix = self.cure(pod, &["reject", "exit-code"], &format!("see {}", pod.target().kubectl("describe")));
+        let usual = match value["status"]["reason"].str() {
+            "SysctlForbidden" => {
+                "drop the sysctl; or if your nodes allow it, say so with muster.sim/allowed-unsafe-sysctls".into()
+            }
+            _ => format!("see {}", pod.target().kubectl("describe")),
+        };
+        let fix = self.cure(pod, &["reject", "exit-code"], &usual);
         Fault.finding(CauseKind::PodFailed, pod.target(), format!("it failed: {why}"), fix)
     }
 
@@ -148,7 +138,7 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     /// The way back, if the Pod is of a revision that has a predecessor.
-    fn undo(&self, pod: &'a Object) -> String {
+    pub(super) fn undo(&self, pod: &'a Object) -> String {
         let author = self.author_of(pod);
         let is_revision = |it: &&Object| it.is("ReplicaSet") || it.is("ControllerRevision");
         match self.snapshot.dependents(&author.meta.uid).filter(is_revision).nth(1) {

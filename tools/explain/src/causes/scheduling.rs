@@ -8,7 +8,7 @@ use super::{Finding, Inquiry, Weight, Weight::Fault, awaiting, passing};
 use crate::{CauseKind, Health, Object};
 
 /// A part of the scheduler's message, and what helps against it.
-const REMEDIES: [(&str, &str); 10] = [
+const REMEDIES: [(&str, &str); 13] = [
     ("Insufficient", "request less, or add a node with room"),
     ("Too many pods", "add nodes, or raise --node-pods"),
     ("node affinity/selector", "change the nodeSelector or node affinity, or label a node to match"),
@@ -18,6 +18,9 @@ const REMEDIES: [(&str, &str); 10] = [
     ("pod affinity", "run a Pod that the affinity selects, or loosen it"),
     ("topology spread", "loosen the spread constraints, or add nodes"),
     ("free ports", "drop the hostPort, or add nodes"),
+    ("ReadWriteOncePod", "run one Pod at a time, with the Recreate strategy, or give each Pod its own claim"),
+    ("device class", "create the DeviceClass"),
+    ("cannot allocate", "publish devices in a ResourceSlice"),
     ("olume", "provide a volume that a node can reach"),
 ];
 
@@ -54,6 +57,12 @@ impl<'a> Inquiry<'_, 'a> {
                 findings.push(passing(pod, "it waits for the Pods that it preempted to stop"));
             }
             Some(Waiting::Unschedulable { message }) => findings.extend(self.misfit(pod, message)),
+            Some(Waiting::Lacks(lack)) => {
+                let claim = pod.beside(lack.kind, &lack.name).in_group("resource.k8s.io");
+                let message = format!("{target} is not scheduled without it: {}", lack.message);
+                let fix = format!("create the {}, or correct resourceClaims in {}", lack.kind, self.template_of(pod));
+                findings.push(Fault.finding(CauseKind::UnboundClaim, claim, message, fix));
+            }
             _ => findings.push(awaiting("scheduler", pod, "bind it")),
         }
         findings

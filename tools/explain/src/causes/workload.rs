@@ -69,6 +69,10 @@ impl<'a> Inquiry<'_, 'a> {
         let plan = self.explainer.plan(cron_job);
         let mut findings = Vec::from_iter(self.own_reason(cron_job, &plan));
         findings.extend(self.refusal(cron_job, &plan));
+        // A Job that runs now holds its share of any quota, so a second Pod's refusal would prove nothing.
+        if plan.writes.is_empty() && cron_job.value()["status"]["active"].items().is_empty() && findings.is_empty() {
+            findings.extend(self.next_pod_refusal(cron_job));
+        }
         let newest = self.controlled_by(cron_job).max_by_key(|job| (job.meta.creation_timestamp, &job.meta.name));
         findings.extend(self.about_all(newest).into_iter().filter(|finding| finding.weight != Passing));
         findings

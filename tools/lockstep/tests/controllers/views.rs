@@ -24,7 +24,7 @@ const SAMPLES: [&str; 5] = [
 /// Of the other kinds, controllers read only the metadata.
 const KINDS: &str = "ConfigMap ControllerRevision CronJob CustomResourceDefinition DaemonSet Deployment EndpointSlice \
     Endpoints HorizontalPodAutoscaler Job Lease Namespace Node PersistentVolume PersistentVolumeClaim Pod \
-    PodDisruptionBudget ReplicaSet ReplicationController Secret Service SimulationRule StatefulSet StorageClass";
+    PodDisruptionBudget ReplicaSet ReplicationController ResourceClaim ResourceClaimTemplate RoleBinding Secret Service SimulationRule StatefulSet StorageClass";
 /// How many changes each sample goes through for one seed. Those that the store accepts build on each other.
 const CHANGES: usize = 25;
 
@@ -44,8 +44,9 @@ fn samples() -> Vec<Value> {
 /// A cluster in which every controller has reason to follow all its sources.
 fn busy_cluster() -> TestCluster {
     let mut cluster = TestCluster::start();
-    let stuck =
-        json!({"metadata": {"annotations": {"muster.sim/stop-delay": "1h", "muster.sim/wait-for-config": "true"}}});
+    let stuck = json!({"metadata": {"annotations": {"muster.sim/stop-delay": "1h"}}});
+    let configured = json!({"name": "main", "image": "app:1", "envFrom": [{"secretRef": {"name": "db"}}]});
+    let claims = json!([{"name": "gpu", "resourceClaimName": "gpu"}]);
     let recreated = json!({"spec": {"strategy": {"type": "Recreate"}, "template": stuck}});
     let deployment = cluster.create(&with(workload("Deployment", "web", 1), recreated)).unwrap();
     let scale = json!({"scale": {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}});
@@ -56,6 +57,8 @@ fn busy_cluster() -> TestCluster {
         app_definition(json!({}), scale),
         with(pod("of-an-app"), json!({"metadata": {"ownerReferences": [owner], "finalizers": ["example.com/keep"]}})),
         with(pod("on-a-missing-node"), json!({"spec": {"nodeName": "missing"}})),
+        with(pod("configured"), json!({"spec": {"containers": [configured]}})),
+        with(pod("with-devices"), json!({"spec": {"resourceClaims": claims}})),
         with(bare("v1", "Node", "tainted-1"), tainted.clone()),
         with(bare("v1", "Node", "tainted-2"), tainted),
         with(bare("policy/v1", "PodDisruptionBudget", "relative"), json!({"spec": {"maxUnavailable": 1}})),

@@ -72,7 +72,11 @@ impl World {
 
     /// Creates or patches an object. Its UID is its name.
     fn put(&mut self, source: Input, name: &str, change: Value) {
-        let namespace = if matches!(source, Input::Pods | Input::Claims | Input::Budgets) { "default" } else { "" };
+        let namespace = if matches!(source, Input::Pods | Input::Claims | Input::Budgets | Input::DeviceTemplates) {
+            "default"
+        } else {
+            ""
+        };
         let fresh = || json!({"metadata": {"name": name, "namespace": namespace, "uid": name, "generation": 1}});
         let object = merged(self.objects.remove(&(source, name.into())).unwrap_or_else(fresh), change);
         self.tell(source, Change::new(name.into(), Some(object.to_string().into())));

@@ -81,3 +81,30 @@ fn without_a_provisioner_only_a_node_with_a_free_volume_will_do() {
     world.settle();
     assert_eq!(world.objects[&(Input::Claims, "data".into())]["metadata"]["annotations"][SELECTED_NODE], "node-2");
 }
+
+#[test]
+fn a_read_write_once_pod_claim_serves_one_pod_at_a_time() {
+    let mut world = with_storage();
+    world.put(Input::Claims, "data", merged(bound("zonal"), json!({"spec": {"accessModes": ["ReadWriteOncePod"]}})));
+    world.pods("db", 2, &mounting("data"));
+    assert_eq!(world.outcome("db-0"), "node-2");
+    for world in [&mut world.restarted(), &mut world] {
+        assert!(world.outcome("db-1").ends_with("ReadWriteOncePod access mode already in-use by another pod"));
+        world.remove(Input::Pods, "db-0");
+        assert_eq!(world.outcome("db-1"), "node-2");
+    }
+}
+
+#[test]
+fn a_pod_waits_for_its_claim_for_devices_then_for_their_class_and_then_for_any_device() {
+    let mut world = World::with_nodes(1);
+    world.pod("gpu", json!({"resourceClaims": [{"name": "a", "resourceClaimTemplateName": "one"}]}));
+    assert_eq!(world.outcome("gpu"), "untouched");
+    let request = json!({"name": "card", "exactly": {"deviceClassName": "gpu"}});
+    world.put(Input::DeviceTemplates, "one", json!({"spec": {"spec": {"devices": {"requests": [request]}}}}));
+    assert_eq!(world.outcome("gpu"), "request card: device class gpu does not exist");
+    world.put(Input::DeviceClasses, "gpu", json!({}));
+    assert_eq!(world.outcome("gpu"), "1 cannot allocate all claims");
+    world.put(Input::DeviceSlices, "node-0", json!({}));
+    assert_eq!(world.outcome("gpu"), "node-0");
+}
