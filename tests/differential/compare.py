@@ -16,6 +16,7 @@ OWN_FIELDS |= {"lastTransitionTime", "lastPhaseTransitionTime", "deployment.kube
 OWN_FIELDS |= {"autoscaling.alpha.kubernetes.io/conditions", "autoscaling.alpha.kubernetes.io/current-metrics"}
 OWN_TEXT = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(10\.(9[6-9]|1[01]\d)|127\.96)\.\d+\.\d+\b|\b3[0-2]\d{3}\b|\d{4}-\d\d-\d\dT[\d:.]+Z"
+    r"|(?<=kube-api-access-)\w{5}"
 )
 
 # Each row of docs/differences.md that shows in a message: what to look for, and what both sides become.
@@ -37,18 +38,14 @@ class Answer:
     warnings: list[str]
 
 
-def is_token_volume(item: Any) -> bool:
-    return isinstance(item, dict) and str(item.get("name")).startswith("kube-api-access-")
-
-
 def masked(value: Any) -> Any:
-    """The value without what any two clusters differ in, nor the token volume that only Kubernetes adds."""
+    """The value without what any two clusters differ in."""
     if isinstance(value, dict):
         kept = {key: masked(item) for key, item in value.items() if key not in OWN_FIELDS}
-        emptied = [key for key in ("volumes", "volumeMounts", "annotations") if key in kept and not kept[key]]
+        emptied = [key for key in ("annotations",) if key in kept and not kept[key]]
         return {key: item for key, item in kept.items() if key not in emptied}
     if isinstance(value, list):
-        return [masked(item) for item in value if not is_token_volume(item)]
+        return [masked(item) for item in value]
     return OWN_TEXT.sub("<own>", value) if isinstance(value, str) else value
 
 

@@ -92,11 +92,21 @@ pub struct Calls {
     asked: RefCell<Vec<(Question, Callout)>>,
     /// The store's own writes are made inside a commit and cannot be parked. They compute at once and call nobody.
     is_offline: bool,
+    is_particular: Cell<bool>,
 }
 
 impl Calls {
     pub(crate) fn offline() -> Self {
         Self { is_offline: true, ..Self::default() }
+    }
+
+    /// Notes that a verdict on this write may not hold for an equal one, whatever its plugin has declared that it reads.
+    pub(crate) fn mark_as_particular(&self) {
+        self.is_particular.set(true);
+    }
+
+    pub(crate) fn is_particular(&self) -> bool {
+        self.is_particular.get()
     }
 
     /// A webhook's answer to a review.

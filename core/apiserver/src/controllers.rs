@@ -4,8 +4,15 @@
 //! bare cluster is a lone kube-apiserver, where none of that happens unless it is asked for by name.
 
 /// The controllers whose work the store does itself, under kube-controller-manager's names for them.
-pub const STORE_CONTROLLERS: &[&str] =
-    &[ROLE_AGGREGATION, CERTIFICATE_SIGNER, QUOTA_STATUS, ROOT_CA_PUBLISHER, DEFAULT_ACCOUNTS, TOKEN_SECRETS];
+pub const STORE_CONTROLLERS: &[&str] = &[
+    ROLE_AGGREGATION,
+    CERTIFICATE_SIGNER,
+    QUOTA_STATUS,
+    ROOT_CA_PUBLISHER,
+    DEFAULT_ACCOUNTS,
+    TOKEN_SECRETS,
+    POLICY_STATUS,
+];
 
 pub(crate) const ROLE_AGGREGATION: &str = "clusterrole-aggregation";
 pub(crate) const CERTIFICATE_SIGNER: &str = "csrsigning";
@@ -13,6 +20,7 @@ pub(crate) const QUOTA_STATUS: &str = "resourcequota";
 pub(crate) const ROOT_CA_PUBLISHER: &str = "root-ca-cert-publisher";
 pub(crate) const DEFAULT_ACCOUNTS: &str = "serviceaccount";
 pub(crate) const TOKEN_SECRETS: &str = "serviceaccount-token";
+pub(crate) const POLICY_STATUS: &str = "validatingadmissionpolicy-status";
 
 // These two are services, whose presence changes what the store does.
 pub(crate) const GARBAGE_COLLECTOR: &str = "garbage-collector";

@@ -44,6 +44,7 @@ pub trait Controller: Send + 'static {
     const PLANS_SHARE_ASSUMPTIONS: bool = false;
 
     /// A write that admission refused is tried again as soon as one of these resources changes in its namespace.
+    /// The resources that a refusal itself names, such as those of a policy and its parameters, need not be listed.
     const RETRIES_ON: &'static [&'static str] = &[];
 
     /// What to follow, each source under its name. The driver asks again after changes, and a new answer costs a relist

@@ -120,7 +120,7 @@ impl Source {
         Self { view: Some(ViewType { id: TypeId::of::<V>(), paths: paths_of::<V> }), ..self }
     }
 
-    /// Only objects that have a field at this dotted path.
+    /// Only objects that have a field at this dotted path, or at one of several with commas between.
     #[must_use]
     pub fn having(self, path: &str) -> Self {
         self.with(|source| source.having = path.to_owned())

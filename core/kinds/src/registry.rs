@@ -24,9 +24,9 @@ pub fn rules(group: &str, version: &str, plural: &str) -> Option<&'static dyn Ru
         ("admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations") => {
             &access::admission::MUTATING_WEBHOOKS
         }
-        ("admissionregistration.k8s.io", "v1", "validatingadmissionpolicies") => &access::admission::POLICY,
+        ("admissionregistration.k8s.io", "v1", "validatingadmissionpolicies") => &access::admission_policy::POLICY,
         ("admissionregistration.k8s.io", "v1", "validatingadmissionpolicybindings") => {
-            &access::admission::POLICY_BINDING
+            &access::admission_policy::POLICY_BINDING
         }
         ("admissionregistration.k8s.io", "v1", "validatingwebhookconfigurations") => {
             &access::admission::VALIDATING_WEBHOOKS

@@ -227,6 +227,13 @@ impl Status {
         self
     }
 
+    /// Names the resources in which a change could lift a refusal.
+    #[must_use]
+    pub fn depending_on<'a>(mut self, resources: impl IntoIterator<Item = &'a str>) -> Self {
+        self.refuser.get_or_insert_default().depends_on.extend(resources.into_iter().map(str::to_owned));
+        self
+    }
+
     /// The reason as a client gets it. A webhook's is passed on even if Kubernetes has no such reason.
     fn reason_text(&self) -> &str {
         match (self.reason, &self.refuser) {

@@ -1,9 +1,10 @@
-//! Wires the caches to the planners. A key is the UID of a claim, of a volume or of a Pod.
+//! Wires the caches to the planners. A key is the UID of a claim, of a volume, of a Pod or of a VolumeAttributesClass.
 
 use muster_controller::{Cache, Change, Clock, Controller, Index, Kind, Plan, Queue, Source, Unreadable, View};
 use muster_model::{Name, Uid};
 
 use crate::{
+    attributes_class::{self, AttributesClass},
     claim,
     storage::{ClaimName, Storage, name_of},
     user::{self, User},
@@ -11,10 +12,14 @@ use crate::{
     volume,
 };
 
+/// Nearly every Pod has some volume, and only those with one of these have a claim.
+const CLAIMED_VOLUMES: &str = "spec.volumes.persistentVolumeClaim,spec.volumes.ephemeral";
+
 #[derive(Default)]
 pub struct Volumes {
     storage: Storage,
     users: Cache<User>,
+    attributes_classes: Cache<AttributesClass>,
     /// Claims that have no volume yet, by class.
     seeking: Index<Name, Claim>,
     by_volume_name: Index<Name, Claim>,
@@ -28,9 +33,15 @@ fn claim_of(volume: &Volume) -> Option<ClaimName> {
     volume.spec.claim_ref.as_ref().map(|held| (held.namespace.clone(), held.name.clone()))
 }
 
+fn deleted<'a>(classes: &'a Cache<AttributesClass>, name: &str) -> Option<&'a AttributesClass> {
+    classes.named("", name).filter(|class| class.metadata.is_deleting())
+}
+
 impl Volumes {
     fn observe_claim(&mut self, change: &Change, queue: &mut Queue<Uid>) {
         let update = self.storage.claims.apply(change);
+        let used = update.both().flat_map(attributes_class::used_by);
+        queue.extend(uids(used.filter_map(|name| deleted(&self.attributes_classes, name))));
         let wanted_class = |claim: &Claim| Name::from(claim.class().unwrap_or_default());
         self.seeking.update(&update, |claim| claim.spec.volume_name.is_empty().then(|| wanted_class(claim)));
         self.by_volume_name
@@ -48,6 +59,7 @@ impl Volumes {
         storage.free.update(&update, |volume| volume.spec.claim_ref.is_none().then(|| volume.class().into()));
         for volume in update.both() {
             queue.extend(uids(claim_of(volume).and_then(|(namespace, name)| storage.claims.named(&namespace, &name))));
+            queue.extend(uids(deleted(&self.attributes_classes, &volume.spec.volume_attributes_class_name)));
             queue.extend(uids(self.by_volume_name.get(&volume.metadata.name)));
         }
         let is_on_offer = |volume: &&Volume| volume.spec.claim_ref.is_none() && volume.status.phase == Phase::Available;
@@ -58,7 +70,7 @@ impl Volumes {
     }
 
     fn observe_pod(&mut self, change: &Change, queue: &mut Queue<Uid>) {
-        let update = if User::might_be(change) { self.users.apply(change) } else { self.users.put(change, Ok(None)) };
+        let update = self.users.apply(change);
         self.storage.users_of.update(&update, User::claims);
         for (namespace, name) in update.both().flat_map(User::claims) {
             queue.extend(uids(
@@ -77,6 +89,7 @@ pub enum Input {
     Classes,
     Pods,
     Nodes,
+    AttributesClasses,
 }
 
 impl Controller for Volumes {
@@ -95,8 +108,9 @@ impl Controller for Volumes {
             (Input::Claims, Source::of(&Claim::KIND)),
             (Input::Volumes, Source::of(&Volume::KIND)),
             (Input::Classes, Source::of(&Class::KIND)),
-            (Input::Pods, Source::of(&Kind::POD).with_fields(pods).having("spec.volumes")),
+            (Input::Pods, Source::of(&Kind::POD).with_fields(pods).having(CLAIMED_VOLUMES)),
             (Input::Nodes, Source::of(&Kind::NODE).trimmed_for(&self.storage.nodes).only_if(needs_nodes)),
+            (Input::AttributesClasses, Source::of(&AttributesClass::KIND)),
         ]
     }
 
@@ -112,6 +126,10 @@ impl Controller for Volumes {
                 }
             }
             Input::Nodes => drop(self.storage.nodes.apply(change)),
+            Input::AttributesClasses => {
+                self.attributes_classes.apply(change);
+                queue.add(change.uid.clone());
+            }
         }
     }
 
@@ -130,9 +148,11 @@ impl Controller for Volumes {
             Input::Pods => {
                 claim.is_some_and(|claim| claim.metadata.is_deleting() && claim.metadata.namespace == meta.namespace)
             }
-            Input::Nodes => false,
+            Input::Nodes | Input::AttributesClasses => false,
         };
-        is_affected || meta.uid == *uid
+        // A claim or a volume that cannot be read may be using any VolumeAttributesClass.
+        let may_be_user = matches!(input, Input::Claims | Input::Volumes) && self.attributes_classes.get(uid).is_some();
+        is_affected || may_be_user || meta.uid == *uid
     }
 
     fn plan(&mut self, uid: &Uid, _: Clock) -> Plan {
@@ -141,6 +161,9 @@ impl Controller for Volumes {
             let (plan, taken) = claim::plan(claim, storage);
             self.storage.promised.extend(taken);
             return plan;
+        }
+        if let Some(class) = self.attributes_classes.get(uid) {
+            return attributes_class::plan(class, storage);
         }
         let of_volume = storage.volumes.get(uid).map(|volume| volume::plan(volume, storage));
         of_volume.or_else(|| Some(user::plan(self.users.get(uid)?, storage))).unwrap_or_default()

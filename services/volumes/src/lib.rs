@@ -3,6 +3,7 @@
 //! A volume is only an object, and holds no data. Two claims must never get one volume, so a binding starts with a write to
 //! the volume that holds only if the volume is unchanged.
 
+mod attributes_class;
 mod claim;
 mod controller;
 mod matching;

@@ -1,6 +1,6 @@
 //! The Pods that use claims, and the claims that are made for a Pod's ephemeral volumes.
 
-use muster_controller::{Change, Event, Kind, Plan, Write};
+use muster_controller::{Event, Kind, Plan, Write};
 use muster_model::{Json, Meta, Name};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -30,12 +30,6 @@ struct PodVolume {
 }
 
 impl User {
-    /// Most Pods have no claim, and this finds that out without parsing them.
-    pub fn might_be(change: &Change) -> bool {
-        let text = change.json.as_deref().and_then(|json| str::from_utf8(json).ok()).unwrap_or_default();
-        text.contains("\"claimName\"") || text.contains("\"volumeClaimTemplate\"")
-    }
-
     /// With their namespace.
     pub fn claims(&self) -> Vec<(Name, Name)> {
         let name = |volume: &PodVolume| match volume.ephemeral.is_set() {

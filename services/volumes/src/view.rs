@@ -58,6 +58,14 @@ pub struct Status {
     pub phase: Phase,
     pub access_modes: Vec<Name>,
     pub capacity: Amounts,
+    pub current_volume_attributes_class_name: Name,
+    pub modify_volume_status: Modification,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Modification {
+    pub target_volume_attributes_class_name: Name,
 }
 
 impl Claim {

@@ -80,3 +80,56 @@ async fn the_limit_on_pods() {
     let scene = Scene::with("--max-pods 1", [web(2)]).await;
     scene.blames("deploy/web", "Refused", "ReplicaSet/web-", "limit of 1 Pods", "raise --max-pods").await;
 }
+
+#[tokio::test]
+async fn pod_security() {
+    let level = |level: &str| {
+        let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}});
+        with(bare("v1", "Namespace", "default"), labels)
+    };
+    let scene = Scene::with("", [level("restricted"), web(1)]).await;
+    scene.blames("deploy/web", "PodSecurity", "Namespace/default", "runAsNonRoot != true", "enforce=LEVEL").await;
+    scene.apply(level("baseline")).await;
+    scene.is_healthy("deploy/web").await;
+}
+
+#[tokio::test]
+async fn an_admission_policy() {
+    let api = "admissionregistration.k8s.io/v1";
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
+    let spec = json!({
+        "paramKind": {"apiVersion": "v1", "kind": "ConfigMap"},
+        "matchConstraints": {"resourceRules": [rule]},
+        "validations": [{"expression": "params.data.gate == 'open'", "message": "the gate is shut"}],
+    });
+    let policy = with(bare(api, "ValidatingAdmissionPolicy", "gate"), json!({"spec": spec}));
+    let reference = json!({"name": "gate", "parameterNotFoundAction": "Deny"});
+    let spec = json!({"policyName": "gate", "validationActions": ["Deny"], "paramRef": reference});
+    let binding = with(bare(api, "ValidatingAdmissionPolicyBinding", "gate"), json!({"spec": spec}));
+    let gate = |state: &str| with(bare("v1", "ConfigMap", "gate"), json!({"data": {"gate": state}}));
+    let scene = Scene::with("", [gate("shut"), policy, binding, web(1)]).await;
+    scene.blames("deploy/web", "PolicyDenied", "ValidatingAdmissionPolicy/gate", "the gate is shut", "binding").await;
+    scene.apply(gate("open")).await;
+    scene.is_healthy("deploy/web").await;
+}
+
+#[tokio::test]
+async fn a_runtime_class_that_is_missing_or_conflicts() {
+    let boxed = with(web(1), pods(json!({"spec": {"runtimeClassName": "box", "nodeSelector": {"pool": "a"}}})));
+    let scene = Scene::with("", [boxed]).await;
+    scene.blames("deploy/web", "MissingRuntimeClass", "RuntimeClass/box", "not found", "create the RuntimeClass").await;
+    let class = json!({"handler": "box", "scheduling": {"nodeSelector": {"pool": "b"}}});
+    scene.apply(with(bare("node.k8s.io/v1", "RuntimeClass", "box"), class)).await;
+    scene.blames("deploy/web", "RuntimeClassConflict", "RuntimeClass/box", "conflict", "node selector").await;
+}
+
+#[tokio::test]
+async fn a_secret_that_the_account_does_not_list() {
+    let strict = json!({"metadata": {"annotations": {"kubernetes.io/enforce-mountable-secrets": "true"}}});
+    let spec = json!({"serviceAccountName": "robot", "volumes": [{"name": "key", "secret": {"secretName": "key"}}]});
+    let objects = [with(bare("v1", "ServiceAccount", "robot"), strict), with(web(1), pods(json!({"spec": spec})))];
+    let scene = Scene::with("", objects).await;
+    scene
+        .blames("deploy/web", "SecretNotMountable", "ServiceAccount/robot", "does not reference", "list the Secret")
+        .await;
+}

@@ -82,7 +82,7 @@ fn pod(pod: &Value) -> Verdict {
         return require(!pod["metadata"]["finalizers"].is_set(), || "is still tracked".into());
     }
     // A stray may have lost its claim.
-    let may_wait = pod["spec"]["volumes"].is_set() && pod.controller().is_none();
+    let may_wait = pod.mounts_a_claim() && pod.controller().is_none();
     require(pod.holds("Ready") || may_wait, || "is not ready".into())
 }
 

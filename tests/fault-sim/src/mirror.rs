@@ -67,6 +67,7 @@ pub trait Object {
     fn has_finalizer(&self, name: &str) -> bool;
     fn holds(&self, condition: &str) -> bool;
     fn is_finished_pod(&self) -> bool;
+    fn mounts_a_claim(&self) -> bool;
     fn selects(&self, object: &Value) -> bool;
 }
 
@@ -113,6 +114,10 @@ impl Object for Value {
 
     fn holds(&self, condition: &str) -> bool {
         self["status"]["conditions"].items().iter().any(|found| found["type"] == condition && found["status"] == "True")
+    }
+
+    fn mounts_a_claim(&self) -> bool {
+        self["spec"]["volumes"].items().iter().any(|volume| volume["persistentVolumeClaim"].is_set())
     }
 
     fn selects(&self, object: &Value) -> bool {

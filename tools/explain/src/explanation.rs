@@ -53,6 +53,14 @@ pub enum CauseKind {
     LimitRange,
     MissingServiceAccount,
     MissingPriorityClass,
+    MissingRuntimeClass,
+    /// A Pod's own overhead or node selector differs from its RuntimeClass's.
+    RuntimeClassConflict,
+    /// A Pod names a Secret that its ServiceAccount does not allow.
+    SecretNotMountable,
+    PodSecurity,
+    /// A ValidatingAdmissionPolicy denies a controller's write.
+    PolicyDenied,
     WebhookDenied,
     /// A call to a webhook failed, and its policy is to refuse.
     WebhookUnreachable,

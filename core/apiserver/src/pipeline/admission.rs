@@ -51,7 +51,7 @@ impl Preparation<'_> {
         Ok(())
     }
 
-    /// Built-in validators, then validating webhooks.
+    /// Built-in validators, then admission policies, then validating webhooks.
     pub(super) fn validate(&self, operation: Operation, object: &Value, old: Option<&Value>) -> Result<(), Halt> {
         let request = self.admission(operation);
         self.each_plugin(&request, |plugin| plugin.validate(&request, object, old))

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! prepare  authorize > decode, patch or apply > built-in mutators > [mutating webhooks] > defaults, allocation,
-//!          [validation] > built-in validators > [validating webhooks] > quota and limits
+//!          [validation] > built-in validators > [policies] > [validating webhooks] > quota and limits
 //!          > free name > [convert] > encode
 //! commit   log > reactors
 //! ```

@@ -6,6 +6,7 @@
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
+use memchr::memmem::Finder;
 use muster_model::{Json, Meta, schema::Paths};
 use muster_proto::{CreateRequest, Effect, write::Request};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,10 +16,10 @@ use super::{Pipeline, Preparation, Prepared, Progress};
 use crate::{
     Attributes, Cluster,
     object::{Change, Object, key_of},
-    plugins::Operation::Create,
+    plugins::{Operation::Create, token_volume},
 };
 
-/// The fields in which replicas differ.
+/// The fields in which replicas differ, apart from the name of the token volume.
 static IDENTITY: LazyLock<Paths> = LazyLock::new(|| {
     Paths::from_iter(["metadata.name", "metadata.uid", "metadata.resourceVersion", "metadata.creationTimestamp"])
 });
@@ -33,6 +34,8 @@ pub struct Template {
     admitted: Value,
     stored: Arc<Object>,
     tables_read: Vec<&'static str>,
+    /// Finds the name that its token volume was given, unless the request itself has that name.
+    token_volume: Option<Finder<'static>>,
 }
 
 #[derive(Default)]
@@ -88,12 +91,15 @@ impl Preparation<'_> {
             && attributes.name.is_empty()
             && attributes.field_manager.is_empty()
             && !attributes.dry_run
+            && !self.calls.is_particular()
             && request.object.is_none()
             && prepared.response.warnings.is_empty();
         if !is_replica {
             return None;
         }
+        let token_volume = Finder::new(&token_volume::name(self.seed)).into_owned();
         Some(Template {
+            token_volume: token_volume.find(&request.json).is_none().then_some(token_volume),
             tables_read: self.tables_read(Create)?,
             // The text is a slice of its whole batch, which it must not keep alive.
             request: CreateRequest { json: Bytes::copy_from_slice(&request.json), ..request.clone() },
@@ -103,9 +109,12 @@ impl Preparation<'_> {
         })
     }
 
-    fn copy(&self, Template { attributes, admitted, stored, .. }: &Template, progress: &Progress) -> Option<Prepared> {
-        // A webhook may have been registered since the template was cached, and it must see each Pod for itself.
-        self.tables_read(Create)?;
+    fn copy(&self, template: &Template, progress: &Progress) -> Option<Prepared> {
+        let Template { attributes, admitted, stored, .. } = template;
+        // A plugin may have begun to handle such Pods since the template was cached, as for a new webhook or policy.
+        if self.tables_read(Create)? != template.tables_read {
+            return None;
+        }
         attributes.check_owner(self.cluster).ok()?;
         self.check_capacity(Create, admitted, None).ok()?;
         let (uid, name) = self.identity("", admitted["metadata"]["generateName"].str());
@@ -121,6 +130,9 @@ impl Preparation<'_> {
         let mut text = self.pipeline.scratch.borrow_mut();
         text.clear();
         IDENTITY.splice(&stored.json, attributes.resource.served_type()?, &identity, &mut text);
+        if let Some(old_name) = &template.token_volume {
+            replace_all(&mut text, old_name, token_volume::name(self.seed).as_bytes());
+        }
         let object = Object {
             key: key_of(&attributes.namespace, &name),
             meta: Meta { name: name.into(), uid, revision: self.revision, creation_timestamp, ..stored.meta.clone() },
@@ -129,5 +141,14 @@ impl Preparation<'_> {
             is_converted: false,
         };
         self.finish(self.store(object, Effect::Created).ok()?).ok()
+    }
+}
+
+/// `new` must be as long as what `old` finds.
+fn replace_all(mut text: &mut [u8], old: &Finder, new: &[u8]) {
+    while let Some(start) = old.find(text) {
+        let (found, rest) = text[start..].split_at_mut(new.len());
+        found.copy_from_slice(new);
+        text = rest;
     }
 }

@@ -7,13 +7,18 @@
 mod certificates;
 mod definitions;
 mod escalation;
+mod ingress_class;
 mod limit_range;
 mod namespaces;
+mod node_taint;
 mod owner_references;
 mod pod_limit;
+mod pod_security;
+mod policies;
 mod priority;
 mod privileged;
 mod quota;
+mod runtime_class;
 mod service_account;
 mod service_allocation;
 mod storage;
@@ -23,9 +28,11 @@ use std::{cell::RefCell, ops::Deref};
 
 pub(crate) use certificates::{CLIENT_SIGNER, SIGNING_REQUESTS, pem_of};
 use muster_model::Status;
+pub(crate) use policies::POLICIES;
 pub(crate) use priority::{PRIORITY_CLASSES, SYSTEM_PRIORITY_CLASSES};
 pub(crate) use quota::{Quotas, reactor as quota_reactor};
 use serde_json::Value;
+pub(crate) use service_account::token_volume;
 pub(crate) use storage::IS_DEFAULT_CLASS;
 
 use crate::{
@@ -36,19 +43,24 @@ use crate::{
 };
 
 /// The plugins that can be switched off, under Kubernetes' names for them. The others keep the store itself sound.
-pub const OPTIONAL: [&str; 14] = [
+pub const OPTIONAL: [&str; 19] = [
     "NamespaceLifecycle",
     "LimitRanger",
     "ServiceAccount",
+    "TaintNodesByCondition",
+    "PodSecurity",
     "Priority",
     "DefaultTolerationSeconds",
     "DefaultStorageClass",
     "StorageObjectInUseProtection",
     "PersistentVolumeClaimResize",
+    "RuntimeClass",
+    "DefaultIngressClass",
     "CertificateApproval",
     "CertificateSigning",
     "CertificateSubjectRestriction",
     "MutatingAdmissionWebhook",
+    "ValidatingAdmissionPolicy",
     "ValidatingAdmissionWebhook",
     "ResourceQuota",
 ];
@@ -63,11 +75,15 @@ pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plug
         Box::new(definitions::DefinitionLifecycle),
         Box::<limit_range::LimitRanges>::default(),
         Box::new(service_account::ServiceAccounts),
+        Box::new(node_taint::TaintNewNodes),
+        Box::<pod_security::PodSecurity>::default(),
         Box::<priority::Priorities>::default(),
         Box::new(tolerations::DefaultTolerations),
         Box::new(storage::DefaultClass),
         Box::new(storage::InUseProtection),
         Box::new(storage::ClaimResize),
+        Box::new(runtime_class::RuntimeClasses),
+        Box::new(ingress_class::DefaultIngressClass),
         Box::new(escalation::Escalation),
         Box::new(owner_references::OwnerReferences),
         Box::new(certificates::SigningRequests(settings.signing.clone())),
@@ -76,6 +92,7 @@ pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plug
         Box::new(certificates::SubjectRestriction(settings.signing.clone())),
         Box::new(service_allocation::ServiceAllocation::new(settings.service_range)),
         Box::<MutatingWebhooks>::default(),
+        Box::<policies::AdmissionPolicies>::default(),
         Box::<ValidatingWebhooks>::default(),
         Box::new(pod_limit::PodLimit(settings.limits.pods)),
         quota::plugin(settings, quotas),

@@ -39,8 +39,15 @@ impl Plugin for DefaultClass {
     }
 }
 
-/// Adds the finalizer that keeps a claim or a volume while it is in use.
+/// Adds the finalizer that keeps a claim, a volume or a VolumeAttributesClass while it is in use.
 pub struct InUseProtection;
+
+/// Each table whose objects are protected, with their finalizer.
+const PROTECTED: [(&str, &str); 3] = [
+    (CLAIMS, "kubernetes.io/pvc-protection"),
+    ("persistentvolumes", "kubernetes.io/pv-protection"),
+    ("volumeattributesclasses.storage.k8s.io", "kubernetes.io/vac-protection"),
+];
 
 impl Plugin for InUseProtection {
     fn name(&self) -> &'static str {
@@ -48,7 +55,7 @@ impl Plugin for InUseProtection {
     }
 
     fn handles(&self, request: &Admission) -> bool {
-        request.creates(CLAIMS) || request.creates("persistentvolumes")
+        PROTECTED.iter().any(|(table, _)| request.creates(table))
     }
 
     fn reads(&self) -> Reads {
@@ -56,8 +63,9 @@ impl Plugin for InUseProtection {
     }
 
     fn mutate(&self, request: &Admission, object: &mut Value, _: Option<&Value>) -> Result<(), Halt> {
-        let protection =
-            if request.is_for(CLAIMS) { "kubernetes.io/pvc-protection" } else { "kubernetes.io/pv-protection" };
+        let Some((_, protection)) = PROTECTED.into_iter().find(|(table, _)| request.is_for(table)) else {
+            return Ok(());
+        };
         let finalizers = object.field("metadata").list("finalizers");
         if !finalizers.iter().any(|finalizer| finalizer == protection) {
             finalizers.push(protection.into());

@@ -12,6 +12,7 @@ mod definition_names;
 mod event_expiry;
 mod first_start;
 mod leftovers;
+mod policy_status;
 mod provisioning;
 mod role_aggregation;
 mod token_secrets;
@@ -23,7 +24,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Cluster, Settings,
-    controllers::{CERTIFICATE_SIGNER, ROLE_AGGREGATION, TOKEN_SECRETS},
+    controllers::{CERTIFICATE_SIGNER, POLICY_STATUS, ROLE_AGGREGATION, TOKEN_SECRETS},
     object::{Change, Key, Object},
     plugins::{Quotas, quota_reactor},
 };
@@ -47,6 +48,9 @@ pub fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Reactor>> {
     }
     if settings.controllers.has(CERTIFICATE_SIGNER) {
         reactors.push(Box::new(certificate_signer::CertificateSigner::new(settings)));
+    }
+    if settings.controllers.has(POLICY_STATUS) {
+        reactors.push(Box::<policy_status::PolicyStatus>::default());
     }
     reactors.extend(quota_reactor(settings, quotas));
     reactors

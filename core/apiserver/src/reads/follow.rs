@@ -197,7 +197,12 @@ impl Feed {
         !(self.skips_loose_objects && meta.owner_references.is_empty() && meta.finalizers.is_empty())
             && (self.controller_kinds.is_empty() || self.controller_kinds.iter().any(|kind| kind == controller()))
             && self.filter.matches(object)
-            && (self.having.is_empty() || has_path(&self.text_of(object), &self.having))
+            && (self.having.is_empty() || self.has_wanted_field(object))
+    }
+
+    fn has_wanted_field(&self, object: &Object) -> bool {
+        let text = self.text_of(object);
+        self.having.split(',').any(|path| has_path(&text, path))
     }
 
     /// Text that does not parse goes out as it is stored, so that the reader reports it and does not take it for gone.

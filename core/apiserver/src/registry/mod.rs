@@ -3,6 +3,7 @@
 mod custom;
 mod resource;
 mod scale;
+mod shape;
 mod versions;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -12,6 +13,7 @@ use muster_model::{Name, Reason, Revision, Status, quote, schema::table};
 pub use resource::Resource;
 use rustc_hash::FxHashMap;
 pub use scale::{SCALE_COLUMNS, ScalePaths, scale_cells, scale_type};
+pub use shape::ResourceShape;
 pub use versions::Versions;
 
 use crate::{

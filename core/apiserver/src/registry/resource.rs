@@ -12,7 +12,7 @@ use muster_model::{
 use serde_json::Value;
 
 use super::{DEFINITIONS, ScalePaths, Versions, custom::Custom};
-use crate::object::Object;
+use crate::{object::Object, plugins::POLICIES};
 
 /// The subresources that the store or the gateway answers.
 const SUBRESOURCES: [&str; 11] =
@@ -223,7 +223,7 @@ impl Resource {
     /// Whether validating an object runs or compiles CEL.
     pub fn has_costly_rules(&self) -> bool {
         match &self.definition {
-            Definition::BuiltIn { .. } => self.table == DEFINITIONS,
+            Definition::BuiltIn { .. } => self.table == DEFINITIONS || self.table == POLICIES,
             Definition::Custom(custom) => custom.served.has_rules,
         }
     }

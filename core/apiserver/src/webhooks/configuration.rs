@@ -37,6 +37,8 @@ pub struct Rule {
     pub api_versions: Vec<Name>,
     pub resources: Vec<Name>,
     pub scope: Name,
+    /// Only a policy's rule has any.
+    pub resource_names: Vec<Name>,
 }
 
 impl Webhook {

@@ -14,10 +14,13 @@ mod verdict;
 
 use std::hash::BuildHasher;
 
+pub(crate) use configuration::Rule;
 pub(crate) use conversion::convert_one;
 pub use conversion::{Conversion, ConversionWebhook};
+pub(crate) use matching::{input_of, resource_named_by, selects_namespace, selects_object};
 use muster_model::{Uid, names};
 pub(crate) use mutating::{MutatingWebhooks, Reinvocation};
+pub(crate) use review::request_for;
 pub use route::{ClientConfig, Outgoing, Route, Routes, ServiceRoute, Target, WebhookCall};
 pub(crate) use validating::ValidatingWebhooks;
 

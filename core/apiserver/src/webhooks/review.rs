@@ -36,14 +36,107 @@ impl<'a> Review<'a> {
         object: &Value,
         old: Option<&Value>,
     ) -> Result<Self, Halt> {
-        let mut review = Self { webhook, admission, resource, request: Value::Null };
-        let mut request = review.attributes(object, old);
-        request["object"] = review.show(object)?;
-        request["oldObject"] = review.show(old.unwrap_or(&Value::Null))?;
-        review.request = request;
-        Ok(review)
+        let request = request_for(admission, resource, object, old)?;
+        Ok(Self { webhook, admission, resource, request })
     }
 
+    /// From what a webhook's patch has made back to the form that the rules work on, with its defaults.
+    pub fn take_back(&self, mut patched: Value) -> Result<Value, Halt> {
+        let malformed =
+            |why: &dyn std::fmt::Display| Status::internal(format!("the patched object cannot be decoded: {why}"));
+        if !patched.is_object() {
+            return Err(malformed(&"it is not an object").into());
+        }
+        for field in ["apiVersion", "kind"] {
+            if patched[field].is_set() && patched[field] != self.request["object"][field] {
+                return Err(malformed(&format_args!("its {field} was changed to {}", patched[field])).into());
+            }
+        }
+        let view = View { admission: self.admission, resource: self.resource };
+        if let Some(message) = view.own_type() {
+            schema::conform(&mut patched, message).map_err(|mismatch| malformed(&mismatch))?;
+            return Ok(patched);
+        }
+        self.resource.conform(&mut patched).map_err(|mismatch| malformed(&mismatch))?;
+        let mut object = self.resource.to_stored(patched);
+        self.resource.rules().set_defaults(&mut object);
+        view.convert(object, &self.admission.resource)
+    }
+
+    /// Asks the webhook. `None` means that it was passed over, or failed and may be ignored.
+    pub fn send(&self, may_patch: bool) -> Result<Option<Verdict>, Halt> {
+        let Self { webhook, admission, .. } = self;
+        let route = admission.routes.resolve(&webhook.client_config, &admission.cluster.objects);
+        if let Route::Simulated(service) = &route {
+            admission.warn(format!(
+                "webhook {} was not called, because the Pods behind its Service are simulated; to reach it, start Muster \
+                 with --webhook-route {service}=HOST:PORT",
+                quote(&webhook.name)
+            ));
+        }
+        let known =
+            webhook.admission_review_versions.iter().find(|version| REVIEW_VERSIONS.contains(&version.as_str()));
+        let Some(version) = known else {
+            return self.failed("could not create admission objects: webhook does not accept known AdmissionReview versions (v1, v1beta1)");
+        };
+        let request = self.request.to_string();
+        let uid =
+            review_uid(admission.seed, &format!("{}/{}", webhook.configuration.1, webhook.name), request.as_bytes());
+        // The request's text is an object, so the UID goes in right after its opening brace.
+        let fields = request.get(1..).unwrap_or_default();
+        let body = format!(
+            r#"{{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/{version}","request":{{"uid":"{uid}",{fields}}}"#
+        );
+
+        let timeout = Duration::from_secs(webhook.timeout_seconds);
+        let verdict = match admission.calls.ask(route.carry(&webhook.name, timeout, body.into()))? {
+            Reply::NotCalled => return Ok(None),
+            Reply::Failed(why) => Err(format!("failed to call webhook: {why}")),
+            Reply::Body(body) => Verdict::read(&body, version, &uid, may_patch),
+        };
+        match verdict {
+            Ok(mut verdict) => {
+                verdict.warnings.drain(..).for_each(|warning| admission.warn(warning));
+                Ok(Some(verdict))
+            }
+            Err(why) => self.failed(&why),
+        }
+    }
+
+    /// Applies the webhook's `failurePolicy`.
+    fn failed(&self, why: &str) -> Result<Option<Verdict>, Halt> {
+        let webhook = self.webhook;
+        if webhook.fails_open() {
+            tracing::debug!(webhook = %webhook.name, why, "a failed call is ignored");
+            return Ok(None);
+        }
+        let cause = format!("failed calling webhook {}: {why}", quote(&webhook.name));
+        let status = Status::internal(&cause).caused_by(muster_model::Cause { message: cause, ..Default::default() });
+        Err(webhook.blame(status, true).into())
+    }
+}
+
+/// The AdmissionRequest without its UID, with the objects in the version of `resource`. Policies are given the same.
+pub fn request_for(
+    admission: &Admission,
+    resource: &Resource,
+    object: &Value,
+    old: Option<&Value>,
+) -> Result<Value, Halt> {
+    let view = View { admission, resource };
+    let mut request = view.attributes(object, old);
+    request["object"] = view.show(object)?;
+    request["oldObject"] = view.show(old.unwrap_or(&Value::Null))?;
+    Ok(request)
+}
+
+/// A write as it looks in one version of its resource.
+struct View<'a> {
+    admission: &'a Admission<'a>,
+    resource: &'a Resource,
+}
+
+impl View<'_> {
     fn attributes(&self, object: &Value, old: Option<&Value>) -> Value {
         let admission = self.admission;
         let mut request = json!({
@@ -102,84 +195,10 @@ impl<'a> Review<'a> {
         Ok(parse_stored(&self.resource.encode_served(&served))?)
     }
 
-    /// From what a webhook's patch has made back to the form that the rules work on, with its defaults.
-    pub fn take_back(&self, mut patched: Value) -> Result<Value, Halt> {
-        let malformed =
-            |why: &dyn std::fmt::Display| Status::internal(format!("the patched object cannot be decoded: {why}"));
-        if !patched.is_object() {
-            return Err(malformed(&"it is not an object").into());
-        }
-        for field in ["apiVersion", "kind"] {
-            if patched[field].is_set() && patched[field] != self.request["object"][field] {
-                return Err(malformed(&format_args!("its {field} was changed to {}", patched[field])).into());
-            }
-        }
-        if let Some(message) = self.own_type() {
-            schema::conform(&mut patched, message).map_err(|mismatch| malformed(&mismatch))?;
-            return Ok(patched);
-        }
-        self.resource.conform(&mut patched).map_err(|mismatch| malformed(&mismatch))?;
-        let mut object = self.resource.to_stored(patched);
-        self.resource.rules().set_defaults(&mut object);
-        self.convert(object, &self.admission.resource)
-    }
-
     /// Brings a custom object into another version. Built-in ones have one form for all their versions.
     fn convert(&self, object: Value, into: &Resource) -> Result<Value, Halt> {
         let Admission { routes, cluster, calls, seed, .. } = self.admission;
         convert_one(into, object, &into.api_version, |client| routes.resolve(client, &cluster.objects), calls, *seed)
-    }
-
-    /// Asks the webhook. `None` means that it was passed over, or failed and may be ignored.
-    pub fn send(&self, may_patch: bool) -> Result<Option<Verdict>, Halt> {
-        let Self { webhook, admission, .. } = self;
-        let route = admission.routes.resolve(&webhook.client_config, &admission.cluster.objects);
-        if let Route::Simulated(service) = &route {
-            admission.warn(format!(
-                "webhook {} was not called, because the Pods behind its Service are simulated; to reach it, start Muster \
-                 with --webhook-route {service}=HOST:PORT",
-                quote(&webhook.name)
-            ));
-        }
-        let known =
-            webhook.admission_review_versions.iter().find(|version| REVIEW_VERSIONS.contains(&version.as_str()));
-        let Some(version) = known else {
-            return self.failed("could not create admission objects: webhook does not accept known AdmissionReview versions (v1, v1beta1)");
-        };
-        let request = self.request.to_string();
-        let uid =
-            review_uid(admission.seed, &format!("{}/{}", webhook.configuration.1, webhook.name), request.as_bytes());
-        // The request's text is an object, so the UID goes in right after its opening brace.
-        let fields = request.get(1..).unwrap_or_default();
-        let body = format!(
-            r#"{{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/{version}","request":{{"uid":"{uid}",{fields}}}"#
-        );
-
-        let timeout = Duration::from_secs(webhook.timeout_seconds);
-        let verdict = match admission.calls.ask(route.carry(&webhook.name, timeout, body.into()))? {
-            Reply::NotCalled => return Ok(None),
-            Reply::Failed(why) => Err(format!("failed to call webhook: {why}")),
-            Reply::Body(body) => Verdict::read(&body, version, &uid, may_patch),
-        };
-        match verdict {
-            Ok(mut verdict) => {
-                verdict.warnings.drain(..).for_each(|warning| admission.warn(warning));
-                Ok(Some(verdict))
-            }
-            Err(why) => self.failed(&why),
-        }
-    }
-
-    /// Applies the webhook's `failurePolicy`.
-    fn failed(&self, why: &str) -> Result<Option<Verdict>, Halt> {
-        let webhook = self.webhook;
-        if webhook.fails_open() {
-            tracing::debug!(webhook = %webhook.name, why, "a failed call is ignored");
-            return Ok(None);
-        }
-        let cause = format!("failed calling webhook {}: {why}", quote(&webhook.name));
-        let status = Status::internal(&cause).caused_by(muster_model::Cause { message: cause, ..Default::default() });
-        Err(webhook.blame(status, true).into())
     }
 }
 

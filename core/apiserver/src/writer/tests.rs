@@ -1,6 +1,6 @@
 //! The fast paths end where the long way does, and a plugin that declares nothing sees every write whole.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use fastrand::Rng;
 use muster_model::{Json, Time};
@@ -187,6 +187,7 @@ fn replicas_of_several_templates_follow_whatever_shapes_or_refuses_them() {
         with(replica("Never"), json!({"spec": {"schedulingGates": [{"name": "example.com/wait"}]}})),
         with(replica("Always"), json!({"spec": {"serviceAccountName": "robot"}})),
         with(replica("Always"), in_shop),
+        with(replica("Always"), json!({"spec": {"runtimeClassName": "box"}})),
     ];
     let limits = json!({"spec": {"limits": [{"type": "Container", "default": {"cpu": "1"}}]}});
     let surroundings = [
@@ -195,6 +196,7 @@ fn replicas_of_several_templates_follow_whatever_shapes_or_refuses_them() {
         ("serviceaccounts", object("v1", "ServiceAccount", "robot", json!({"imagePullSecrets": [{"name": "key"}]}))),
         ("pc", object("scheduling.k8s.io/v1", "PriorityClass", "a", json!({"value": 7, "globalDefault": true}))),
         ("namespaces", bare("v1", "Namespace", "shop")),
+        ("runtimeclasses", object("node.k8s.io/v1", "RuntimeClass", "box", json!({"handler": "box"}))),
         ("nodes", bare("v1", "Node", "a")),
     ];
     let (mut twins, mut rng, mut made) = (Twins::new(&Settings::default()), Rng::with_seed(2), 0);
@@ -209,6 +211,42 @@ fn replicas_of_several_templates_follow_whatever_shapes_or_refuses_them() {
         }
     }
     assert!((100..500).contains(&made), "both outcomes must be common, and {made} Pods were made");
+}
+
+#[test]
+fn each_replica_has_a_token_volume_of_its_own() {
+    let mut twins = Twins::new(&Settings::default());
+    (0..3).for_each(|_| drop(twins.create(&replica("Always")).unwrap()));
+    let seen = twins.witness.0.lock();
+    let names: BTreeSet<_> = seen.iter().map(|(_, pod, _)| pod["spec"]["volumes"][0]["name"].str()).collect();
+    assert_eq!(names.len(), 3);
+}
+
+#[test]
+fn replicas_meet_a_policy_or_a_standard_that_comes_after_the_first() {
+    let mut twins = Twins::new(&Settings::default());
+    let pod = replica("Always");
+    let api = "admissionregistration.k8s.io/v1";
+    let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]});
+    // The verdict depends on the generated name, so no replica may be copied from another.
+    let validations = json!([{"expression": "object.metadata.name < 'web-m'"}]);
+    let spec = json!({"matchConstraints": {"resourceRules": [rule]}, "validations": validations});
+    twins.create(&pod).unwrap();
+    twins.create(&with(bare(api, "ValidatingAdmissionPolicy", "a"), json!({"spec": spec}))).unwrap();
+    let select = |twins: &mut Twins, app: &str| {
+        let scope = json!({"objectSelector": {"matchLabels": {"app": app}}});
+        let spec = json!({"policyName": "a", "validationActions": ["Deny"], "matchResources": scope});
+        twins.create(&with(bare(api, "ValidatingAdmissionPolicyBinding", app), json!({"spec": spec}))).unwrap();
+        (0..20).filter(|_| twins.create(&pod).is_ok()).count()
+    };
+    assert_eq!(select(&mut twins, "other"), 20);
+    assert!((1..20).contains(&select(&mut twins, "web")));
+
+    twins.delete_from("validatingadmissionpolicies", "a", None).unwrap();
+    twins.create(&pod).unwrap();
+    let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
+    twins.patch("namespaces", "default", PatchType::Merge, &labels).unwrap();
+    assert!(twins.create(&pod).unwrap_err().contains("violates PodSecurity"));
 }
 
 #[test]

@@ -1,7 +1,8 @@
 use std::time::Duration;
 
-use muster_model::{Meta, Reason, Revision, Time};
+use muster_model::{Meta, Name, Reason, Revision, Time};
 use muster_proto::{BatchRequest, BatchResponse, FollowRequest, FollowResponse, MESSAGE_BYTES, Parking};
+use serde::Deserialize;
 
 use super::{
     ApartId, Drive, Step, Workload,
@@ -26,7 +27,7 @@ const RESEND: Backoff = Backoff { first: Duration::from_millis(10), longest: Dur
 pub(super) struct Machine<C: Controller> {
     controller: C,
     reflector: Reflector,
-    slots: Slots<C::Input>,
+    slots: Slots<Followed<C::Input>>,
     queue: Queue<C::Key>,
     retries: Retries<C::Key>,
     unreadables: Unreadables<C::Key, C::Input>,
@@ -45,13 +46,29 @@ pub(super) struct Machine<C: Controller> {
     /// A probe is an empty batch that asks the store for its revision. This is true if more writes may have been made
     /// since the probe was sent, so that its answer may be too low and another is needed.
     is_probe_outdated: bool,
-    /// Whether the controller has observed changes since it was last asked for its sources.
+    /// Whether a change or a failure has come since the sources were last worked out.
     has_news: bool,
     lost_replies: u32,
     /// How many of the keys that were there at the start are still to be planned.
     starting: Option<usize>,
     has_started: bool,
     planned: u64,
+}
+
+/// Why a source is followed.
+#[derive(PartialEq)]
+enum Followed<I> {
+    Input(I),
+    /// It is at this place in [`Controller::RETRIES_ON`].
+    Admission(usize),
+    /// A refusal has said that it depends on this resource.
+    Dependency(Name),
+}
+
+/// An object that is followed only to learn that it has changed.
+#[derive(Deserialize)]
+struct Changed {
+    metadata: Meta,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -105,30 +122,36 @@ impl<C: Controller> Machine<C> {
         machine
     }
 
-    /// The runtime's own sources come first, so that the controller's may grow.
     fn update_sources(&mut self) -> bool {
-        let own = C::RETRIES_ON.iter().map(|resource| Source::resource(resource));
-        self.reflector.set_sources(own.chain(self.slots.arrange(self.controller.sources())).collect())
+        let mut sources = Vec::new();
+        for (place, resource) in C::RETRIES_ON.iter().enumerate() {
+            sources.push((Followed::Admission(place), Source::resource(resource)));
+        }
+        sources.extend(self.controller.sources().into_iter().map(|(input, source)| (Followed::Input(input), source)));
+        for resource in self.retries.dependencies() {
+            sources.push((Followed::Dependency(resource.clone()), Source::resource(resource).trimmed_to::<Changed>()));
+        }
+        self.reflector.set_sources(self.slots.arrange(sources))
     }
 
     fn observe(&mut self, clock: Clock) {
-        #[derive(serde::Deserialize)]
-        struct Object {
-            metadata: Meta,
-        }
-
         self.controller.begin_round();
         let changes = self.reflector.take_changes();
         self.has_news |= !changes.is_empty();
         for (slot, change) in changes {
-            if let Some(input) = slot.checked_sub(C::RETRIES_ON.len()).and_then(|slot| self.slots.name(slot)) {
-                self.controller.observe(input, &change, clock, &mut self.queue);
-                if let Some(warning) = self.unreadables.note(input, &change, &mut self.queue) {
-                    self.recorder.record(warning, clock.now);
+            match self.slots.name(slot) {
+                Some(Followed::Input(input)) => {
+                    self.controller.observe(input, &change, clock, &mut self.queue);
+                    if let Some(warning) = self.unreadables.note(input, &change, &mut self.queue) {
+                        self.recorder.record(warning, clock.now);
+                    }
                 }
-            } else if self.retries.has_forbidden() {
-                let namespace = change.decode::<Object>().ok().flatten().map(|object| object.metadata.namespace);
-                self.queue.extend(self.retries.forbidden_in(&namespace.unwrap_or_default()));
+                Some(Followed::Admission(_)) if self.retries.has_forbidden() => {
+                    let namespace = change.decode::<Changed>().ok().flatten().map(|object| object.metadata.namespace);
+                    self.queue.extend(self.retries.forbidden_in(&namespace.unwrap_or_default()));
+                }
+                Some(Followed::Dependency(resource)) => self.queue.extend(self.retries.depending_on(resource)),
+                Some(Followed::Admission(_)) | None => {}
             }
         }
     }
@@ -263,6 +286,8 @@ impl<C: Controller> Machine<C> {
             self.queue.add(key.clone());
         }
         if let Some(time) = self.retries.note(&key, &outcomes, clock) {
+            // A refusal may have named a resource that is not followed yet.
+            self.has_news = true;
             self.queue.add_at(key, time);
         }
     }

@@ -12,11 +12,16 @@ use crate::{Backoff, Clock, Outcome};
 const BACKOFF: Backoff = Backoff { first: Duration::from_millis(5), longest: Duration::from_secs(60) };
 /// Races that a key may lose in a row before it too must wait.
 const FREE_RACES: u32 = 3;
+/// Past this many resources that refusals depend on, a key that waits for another has only its back-off.
+const MAX_DEPENDENCIES: usize = 64;
 
 pub(super) struct Retries<K> {
     failures: BTreeMap<K, Failures>,
     /// By namespace.
     forbidden: BTreeMap<Name, BTreeSet<K>>,
+    /// By each resource that a refusal has ever depended on, the keys that wait for it now. A resource stays, because
+    /// to stop following it would cost a relist, and so would starting again.
+    dependents: BTreeMap<Name, BTreeSet<K>>,
 }
 
 #[derive(Default)]
@@ -27,7 +32,7 @@ struct Failures {
 
 impl<K: Clone + Ord> Retries<K> {
     pub fn new() -> Self {
-        Self { failures: BTreeMap::new(), forbidden: BTreeMap::new() }
+        Self { failures: BTreeMap::new(), forbidden: BTreeMap::new(), dependents: BTreeMap::new() }
     }
 
     /// When to try again, or `None` if all went well.
@@ -48,6 +53,12 @@ impl<K: Clone + Ord> Retries<K> {
         if let Some(namespace) = &failures.forbidden_in {
             self.forbidden.entry(namespace.clone()).or_default().insert(key.clone());
         }
+        let refusers = outcomes.iter().filter_map(|outcome| outcome.refusal()?.refuser.as_deref());
+        for resource in refusers.flat_map(|refuser| &refuser.depends_on) {
+            if self.dependents.len() < MAX_DEPENDENCIES || self.dependents.contains_key(resource.as_str()) {
+                self.dependents.entry(resource.into()).or_default().insert(key.clone());
+            }
+        }
         let counted = if is_refused { failures.count } else { failures.count.saturating_sub(FREE_RACES) };
         self.failures.insert(key.clone(), failures);
         // At any speed a retry waits a moment, so that a lasting refusal is no hot loop.
@@ -65,7 +76,20 @@ impl<K: Clone + Ord> Retries<K> {
         {
             self.forbidden.remove(&namespace);
         }
+        for keys in self.dependents.values_mut() {
+            keys.remove(key);
+        }
         failures.count
+    }
+
+    /// The resources to follow on behalf of refused writes.
+    pub fn dependencies(&self) -> impl Iterator<Item = &Name> {
+        self.dependents.keys()
+    }
+
+    /// The keys whose refusal a change in this resource could lift.
+    pub fn depending_on(&self, resource: &Name) -> Vec<K> {
+        self.dependents.get(resource).into_iter().flatten().cloned().collect()
     }
 
     pub fn has_forbidden(&self) -> bool {

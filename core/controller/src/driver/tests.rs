@@ -202,3 +202,18 @@ fn a_forbidden_write_backs_off_until_admission_changes_in_its_namespace() {
     hear(&mut driver, 7, Some((QUOTAS, "shop")));
     assert_eq!(writes(&mut driver), Some(1));
 }
+
+#[test]
+fn a_resource_that_a_refusal_depends_on_is_followed_and_ends_the_back_off() {
+    const PARAMETERS: u32 = 2;
+    let mut driver = with_a_batch_in_flight();
+    let denied = Status::forbidden(GroupName { group: "", name: "pods" }, "a", "denied").depending_on(["configmaps"]);
+    answer(&mut driver, 5, [Outcome::Failed(denied.into())]);
+    assert!(matches!(driver.step(now()), Step::Refollow));
+    assert_eq!(driver.follow("test").sources[PARAMETERS as usize].resource, "configmaps");
+    // The new snapshot has the same ReplicaSet, and no ConfigMap yet.
+    hear(&mut driver, 5, Some((SETS, "shop")));
+    assert_eq!(writes(&mut driver), None);
+    hear(&mut driver, 6, Some((PARAMETERS, "elsewhere")));
+    assert_eq!(writes(&mut driver), Some(1));
+}

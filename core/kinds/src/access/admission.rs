@@ -1,22 +1,22 @@
-//! Webhook configurations and admission policies.
+//! Webhook configurations, and the rules and match conditions that admission policies share with them.
 
 use std::collections::BTreeSet;
 
 use muster_cel::MatchCondition;
-use muster_model::{Json, Time, names, quote};
+use muster_model::{Json, names, quote};
 use serde_json::{Map, Value};
 
 use crate::{
     Column,
     check::{Field, holds},
     fill::{fill, visit},
-    kind::{Kind, clear_status},
-    metadata, selector, syntax,
-    table::{AGE, NAME, age, or, row},
+    kind::Kind,
+    selector, syntax,
+    table::{AGE, NAME, age, row},
 };
 
-const FAILURE_POLICIES: &[&str] = &["Fail", "Ignore"];
-const MATCH_POLICIES: &[&str] = &["Equivalent", "Exact"];
+pub(super) const FAILURE_POLICIES: &[&str] = &["Fail", "Ignore"];
+pub(super) const MATCH_POLICIES: &[&str] = &["Equivalent", "Exact"];
 
 pub static VALIDATING_WEBHOOKS: Kind = Kind {
     strict_finalizers: false,
@@ -38,45 +38,6 @@ pub static MUTATING_WEBHOOKS: Kind = Kind {
     ..VALIDATING_WEBHOOKS
 };
 
-pub static POLICY: Kind = Kind {
-    defaults: |policy| {
-        fill(policy, "spec.failurePolicy", "Fail");
-        visit(policy, "spec.matchConstraints", &mut default_matching);
-    },
-    prepare_create: clear_status,
-    validate: |policy, _| validate_policy(policy.at("spec")),
-    validate_status: |status, _, _| metadata::conditions(status.at("conditions")),
-    warnings: |_, old| unenforced(old, "Muster stores this admission policy but does not enforce it"),
-    generation: &["spec"],
-    columns: &[
-        NAME,
-        Column::integer("Validations", "How many checks it makes."),
-        Column::text("ParamKind", "The kind of its parameters."),
-        AGE,
-    ],
-    cells: policy_cells,
-    ..VALIDATING_WEBHOOKS
-};
-
-pub static POLICY_BINDING: Kind = Kind {
-    defaults: |binding| visit(binding, "spec.matchResources", &mut default_matching),
-    validate: |binding, _| validate_binding(binding.at("spec")),
-    warnings: |_, old| unenforced(old, "Muster stores this binding but does not enforce admission policies"),
-    generation: &["spec"],
-    columns: &[
-        NAME,
-        Column::text("PolicyName", "The policy that it applies."),
-        Column::text("ParamRef", "The parameters that it gives the policy."),
-        AGE,
-    ],
-    cells: binding_cells,
-    ..VALIDATING_WEBHOOKS
-};
-
-fn unenforced(old: Option<&Value>, warning: &str) -> Vec<String> {
-    syntax::unless(old.is_some(), warning)
-}
-
 fn default_webhooks(configuration: &mut Value) {
     visit(configuration, "webhooks", &mut |webhook| {
         default_matching(webhook);
@@ -86,7 +47,7 @@ fn default_webhooks(configuration: &mut Value) {
     });
 }
 
-fn default_matching(matching: &mut Value) {
+pub(super) fn default_matching(matching: &mut Value) {
     matching.set_default("matchPolicy", "Equivalent");
     matching.set_default("namespaceSelector", Map::new());
     matching.set_default("objectSelector", Map::new());
@@ -219,7 +180,7 @@ fn validate_service_path(path: Field) {
     }
 }
 
-fn validate_rule(rule: Field) {
+pub(super) fn validate_rule(rule: Field) {
     let need_list = |name: &str, noun: &str| {
         let list = rule.at(name);
         if list.need() && list.len() > 1 && holds(&list, "*") {
@@ -245,7 +206,7 @@ fn validate_rule(rule: Field) {
     rule.at("scope").allow_one_of(&["*", "Cluster", "Namespaced"]);
 }
 
-fn validate_conditions(conditions: Field, compile: impl Fn(Field)) {
+pub(super) fn validate_conditions(conditions: Field, compile: impl Fn(Field)) {
     conditions.max_items(64);
     let mut seen = BTreeSet::new();
     for condition in conditions.each() {
@@ -257,89 +218,4 @@ fn validate_conditions(conditions: Field, compile: impl Fn(Field)) {
         condition.at("name").need_syntax(names::qualified_name);
         condition.at("name").unique(&mut seen);
     }
-}
-
-fn validate_matching(matching: Field) {
-    matching.at("matchPolicy").one_of(MATCH_POLICIES);
-    selector::validate(matching.at("namespaceSelector"));
-    selector::validate(matching.at("objectSelector"));
-    matching.at("resourceRules").each().for_each(validate_rule);
-    matching.at("excludeResourceRules").each().for_each(validate_rule);
-}
-
-fn validate_policy(spec: Field) {
-    spec.at("failurePolicy").one_of(FAILURE_POLICIES);
-    if let Some(kind) = spec.some("paramKind") {
-        kind.need_all(&["apiVersion", "kind"]);
-    }
-    let matching = spec.at("matchConstraints");
-    if matching.need() {
-        validate_matching(matching);
-        matching.at("resourceRules").need();
-    }
-    // Policies are not enforced, so their expressions are not compiled.
-    validate_conditions(spec.at("matchConditions"), |_| {});
-    for variable in spec.at("variables").each() {
-        variable.at("name").need_because("name is not specified");
-        variable.at("expression").need_because("expression is not specified");
-    }
-    if spec["validations"].is_null() && spec["auditAnnotations"].is_null() {
-        for name in ["validations", "auditAnnotations"] {
-            spec.at(name).required("validations or auditAnnotations must contain at least one item");
-        }
-    }
-    for validation in spec.at("validations").each() {
-        validation.at("expression").need_because("expression is not specified");
-        validation.at("reason").allow_one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
-    }
-}
-
-fn validate_binding(spec: Field) {
-    spec.at("policyName").need_syntax(names::dns_subdomain);
-    if let Some(parameters) = spec.some("paramRef") {
-        let name = parameters.at("name");
-        let written = parameters.at("selector");
-        name.allow_syntax(syntax::path_segment);
-        if written.is_set() {
-            name.forbid("name and selector are mutually exclusive");
-        }
-        selector::validate(written);
-        if name.is_set() {
-            written.forbid("name and selector are mutually exclusive");
-        } else if written.is_null() {
-            parameters.required("one of name or selector must be specified");
-        }
-        parameters.at("parameterNotFoundAction").need_one_of(&["Deny", "Allow"]);
-    }
-    if let Some(matching) = spec.some("matchResources") {
-        validate_matching(matching);
-    }
-    let actions = spec.at("validationActions");
-    let mut seen = BTreeSet::new();
-    for action in actions.each() {
-        action.one_of(&["Audit", "Deny", "Warn"]);
-        action.unique(&mut seen);
-    }
-    if holds(&actions, "Deny") && holds(&actions, "Warn") {
-        actions.invalid("must not contain both Deny and Warn (repeating the same validation failure information in the API response and headers serves no purpose)");
-    }
-    actions.need_because("at least one validation action is required");
-}
-
-fn policy_cells(policy: &Value, now: Time) -> Vec<Value> {
-    let kind = match &policy["spec"]["paramKind"] {
-        Value::Null => "<unset>".into(),
-        kind => format!("{}/{}", kind["apiVersion"].str(), kind["kind"].str()),
-    };
-    row![policy, policy["spec"]["validations"].items().len(), kind, age(policy, now)]
-}
-
-fn binding_cells(binding: &Value, now: Time) -> Vec<Value> {
-    let reference = &binding["spec"]["paramRef"];
-    let parameters = match reference["name"].as_str() {
-        Some(name) => format!("{}/{name}", or(reference["namespace"].str(), "*")),
-        None if reference["selector"].is_set() => selector::cell(&reference["selector"]),
-        None => "<unset>".into(),
-    };
-    row![binding, binding["spec"]["policyName"].str(), parameters, age(binding, now)]
 }

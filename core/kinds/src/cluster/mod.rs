@@ -23,11 +23,23 @@ use crate::{
 pub static SERVICE_ACCOUNT: Kind = Kind {
     prepare_create: keep_only_secret_names,
     prepare_update: |account, _| keep_only_secret_names(account),
+    warnings: warn_of_mountable_secrets,
     returns_deleted_object: true,
     columns: &[NAME, Column::text("Secrets", "How many Secrets the account lists."), AGE],
     cells: |account, now| row![account, account["secrets"].items().len(), age(account, now)],
     ..Kind::PLAIN
 };
+
+fn warn_of_mountable_secrets(account: &Value, old: Option<&Value>) -> Vec<String> {
+    const KEY: &str = "kubernetes.io/enforce-mountable-secrets";
+    let has_annotation = |account: &Value| account["metadata"]["annotations"][KEY].is_set();
+    if !has_annotation(account) || old.is_some_and(has_annotation) {
+        return Vec::new();
+    }
+    vec![format!(
+        "metadata.annotations[{KEY}]: deprecated in v1.32+; prefer separate namespaces to isolate access to mounted secrets"
+    )]
+}
 
 fn keep_only_secret_names(account: &mut Value) {
     visit(account, "secrets", &mut |secret| secret.fields_mut().retain(|name, _| name == "name"));

@@ -20,7 +20,6 @@ pub static NAMESPACE: Kind = Kind {
     prepare_update: |namespace, old| copy(namespace, "spec", old),
     validate: |namespace, _| validate_finalizers(namespace.at("spec.finalizers")),
     validate_status,
-    warnings,
     returns_deleted_object: true,
     selectable_fields: &["status.phase"],
     columns: &[NAME, Column::text("Status", "Active or Terminating."), AGE],
@@ -61,15 +60,4 @@ fn validate_status(status: Field, namespace: &Value, _old: &Value) {
         }
         _ => {}
     }
-}
-
-fn warnings(namespace: &Value, old: Option<&Value>) -> Vec<String> {
-    let is_new = |key: &str, level: &Value| old.is_none_or(|old| old["metadata"]["labels"][key] != *level);
-    let asks_for_pod_security = namespace["metadata"]["labels"]
-        .entries()
-        .any(|(key, level)| key.starts_with("pod-security.kubernetes.io/") && is_new(key, level));
-    crate::syntax::unless(
-        !asks_for_pod_security,
-        "Muster stores the pod-security.kubernetes.io labels but does not enforce Pod Security Standards",
-    )
 }

@@ -73,12 +73,9 @@ fn a_service_keeps_what_was_allocated_until_its_type_has_no_use_for_it() {
 
 #[test]
 fn what_muster_does_not_enforce_draws_a_warning_once() {
-    let secured = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}});
-    for (kind, patch) in [("Namespace", secured), ("ValidatingAdmissionPolicy", json!({})), ("APIService", json!({}))] {
-        let first = write(&sample(kind, &patch), None);
-        assert!(matches!(&first.warnings[..], [only] if only.starts_with("Muster stores")), "{kind}");
-        assert_eq!(write(&first.object, Some(&first.object)).warnings, [""; 0], "{kind}");
-    }
+    let first = write(&sample("APIService", &json!({})), None);
+    assert!(matches!(&first.warnings[..], [only] if only.starts_with("Muster stores")));
+    assert_eq!(write(&first.object, Some(&first.object)).warnings, [""; 0]);
 }
 
 #[test]

@@ -5,10 +5,24 @@ pub fn first_value(text: &[u8]) -> &[u8] {
     Scanner::new(text).value()
 }
 
-/// Whether the text has a field at this dotted path.
+/// Whether the text has a field at this dotted path. A path through a list needs only one item that has the rest.
 pub fn has_path(text: &[u8], path: &str) -> bool {
     let mut scanner = Scanner::new(text);
-    path.split('.').all(|wanted| scanner.enter(b'{') && scanner.seek(wanted.as_bytes()))
+    let mut rest = path;
+    while !scanner.enter(b'[') {
+        let (name, deeper) = rest.split_once('.').unwrap_or((rest, ""));
+        let is_found = scanner.enter(b'{') && scanner.seek(name.as_bytes());
+        if !is_found || deeper.is_empty() {
+            return is_found;
+        }
+        rest = deeper;
+    }
+    while scanner.next_item() {
+        if has_path(scanner.value(), rest) {
+            return true;
+        }
+    }
+    false
 }
 
 /// The text of each of these fields of an object. It is empty for one that is absent.

@@ -124,7 +124,7 @@ impl Nodes {
                 return Plan::default();
             };
             self.leaseless.insert(name.clone());
-            return plan::register(number, node_pods, clock.now).into();
+            return Plan::from(plan::register(number, node_pods, clock.now)).and(plan::lift_first_taint(name));
         };
         if let Some(number) = number.filter(|number| self.unregistered.contains(number)) {
             match plan::resize(node, node_pods) {

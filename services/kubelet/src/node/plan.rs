@@ -3,7 +3,12 @@
 use std::{collections::BTreeMap, net::Ipv4Addr, time::Duration};
 
 use muster_controller::{Clock, Condition, Event, Kind, Write};
-use muster_model::{Json, Meta, Name, Quantity, Time, keys::DOWN, quantity::Format, quote, schema};
+use muster_model::{
+    Json, Meta, Name, Quantity, Time,
+    keys::{DOWN, NOT_READY_TAINT},
+    quantity::Format,
+    quote, schema,
+};
 use muster_placement::ResourceList;
 use serde_json::{Value, json};
 
@@ -41,6 +46,18 @@ pub fn register(number: u32, node_pods: u32, now: Time) -> Write {
         &Name::default(),
         &json!({"metadata": {"name": name, "labels": labels}, "status": status}),
     )
+}
+
+/// Takes off the taint that admission gives a node as it registers. The node is ready from the start, so this can follow
+/// in the same batch, and the first Pods need not wait for the node lifecycle controller.
+///
+/// If the taint is not where admission puts it, this fails and leaves the matter to that controller.
+pub fn lift_first_taint(name: &Name) -> Write {
+    let operations = json!([
+        {"op": "test", "path": "/spec/taints/0/key", "value": NOT_READY_TAINT},
+        {"op": "remove", "path": "/spec/taints/0"},
+    ]);
+    Write::json_patch(&Kind::NODE, &Meta { name: name.clone(), ..Meta::default() }, &operations).after_previous()
 }
 
 fn standard_labels(name: &str) -> [(&'static str, &str); 3] {

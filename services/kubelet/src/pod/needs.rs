@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_controller::{Cache, Lack};
-use muster_model::{Meta, Name};
+use muster_model::{Meta, Name, keys::TOKEN_VOLUME_PREFIX};
 use serde::{Deserialize, de::IgnoredAny};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +104,8 @@ pub fn of_volumes(volumes: Vec<Entry>) -> Box<[Need]> {
         let name = volume.name.clone();
         volume.collect(&name, &mut needs);
     }
+    // Every Pod's token volume names this ConfigMap, and every namespace has it.
+    needs.retain(|need| !(need.volume.starts_with(TOKEN_VOLUME_PREFIX) && need.name == "kube-root-ca.crt"));
     needs.into()
 }
 

@@ -57,7 +57,7 @@ impl Pod {
         Ok(Self {
             metadata: serde_json::from_str(metadata)?,
             node: parse_field(node)?,
-            spec: specs.get(&[before, after], || serde_json::from_str(spec))?,
+            spec: specs.get_for_spec(&[before, after], || serde_json::from_str(spec))?,
             status: parse_field(status)?,
         })
     }

@@ -261,7 +261,7 @@ impl Reader {
     }
 
     fn demand(&mut self, spec: &Spec) -> serde_json::Result<Shared<Demand>> {
-        self.demands.get(&[spec.containers, spec.init_containers, spec.resources, spec.overhead], || {
+        self.demands.get_for_spec(&[spec.containers, spec.init_containers, spec.resources, spec.overhead], || {
             let parts = PodSpec {
                 containers: parse(spec.containers)?,
                 init_containers: parse(spec.init_containers)?,

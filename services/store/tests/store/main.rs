@@ -22,6 +22,7 @@ mod odd_names;
 mod ownership;
 mod patterns;
 mod pod_admission;
+mod policies;
 mod quota;
 mod releases;
 mod snapshots;

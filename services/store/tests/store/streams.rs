@@ -161,9 +161,19 @@ async fn a_long_backlog_reaches_a_follower_whole_and_in_order() {
 async fn a_follower_can_ask_for_some_fields_of_the_objects_that_have_another() {
     let store = TestStore::start().await;
     store.create(pod("plain")).await;
-    store.create(with(pod("mounting"), json!({"spec": {"volumes": [{"name": "scratch", "emptyDir": {}}]}}))).await;
+    store
+        .create(with(
+            pod("mounting"),
+            json!({"spec": {"automountServiceAccountToken": false, "volumes": [{"name": "scratch", "emptyDir": {}}]}}),
+        ))
+        .await;
     let paths = vec!["metadata.name".into(), "spec.volumes.name".into()];
-    let sources = vec![Source { resource: "pods".into(), paths, having: "spec.volumes".into(), ..Default::default() }];
+    let sources = vec![Source {
+        resource: "pods".into(),
+        paths,
+        having: "spec.volumes.csi,spec.volumes.emptyDir".into(),
+        ..Default::default()
+    }];
     let request = FollowRequest { sources, ..Default::default() };
     let deltas = next(&mut store.client().store().follow(request).await.unwrap().into_inner()).await.deltas;
     let texts: Vec<_> = deltas.into_iter().map(|delta| delta.json).collect();

@@ -102,7 +102,7 @@ fn edit_ownership(rng: &mut Rng, cluster: &Mirror) -> Option<Request> {
             return Some(patch(stray, &json!({"metadata": {"labels": {"app": home.join("-")}}})));
         }
         // Nothing but its StatefulSet would give a Pod its claim back.
-        4 if !target["spec"]["volumes"].is_set() => json!({"labels": {"app": manifests::adopter(rng)}}),
+        4 if !target.mounts_a_claim() => json!({"labels": {"app": manifests::adopter(rng)}}),
         4..7 => json!({"ownerReferences": null}),
         7 => json!({"finalizers": [HOLD]}),
         _ => {

@@ -34,7 +34,7 @@ fn must_go(object: &Value, cluster: &Mirror) -> bool {
             cluster.of_kind("Namespace").any(|it| it.name() == object.namespace() && it.is_deleting())
         }
         // A StatefulSet without claim templates has adopted a Pod whose claim is lost.
-        "Pod" if spec["volumes"].is_set() && !spec["nodeName"].is_set() => {
+        "Pod" if object.mounts_a_claim() && !spec["nodeName"].is_set() => {
             let controller = object.controller().and_then(|uid| cluster.get(uid));
             controller.is_some_and(|set| set["kind"] == "StatefulSet" && !set["spec"]["volumeClaimTemplates"].is_set())
         }

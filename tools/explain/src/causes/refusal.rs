@@ -110,6 +110,35 @@ impl<'a> Inquiry<'_, 'a> {
         let (kind, object, fix) = match (culprit.plugin.as_str(), culprit.kind.as_str()) {
             (_, "ResourceQuota") => (CauseKind::Quota, at_fault.clone(), self.quota_fix(owner, pod, &at_fault)),
             (_, "LimitRange") => (CauseKind::LimitRange, at_fault.clone(), self.range_fix(owner, &at_fault)),
+            ("PodSecurity", _) => {
+                let guarded = Target::new("Namespace", "", namespace);
+                (CauseKind::PodSecurity, guarded, self.pod_security_fix(owner))
+            }
+            (_, "ValidatingAdmissionPolicy") => {
+                let policy = configuration_of(culprit);
+                let fix = format!(
+                    "change {} as the policy asks, or change its binding, its parameters or the policy itself: {}",
+                    self.template_of(owner),
+                    policy.kubectl("edit")
+                );
+                (CauseKind::PolicyDenied, policy, fix)
+            }
+            (_, "RuntimeClass") if !name.is_empty() => {
+                let class = Target::new("RuntimeClass", "", name).in_group("node.k8s.io");
+                let template = self.template_of(owner);
+                if self.snapshot.find(&class).is_some() {
+                    let fix = format!("take the overhead or the node selector that differs from it out of {template}");
+                    (CauseKind::RuntimeClassConflict, class, fix)
+                } else {
+                    let fix = format!("create the RuntimeClass {name}, or take runtimeClassName out of {template}");
+                    (CauseKind::MissingRuntimeClass, class, fix)
+                }
+            }
+            // An account that exists refuses a Pod only for a Secret that it does not list.
+            (_, "ServiceAccount") if self.snapshot.find(&at_fault).is_some() => {
+                let fix = format!("list the Secret in the account: {}", at_fault.kubectl("edit"));
+                (CauseKind::SecretNotMountable, at_fault, fix)
+            }
             (_, "ServiceAccount") => {
                 let fix = format!("kubectl -n {namespace} create serviceaccount {name}");
                 (CauseKind::MissingServiceAccount, at_fault, fix)
@@ -131,6 +160,15 @@ impl<'a> Inquiry<'_, 'a> {
             _ => return self.unattributed(owner, why),
         };
         Fault.finding(kind, object, format!("{} is refused: {why}", owner.target()), fix)
+    }
+
+    fn pod_security_fix(&self, owner: &'a Object) -> String {
+        format!(
+            "change those fields in {}, or relax the namespace: kubectl label --overwrite namespace {} \
+             pod-security.kubernetes.io/enforce=LEVEL",
+            self.template_of(owner),
+            owner.meta.namespace
+        )
     }
 
     fn quota_fix(&self, owner: &'a Object, pod: &Value, quota: &Target) -> String {
