@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{Name, quote};
+use muster_model::{GroupName, Name, Status, quote};
 
 use crate::{
     Policy, Rule, User,
@@ -73,14 +73,11 @@ impl Rule {
     fn parts(&self) -> impl Iterator<Item = Rule> {
         let one = |entry: &Name| Box::from([entry.clone()]);
         let mut parts = Vec::new();
-        for verb in &self.verbs {
-            let bare = Rule { verbs: one(verb), ..Rule::default() };
-            for path in &self.non_resource_urls {
-                parts.push(Rule { non_resource_urls: one(path), ..bare.clone() });
-            }
-            for group in &self.api_groups {
-                for resource in &self.resources {
-                    let unnamed = Rule { api_groups: one(group), resources: one(resource), ..bare.clone() };
+        for group in &self.api_groups {
+            for resource in &self.resources {
+                for verb in &self.verbs {
+                    let unnamed =
+                        Rule { verbs: one(verb), api_groups: one(group), resources: one(resource), ..Rule::default() };
                     let named = |name| Rule { resource_names: one(name), ..unnamed.clone() };
                     parts.extend(self.resource_names.iter().map(named));
                     if self.resource_names.is_empty() {
@@ -89,14 +86,25 @@ impl Rule {
                 }
             }
         }
+        for path in &self.non_resource_urls {
+            for verb in &self.verbs {
+                parts.push(Rule { verbs: one(verb), non_resource_urls: one(path), ..Rule::default() });
+            }
+        }
         parts.into_iter()
     }
 }
 
 impl Policy {
     /// Checks that the user holds these rules in a namespace, or with an empty one in the whole cluster. The error is in
-    /// Kubernetes' words.
-    pub fn confirm_holds(&self, user: &User, namespace: &str, rules: &[Rule]) -> Result<(), String> {
+    /// Kubernetes' words, which call any missing role by the resource that is being `written`.
+    pub fn confirm_holds(
+        &self,
+        user: &User,
+        namespace: &str,
+        rules: &[Rule],
+        written: GroupName,
+    ) -> Result<(), String> {
         let rights = self.rights(user, namespace);
         let missing: BTreeSet<_> = Rule::uncovered(&rights.rules, rules)?.iter().map(Rule::to_string).collect();
         if missing.is_empty() {
@@ -108,7 +116,7 @@ impl Policy {
             quoted_list(&user.groups),
             Vec::from_iter(missing).join("\n"),
         );
-        if let Some(error) = rights.error() {
+        if let Some(error) = rights.error_with(|role| Status::not_found(written, &role.name).message) {
             message.push_str(&format!("; resolution errors: [{error}]"));
         }
         Err(message)

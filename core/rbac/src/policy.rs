@@ -46,8 +46,8 @@ pub struct Decision {
 #[derive(Debug, Default)]
 pub struct Rights<'a> {
     pub rules: Vec<&'a Rule>,
-    /// For each role that a binding names and that does not exist, Kubernetes' words for that.
-    pub errors: Vec<String>,
+    /// The roles that its bindings name and that do not exist.
+    pub missing_roles: Vec<&'a RoleRef>,
 }
 
 /// A binding that names the user.
@@ -140,7 +140,7 @@ impl Policy {
         for grant in grants {
             match self.role(grant.namespace, &grant.binding.role_ref) {
                 Some(role) => rights.rules.extend(&role.rules),
-                None => rights.errors.push(grant.binding.role_ref.not_found()),
+                None => rights.missing_roles.push(&grant.binding.role_ref),
             }
         }
         rights
@@ -169,10 +169,16 @@ impl Policy {
 }
 
 impl Rights<'_> {
-    /// The errors as one, as Kubernetes joins them: each once, and in brackets if there are several.
+    /// What Kubernetes says of the missing roles, if there are any.
     pub fn error(&self) -> Option<String> {
+        self.error_with(RoleRef::not_found)
+    }
+
+    /// The errors as one, as Kubernetes joins them: each once, and in brackets if there are several.
+    pub(crate) fn error_with(&self, describe: impl Fn(&RoleRef) -> String) -> Option<String> {
         let mut seen = std::collections::BTreeSet::new();
-        let mut distinct: Vec<_> = self.errors.iter().filter(|error| seen.insert(*error)).cloned().collect();
+        let errors = self.missing_roles.iter().map(|role| describe(role));
+        let mut distinct: Vec<_> = errors.filter(|error| seen.insert(error.clone())).collect();
         if distinct.len() > 1 { Some(format!("[{}]", distinct.join(", "))) } else { distinct.pop() }
     }
 }

@@ -71,5 +71,5 @@ fn check_binding(request: &Admission, binding: &Value) -> Result<(), Status> {
 }
 
 fn confirm_holds(request: &Admission, rules: &[Rule]) -> Result<(), String> {
-    request.cluster.policy.confirm_holds(&request.caller.user, &request.namespace, rules)
+    request.cluster.policy.confirm_holds(&request.caller.user, &request.namespace, rules, request.resource.name())
 }

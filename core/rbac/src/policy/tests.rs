@@ -80,7 +80,9 @@ fn a_check_reads_only_the_bindings_of_its_user_and_namespace() {
 #[test]
 fn rights_are_held_piece_by_piece_and_a_wildcard_only_by_a_wildcard() {
     let policy = granting(&[rule("", "pods", &["get"]), rule("", "pods", &["list"])]);
-    let confirm = |wanted: Value| policy.confirm_holds(&ann(), "shop", &[serde_json::from_value(wanted).unwrap()]);
+    let roles = muster_model::GroupName { group: crate::GROUP, name: "roles" };
+    let confirm =
+        |wanted: Value| policy.confirm_holds(&ann(), "shop", &[serde_json::from_value(wanted).unwrap()], roles);
     assert_eq!(confirm(rule("", "pods", &["get", "list"])), Ok(()));
     let refusal = confirm(rule("", "pods", &["*", "get", "watch"])).unwrap_err();
     assert!(refusal.ends_with(r#"{APIGroups:[""], Resources:["pods"], Verbs:["*" "watch"]}"#), "{refusal}");

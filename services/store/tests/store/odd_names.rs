@@ -37,7 +37,11 @@ fn rules(rng: &mut Rng) -> Value {
 }
 
 async fn contents(store: &TestStore) -> Vec<Value> {
-    [store.list("clusterroles", "").await, store.list("roles", "").await].concat()
+    [
+        store.list("clusterroles", crate::releases::NOT_BUILT_IN).await,
+        store.list("roles", crate::releases::NOT_BUILT_IN).await,
+    ]
+    .concat()
 }
 
 #[tokio::test]

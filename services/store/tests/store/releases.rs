@@ -39,6 +39,9 @@ async fn start_on_fixture(folder: &Path) -> TestStore {
     .await
 }
 
+/// A selector that leaves out the built-in roles and bindings, which a start adds.
+pub const NOT_BUILT_IN: &str = "!kubernetes.io/bootstrapping";
+
 async fn assert_holds_just(store: &TestStore, snapshot: &str) {
     let snapshot = fs::read_to_string(fixture(snapshot)).unwrap();
     let objects = objects_in(&snapshot);
@@ -46,7 +49,7 @@ async fn assert_holds_just(store: &TestStore, snapshot: &str) {
     for run in objects.chunk_by(|one, next| one.0 == next.0) {
         let table = run[0].0;
         let expected: Vec<_> = run.iter().map(|(_, object)| object.clone()).collect();
-        assert_eq!(store.list(table, "").await, expected, "{table}");
+        assert_eq!(store.list(table, NOT_BUILT_IN).await, expected, "{table}");
     }
 }
 
@@ -71,7 +74,7 @@ async fn objects_whose_chunks_were_interleaved_can_be_changed_after_the_migratio
     let shrunk = store.patch("clusterroles", "a\0\0\0", json!({"metadata": {"annotations": null}})).await;
     store.delete("clusterroles", "a").await;
     let heir = start_on_fixture(folder_of(&store)).await;
-    assert_eq!(heir.list("clusterroles", "").await, [shrunk]);
+    assert_eq!(heir.list("clusterroles", NOT_BUILT_IN).await, [shrunk]);
 }
 
 #[tokio::test]
