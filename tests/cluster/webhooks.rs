@@ -89,3 +89,13 @@ async fn kill_9_with_writes_parked_keeps_all_that_was_acknowledged_and_nothing_e
     let maps = up.objects().column("configmaps", "/metadata/name").await;
     assert_eq!(maps.iter().filter(|name| name.starts_with("meanwhile")).count(), 20);
 }
+
+#[tokio::test]
+async fn a_webhooks_path_is_cleaned_as_kubernetes_cleans_it() {
+    let server = WebhookServer::start(|_, _| allow()).await;
+    // envtest puts a slash before a path that has one already.
+    let untidy = json!({"clientConfig": server.client_config("/old/../check/./maps/")});
+    let scene = Scene::with("", [server.configuration("Validating", "gate", "configmaps", untidy)]).await;
+    scene.apply(config_map("note")).await;
+    assert_eq!(server.requests()[0]["path"], "check/maps");
+}

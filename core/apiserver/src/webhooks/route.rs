@@ -119,7 +119,7 @@ impl Route {
         match self {
             Self::Call { target, path, url } => {
                 let query = format!("?timeout={}s", timeout.as_secs());
-                let path_and_query = format!("{}{query}", if path.is_empty() { "/" } else { &path });
+                let path_and_query = path + &query;
                 Outgoing::Call(WebhookCall {
                     name: name.clone(),
                     target,
@@ -164,16 +164,19 @@ impl Routes {
         }
         let address = format!("{bracketed}:{}", uri.port_u16().unwrap_or(HTTPS_PORT));
         let target = Target { address, server_name: host.into(), ca_bundle };
-        Route::Call { target, path: uri.path().into(), url: url.into() }
+        let path = clean(uri.path());
+        let url = format!("https://{}{path}", uri.authority().map_or("", Authority::as_str));
+        Route::Call { target, path, url }
     }
 
     fn to_service(&self, service: &Service, ca_bundle: Bytes, objects: &Objects) -> Route {
         let Service { namespace, name, path, port } = service;
         let server_name = format!("{name}.{namespace}.svc");
+        let path = clean(path);
         let url = format!("https://{server_name}:{}{path}", port.unwrap_or(HTTPS_PORT));
         if let Some(route) = self.services.iter().find(|route| route.namespace == *namespace && route.name == *name) {
             let target = Target { address: route.address.to_string(), server_name, ca_bundle };
-            return Route::Call { target, path: path.clone(), url };
+            return Route::Call { target, path, url };
         }
         if objects.get("services", namespace, name).is_none() {
             return Route::Unreachable(format!("Post {}: service {} not found", quote(&url), quote(name)));
@@ -187,6 +190,21 @@ impl Routes {
         }
         Route::Simulated(format!("{namespace}/{name}"))
     }
+}
+
+/// The path as Kubernetes' client sends it: without empty segments, `.` and `..`, and so without a final slash.
+///
+/// envtest registers `https://HOST//path`, to which Go's server would answer with a redirect.
+fn clean(path: &str) -> String {
+    let mut segments = Vec::new();
+    for segment in path.split('/') {
+        match segment {
+            "" | "." => {}
+            ".." => _ = segments.pop(),
+            _ => segments.push(segment),
+        }
+    }
+    format!("/{}", segments.join("/"))
 }
 
 fn has_ready_endpoint(namespace: &str, service: &str, objects: &Objects) -> bool {
