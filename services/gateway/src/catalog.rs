@@ -114,7 +114,8 @@ pub fn built_in_type(resource: &Resource) -> Option<&'static schema::Type> {
 
 /// The catalog as it was last read. Routing tries that first, and reads it again before it refuses anything.
 pub struct CatalogCache {
-    last: RwLock<Arc<Catalog>>,
+    /// What the store said, and the catalog that was made of it.
+    last: RwLock<(Vec<Resource>, Arc<Catalog>)>,
     has_metrics: bool,
 }
 
@@ -124,17 +125,24 @@ impl CatalogCache {
     }
 
     pub fn last(&self) -> Arc<Catalog> {
-        self.last.read().clone()
+        self.last.read().1.clone()
     }
 
+    /// Gives the very same catalog for as long as nothing has changed, so what is made from it can be kept.
     pub async fn refresh(&self, mut store: StoreClient) -> Result<Arc<Catalog>, Status> {
         let discovered = store.discover(DiscoverRequest::default()).await.map_err(from_store)?;
-        let mut catalog = Catalog::new(discovered.into_inner().resources);
+        let resources = discovered.into_inner().resources;
+        if let (known, catalog) = &*self.last.read()
+            && *known == resources
+        {
+            return Ok(catalog.clone());
+        }
+        let mut catalog = Catalog::new(resources.clone());
         if !self.has_metrics {
             catalog.0.retain(|served| served.group != metrics::GROUP);
         }
         let catalog = Arc::new(catalog);
-        *self.last.write() = catalog.clone();
+        *self.last.write() = (resources, catalog.clone());
         Ok(catalog)
     }
 }

@@ -18,7 +18,7 @@ use tracing::Instrument;
 
 use crate::{
     access,
-    cluster::{discovery, health},
+    cluster::health,
     openapi,
     reply::{self, Outcome, Reply, errors, style},
     request::{AUDIT_ID, Call, RequestId, Route},
@@ -92,7 +92,7 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
         }
         Route::Discovery => {
             let catalog = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
-            discovery::serve(&catalog, call, &segments, gateway.aggregated_discovery)
+            gateway.discovery.serve(&catalog, call, &segments)
         }
     }
 }

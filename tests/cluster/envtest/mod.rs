@@ -4,13 +4,14 @@ mod plane;
 
 use std::fs;
 
-use muster_testkit::objects::{config_map, pod, with, workload};
+use muster_testkit::objects::{app_definition, config_map, pod, with, workload};
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 
 use self::plane::ControlPlane;
 use crate::harness::{Folder, Process, eventually};
 
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
 const MAPS: &str = "/api/v1/namespaces/default/configmaps";
 const PODS: &str = "/api/v1/namespaces/default/pods";
 const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
@@ -107,8 +108,7 @@ async fn what_envtest_switches_by_flag_is_as_on_kube_apiserver_without_the_flag(
     let expected = format!(r#"Deployment.apps "web" is invalid: {field}: Forbidden: disallowed by cluster policy"#);
     assert_eq!(refusal["message"], expected);
 
-    let aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
-    assert_eq!(plane.call("GET /apis", aggregated, &Value::Null).await["kind"], "APIGroupList");
+    assert_eq!(plane.call("GET /apis", AGGREGATED, &Value::Null).await["kind"], "APIGroupList");
 }
 
 #[tokio::test]
@@ -120,4 +120,19 @@ async fn variables_switch_on_controllers_and_nodes() {
     plane.post(DEPLOYMENTS, &workload("Deployment", "web", 3)).await;
     eventually(async || plane.get(&format!("{DEPLOYMENTS}/web")).await["status"]["readyReplicas"].clone(), 3).await;
     assert_eq!(plane.get("/api/v1/nodes").await["items"].as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn aggregated_discovery_follows_the_definitions_at_once() {
+    const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+    let plane = ControlPlane::install().await;
+    let _etcd = plane.start_etcd().await;
+    let _server = plane.start(&mut plane.api_server("")).await;
+    let discover = async || plane.call("GET /apis", AGGREGATED, &Value::Null).await;
+    let before = discover().await;
+
+    plane.post(DEFINITIONS, &app_definition(json!({}), json!({}))).await;
+    assert_eq!(discover().await["items"].as_array().unwrap().last().unwrap()["metadata"]["name"], "example.com");
+    plane.call(&format!("DELETE {DEFINITIONS}/apps.example.com"), "*/*", &Value::Null).await;
+    assert_eq!(discover().await, before);
 }

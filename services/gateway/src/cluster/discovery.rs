@@ -1,11 +1,15 @@
 //! The documents under `/api` and `/apis` that list what is served, plain and aggregated.
 
+use std::sync::{Arc, Weak};
+
+use bytes::Bytes;
 use http::{
     HeaderValue, StatusCode,
     header::{CONTENT_TYPE, HOST, VARY},
 };
 use muster_model::Json;
 use muster_proto::Resource;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::{
@@ -16,11 +20,45 @@ use crate::{
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
-pub fn serve(catalog: &Catalog, call: &Call, path: &[&str], may_aggregate: bool) -> Outcome {
-    let can_aggregate = may_aggregate && matches!(path, ["api" | "apis"]);
-    let view = call.accept.choose(|view| view == View::AggregatedDiscovery && can_aggregate)?;
-    let document = match path {
-        [root] if view == View::AggregatedDiscovery => Some(aggregated(catalog, *root == "api")),
+pub struct Discovery {
+    may_aggregate: bool,
+    /// The aggregated documents of `/api` and `/apis`, and the catalog that they were made from. They are large, and
+    /// every new client asks for both.
+    rendered: Mutex<(Weak<Catalog>, [Bytes; 2])>,
+}
+
+impl Discovery {
+    pub fn new(may_aggregate: bool) -> Self {
+        Self { may_aggregate, rendered: Mutex::default() }
+    }
+
+    pub fn serve(&self, catalog: &Arc<Catalog>, call: &Call, path: &[&str]) -> Outcome {
+        let can_aggregate = self.may_aggregate && matches!(path, ["api" | "apis"]);
+        let view = call.accept.choose(|view| view == View::AggregatedDiscovery && can_aggregate)?;
+        let mut reply = if view == View::AggregatedDiscovery {
+            let [core, others] = self.aggregated_documents(catalog);
+            let mut reply = reply::json(StatusCode::OK, if path == ["api"] { &core } else { &others });
+            reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(AGGREGATED));
+            reply
+        } else {
+            reply::object(StatusCode::OK, &plain(catalog, call, path).ok_or_else(errors::no_such_path)?)
+        };
+        reply.headers_mut().insert(VARY, HeaderValue::from_static("Accept"));
+        Ok(reply)
+    }
+
+    fn aggregated_documents(&self, catalog: &Arc<Catalog>) -> [Bytes; 2] {
+        let mut rendered = self.rendered.lock();
+        if rendered.0.as_ptr() != Arc::as_ptr(catalog) {
+            let documents = [true, false].map(|core| reply::in_field_order(&aggregated(catalog, core)).into());
+            *rendered = (Arc::downgrade(catalog), documents);
+        }
+        rendered.1.clone()
+    }
+}
+
+fn plain(catalog: &Catalog, call: &Call, path: &[&str]) -> Option<Value> {
+    match path {
         [""] => Some(paths(catalog)),
         ["api"] => Some(core_versions(call)),
         ["apis"] => Some(group_list(catalog)),
@@ -33,13 +71,7 @@ pub fn serve(catalog: &Catalog, call: &Call, path: &[&str], may_aggregate: bool)
         ["api", version] => resource_list(catalog, "", version),
         ["apis", group, version] if !group.is_empty() => resource_list(catalog, group, version),
         _ => None,
-    };
-    let mut reply = reply::object(StatusCode::OK, &document.ok_or_else(errors::no_such_path)?);
-    reply.headers_mut().insert(VARY, HeaderValue::from_static("Accept"));
-    if view == View::AggregatedDiscovery {
-        reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(AGGREGATED));
     }
-    Ok(reply)
 }
 
 fn paths(catalog: &Catalog) -> Value {
