@@ -113,3 +113,13 @@ async fn stores_with_different_prefixes_share_nothing() {
     one.leading().await.begin_note("a").await;
     assert_eq!(other.leading().await.read().await.unwrap_err().code(), Code::NotFound);
 }
+
+#[tokio::test]
+async fn a_learner_among_the_members_is_passed_over() {
+    let rig = Rig::start().await;
+    let learner = rig.add_learner().await;
+    let store = rig.store_through(&format!("http://{},http://{}", learner.address, rig.address), LONG_LEASE);
+    let store = store.leading().await;
+    store.begin_note("kept").await;
+    assert_eq!(store.read().await.unwrap(), "kept");
+}

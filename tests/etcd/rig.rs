@@ -71,12 +71,36 @@ impl Rig {
         String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim().to_owned()
     }
 
+    /// A second member that does not vote, once it answers.
+    pub async fn add_learner(&self) -> Learner {
+        let [(client_port, address), (peer_port, peer)] = [(); 2].map(|()| reserve_port().unwrap());
+        let added = self.etcdctl(&format!("member add learner --learner --peer-urls http://{peer}")).await;
+        let cluster = added.lines().find_map(|line| line.strip_prefix("ETCD_INITIAL_CLUSTER=")).expect(&added);
+        let flags = format!(
+            "--name learner --listen-client-urls http://{address} --advertise-client-urls http://{address} \
+             --listen-peer-urls http://{peer} --initial-advertise-peer-urls http://{peer} \
+             --initial-cluster-state existing --initial-cluster {}",
+            cluster.trim_matches('"')
+        );
+        let mut etcd = Command::new("etcd");
+        etcd.args(flags.split_whitespace()).current_dir(self.folder.path("")).stderr(Stdio::null()).kill_on_drop(true);
+        let _etcd = etcd.spawn().unwrap();
+        eventually(async || self.etcdctl("member list").await.contains("unstarted"), false).await;
+        Learner { address, _etcd, _ports: [client_port, peer_port] }
+    }
+
     /// Ends the leader's lease, as time would, without the leader's knowing.
     pub async fn expire_lease(&self) {
         let found: Value = serde_json::from_str(&self.etcdctl("get /muster/leader -w json").await).unwrap();
         let said = self.etcdctl(&format!("lease revoke {:x}", found["kvs"][0]["lease"].as_i64().unwrap())).await;
         assert!(said.ends_with("revoked"), "{said}");
     }
+}
+
+pub struct Learner {
+    pub address: String,
+    _etcd: Child,
+    _ports: [TcpSocket; 2],
 }
 
 pub struct Store {

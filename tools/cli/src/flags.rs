@@ -137,7 +137,7 @@ pub struct EtcdFlags {
     /// What this cluster's keys in etcd start with
     #[arg(long, value_name = "PREFIX", default_value = EtcdConfig::PREFIX, requires = "etcd")]
     etcd_prefix: String,
-    /// The authority that signed etcd's certificate, for https:// members
+    /// The authority that signed etcd's certificate, for https:// members [default: those that the machine trusts]
     #[arg(long, value_name = "FILE", requires = "etcd")]
     etcd_ca: Option<PathBuf>,
     /// A client certificate to show to etcd

@@ -147,6 +147,8 @@ fn passing_cause(status: &tonic::Status) -> Result<String, EtcdError> {
     match status.code() {
         Code::ResourceExhausted if status.message().contains("space exceeded") => Err(EtcdError::Full),
         Code::ResourceExhausted if status.message().contains("too many requests") => Ok(status.message().into()),
+        // A learner serves almost nothing until it is promoted, so the next member is asked.
+        Code::FailedPrecondition if status.message().contains("learner") => Ok(status.message().into()),
         Code::Unavailable | Code::DeadlineExceeded | Code::Cancelled | Code::Unknown | Code::Internal => {
             let root = std::iter::successors(status.source(), |error| (*error).source()).last();
             Ok(root.map_or_else(|| status.message().into(), ToString::to_string))

@@ -29,7 +29,7 @@ pub struct EtcdConfig {
     pub endpoints: Vec<String>,
     /// What all of the cluster's keys start with. Stores with the same prefix serve the same cluster.
     pub prefix: String,
-    /// The authority that signed etcd's certificate, for `https://` members.
+    /// The authority that signed etcd's certificate, for `https://` members. Without it, the machine's are trusted.
     pub ca: Option<PathBuf>,
     /// A certificate to show to etcd, and its key.
     pub identity: Option<(PathBuf, PathBuf)>,

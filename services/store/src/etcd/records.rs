@@ -195,8 +195,16 @@ impl Records {
         let etcd = self.lead.etcd.clone();
         tokio::spawn(async move {
             let compact = |channel| async move { KvClient::new(channel).compact(CompactionRequest { revision }).await };
-            if let Err(error) = etcd.members.ask(FIRST_PATIENCE * 8, compact).await {
-                tracing::info!(%error, "etcd's history was not compacted");
+            match etcd.members.ask(FIRST_PATIENCE * 8, compact).await {
+                Ok(_) => {}
+                // Somebody else has compacted further.
+                Err(EtcdError::Refused(why)) if why.contains("has been compacted") => {}
+                Err(error @ EtcdError::Unreachable { .. }) => {
+                    tracing::warn!(%error, "etcd's history was not compacted")
+                }
+                Err(error) => {
+                    tracing::error!(%error, "etcd's history was not compacted, and will fill etcd unless it is")
+                }
             }
         });
     }

@@ -6,7 +6,7 @@
 
 mod client;
 mod converter;
-mod trust;
+pub mod trust;
 
 use client::WebhookClient;
 pub use converter::Converter;

@@ -1,4 +1,4 @@
-//! Which certificates a webhook may show.
+//! Which certificates a webhook or etcd may show.
 //!
 //! Go trusts a server's certificate if it is itself in the bundle, whoever signed it and even if it calls itself an
 //! authority. envtest and many charts rely on that. rustls does not, so that one case is added to its verifier here.
@@ -6,9 +6,9 @@
 use std::{error::Error, sync::Arc};
 
 use tokio_rustls::rustls::{
-    self, CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    self, CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
-        WebPkiServerVerifier,
+        WantsClientCert, WebPkiServerVerifier,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
         verify_server_name,
     },
@@ -22,19 +22,19 @@ pub fn client_config(ca_bundle: &[u8]) -> Result<ClientConfig, Box<dyn Error + S
         [] => rustls_native_certs::load_native_certs().certs,
         pem => CertificateDer::pem_slice_iter(pem).flatten().collect(),
     };
+    let why = if ca_bundle.is_empty() { "there is no caBundle" } else { "unable to parse bytes as PEM block" };
+    let builder = trusting(bundle).ok_or_else(|| format!("unable to load root certificates: {why}"))?;
+    Ok(builder.with_no_client_auth())
+}
+
+/// `None` if the bundle has no certificate that can be read.
+pub fn trusting(bundle: Vec<CertificateDer<'static>>) -> Option<ConfigBuilder<ClientConfig, WantsClientCert>> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(bundle.iter().cloned());
-    if roots.is_empty() {
-        let why = if ca_bundle.is_empty() { "there is no caBundle" } else { "unable to parse bytes as PEM block" };
-        return Err(format!("unable to load root certificates: {why}").into());
-    }
     let provider = muster_credentials::crypto_provider();
-    let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build()?;
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(builder
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(Verifier { chains, bundle }))
-        .with_no_client_auth())
+    let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone()).build().ok()?;
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions().ok()?;
+    Some(builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier { chains, bundle })))
 }
 
 #[derive(Debug)]
