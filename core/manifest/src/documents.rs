@@ -5,7 +5,10 @@ use std::{fmt, sync::Arc};
 use muster_model::{quote, schema};
 use serde_json::{Value, value::RawValue};
 
-use crate::{Error, File, Report, text, yaml::Composer};
+use crate::{
+    Error, File, Report, text,
+    yaml::{self, Composer},
+};
 
 /// The text of one document or a few, kept so that a field's line can be found when it is needed.
 #[derive(Debug)]
@@ -125,7 +128,8 @@ impl Reader<'_> {
             let origin = Origin { passage: self.keep(raw, line), document: 0, path: String::new(), line };
             parsed.push((schema::parse(raw.as_bytes()).map_err(|error| failure(line, error))?, origin));
         }
-        for (schema::Parsed { value, duplicates }, origin) in parsed {
+        for (schema::Parsed { mut value, duplicates }, origin) in parsed {
+            make_whole_numbers_integers(&mut value);
             duplicates.iter().for_each(|path| self.report.note(origin.of(path), given_twice(path)));
             self.found.push((value, origin));
         }
@@ -133,6 +137,7 @@ impl Reader<'_> {
     }
 
     fn yaml(&mut self, text: &str, first_line: usize) -> Result<(), Error> {
+        let text = &*yaml::adapt(text, first_line)?;
         let passage = self.keep(text, first_line);
         let mut composer = Composer::new(text, first_line);
         composer.alias_bytes = self.alias_bytes;
@@ -150,6 +155,16 @@ impl Reader<'_> {
             self.found.push((node.to_value(), origin));
         }
         Ok(())
+    }
+}
+
+/// kubectl sends `10.0` as `10`, because that is how Go prints it.
+fn make_whole_numbers_integers(value: &mut Value) {
+    match value {
+        Value::Number(number) if number.is_f64() => *value = yaml::number(number.as_f64().unwrap_or_default()),
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers_integers),
+        Value::Object(fields) => fields.values_mut().for_each(make_whole_numbers_integers),
+        _ => {}
     }
 }
 

@@ -55,6 +55,7 @@ pub fn yaml_to_json_with_repeats(bytes: &[u8]) -> Result<(Value, Vec<Error>), Er
     {
         return Ok((parsed.value, Vec::new()));
     }
+    let text = yaml::adapt(&text, 1)?;
     let mut composer = yaml::Composer::new(&text, 1);
     composer.nodes_left = 2 * schema::MAX_VALUES;
     let value = composer.next_document()?.map(|node| node.to_value()).unwrap_or_default();

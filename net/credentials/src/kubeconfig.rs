@@ -1,8 +1,12 @@
 //! The file through which kubectl, and Muster's own commands, find a cluster.
 
-use std::{fmt, path::Path};
+use std::{
+    env, fmt,
+    path::{Path, PathBuf},
+};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use muster_model::Json;
 use serde_json::{Value, json};
 
 use crate::{
@@ -76,10 +80,23 @@ impl Kubeconfig {
 
     /// Reads the current context, and refuses one that is not a Muster cluster.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        let malformed = |why: String| Error::Malformed { path: path.to_owned(), why };
-        let text = files::read(path)?;
-        let file = muster_manifest::yaml_to_json(text.as_bytes()).map_err(|why| malformed(why.to_string()))?;
+        Self::read_merged(&[path.as_ref().to_owned()])
+    }
+
+    /// The same for several files, merged as kubectl merges them: the first to name a current context decides that, and
+    /// the first to have a cluster, user or context of some name gives all of it.
+    pub fn read_merged(paths: &[PathBuf]) -> Result<Self, Error> {
+        let mut file = json!({});
+        for path in paths {
+            let next = muster_manifest::yaml_to_json(files::read(path)?.as_bytes());
+            let next = next.map_err(|why| Error::Malformed { path: path.clone(), why: why.to_string() })?;
+            file.set_default("current-context", next["current-context"].as_str().filter(|name| !name.is_empty()));
+            for list in ["clusters", "users", "contexts"] {
+                file.list(list).extend_from_slice(next[list].items());
+            }
+        }
+        let path = PathBuf::from(env::join_paths(paths).unwrap_or_else(|_| paths[0].clone().into()));
+        let malformed = |why: String| Error::Malformed { path: path.clone(), why };
 
         let context = entry(&file["contexts"], &file["current-context"], "context");
         let cluster = entry(&file["clusters"], &context["cluster"], "cluster");
@@ -166,6 +183,22 @@ users:
     fn it_reads_what_kubectl_rewrote() {
         let Kubeconfig { server, store, ca_pem, token, .. } = read(REWRITTEN).unwrap();
         assert_eq!([server, store, ca_pem, token], ["https://127.0.0.1:6443", "127.0.0.1:50051", "ca", "secret"]);
+    }
+
+    #[test]
+    fn of_several_files_the_first_to_give_something_decides() {
+        let dir = tempfile::tempdir().unwrap();
+        let merged = |texts: &[&str]| {
+            let paths: Vec<_> = (0..texts.len()).map(|number| dir.path().join(number.to_string())).collect();
+            paths.iter().zip(texts).for_each(|(path, text)| fs::write(path, text).unwrap());
+            Kubeconfig::read_merged(&paths)
+        };
+        let mine = "current-context: ''\ncontexts: [{name: muster, context: {cluster: muster, user: me}}]\n\
+                    users: [{name: me, user: {token: mine}}]";
+        let Kubeconfig { store, token, namespace, .. } = merged(&["", mine, REWRITTEN]).unwrap();
+        assert_eq!([store, token, namespace], ["127.0.0.1:50051", "mine", "default"]);
+        assert_eq!(merged(&[REWRITTEN, mine]).unwrap().token, "secret");
+        assert!(matches!(merged(&["current-context: production", REWRITTEN]), Err(Error::NotMuster { .. })));
     }
 
     #[test]

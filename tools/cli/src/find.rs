@@ -2,8 +2,8 @@
 
 use std::{env, ffi::OsStr, path::PathBuf};
 
-use anyhow::ensure;
-use muster_credentials::Kubeconfig;
+use anyhow::{bail, ensure};
+use muster_credentials::{Error, Kubeconfig};
 
 use crate::{flags::DATA_DIR, kubeconfig_file};
 
@@ -17,17 +17,26 @@ pub struct ClusterFlags {
 impl ClusterFlags {
     /// A kubeconfig of anything but a Muster cluster is an error, so that a real cluster is never written to.
     pub fn find(&self) -> anyhow::Result<Kubeconfig> {
-        let path = self.kubeconfig_path(&env::var_os("KUBECONFIG").unwrap_or_default());
-        ensure!(path.exists(), "no cluster is running: there is no {}; start one with `muster up`", path.display());
-        Ok(Kubeconfig::read(path)?)
+        let paths = self.kubeconfig_paths(&env::var_os("KUBECONFIG").unwrap_or_default());
+        let (found, missing): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.exists());
+        let missing: Vec<_> = missing.iter().map(|path| path.display().to_string()).collect();
+        let missing = missing.join(" and no ");
+        ensure!(!found.is_empty(), "no cluster is running: there is no {missing}; start one with `muster up`");
+        match Kubeconfig::read_merged(&found) {
+            // The file that is missing may be that of a cluster that has stopped.
+            Err(error @ Error::NotMuster { .. }) if !missing.is_empty() => bail!("{error}, and there is no {missing}"),
+            outcome => Ok(outcome?),
+        }
     }
 
-    /// `KUBECONFIG` may list several files. As with kubectl, the first that exists names the context.
-    fn kubeconfig_path(&self, variable: &OsStr) -> PathBuf {
-        let listed = || env::split_paths(variable).filter(|path| !path.as_os_str().is_empty());
-        let by_flag = self.data_dir.as_deref().map(kubeconfig_file::in_data_dir);
-        let by_variable = || listed().find(|path| path.exists()).or_else(|| listed().next());
-        by_flag.or_else(by_variable).unwrap_or_else(|| kubeconfig_file::in_data_dir(DATA_DIR.as_ref()))
+    /// `KUBECONFIG` may list several files. As with kubectl, those that do not exist are passed over.
+    fn kubeconfig_paths(&self, variable: &OsStr) -> Vec<PathBuf> {
+        let listed: Vec<_> = env::split_paths(variable).filter(|path| !path.as_os_str().is_empty()).collect();
+        match &self.data_dir {
+            Some(data_dir) => vec![kubeconfig_file::in_data_dir(data_dir)],
+            None if listed.is_empty() => vec![kubeconfig_file::in_data_dir(DATA_DIR.as_ref())],
+            None => listed,
+        }
     }
 }
 
@@ -39,12 +48,11 @@ mod tests {
     fn the_flag_comes_before_the_variable_and_the_variable_before_the_default() {
         for (data_dir, variable, expected) in [
             (Some("here"), "Cargo.toml", "here/kubeconfig"),
-            (None, ":missing:Cargo.toml:src", "Cargo.toml"),
-            (None, "missing:also-missing", "missing"),
+            (None, ":mine::theirs", "mine:theirs"),
             (None, "", ".muster/kubeconfig"),
         ] {
             let flags = ClusterFlags { data_dir: data_dir.map(PathBuf::from) };
-            assert_eq!(flags.kubeconfig_path(variable.as_ref()), PathBuf::from(expected));
+            assert_eq!(flags.kubeconfig_paths(variable.as_ref()), env::split_paths(expected).collect::<Vec<_>>());
         }
     }
 }

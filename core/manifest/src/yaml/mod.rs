@@ -1,5 +1,6 @@
 //! YAML as kubectl reads it: YAML 1.1 scalars, anchors and merge keys.
 
+mod dialect;
 mod scalar;
 mod write;
 
@@ -8,8 +9,10 @@ use std::{
     rc::Rc,
 };
 
+pub use dialect::adapt;
 use granit_parser::{Event, Options, Parser, ScalarStyle, StrInput};
 use muster_model::schema::{MAX_DEPTH, MAX_VALUES};
+pub use scalar::number;
 use serde_json::Value;
 pub use write::to_yaml;
 

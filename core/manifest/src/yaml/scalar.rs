@@ -58,8 +58,11 @@ fn integer(text: &str) -> Option<Value> {
     if text.starts_with('-') { 0_i64.checked_sub_unsigned(magnitude).map(Value::from) } else { Some(magnitude.into()) }
 }
 
-/// A whole number such as `1e3` reaches the server as an integer, because that is how Go prints it.
 fn float(text: &str) -> Option<Value> {
-    let number = text.parse::<f64>().ok().filter(|number| number.is_finite())?;
-    Some(number.to_string().parse::<i64>().map_or_else(|_| number.into(), Value::from))
+    text.parse::<f64>().ok().filter(|float| float.is_finite()).map(number)
+}
+
+/// A whole number such as `1e3` reaches the server as an integer, because that is how Go prints it.
+pub fn number(float: f64) -> Value {
+    float.to_string().parse::<i64>().map_or_else(|_| float.into(), Value::from)
 }

@@ -201,3 +201,12 @@ fn a_file_is_limited_in_size() {
         assert_eq!(report.to_string().contains("over the limit of 64 MiB"), is_refused);
     }
 }
+
+#[test]
+fn a_whole_number_with_a_fraction_in_json_is_an_integer() {
+    let mut web = objects(WEB).remove(0);
+    web["spec"]["replicas"] = json!(10);
+    let saved = web.to_string().replace(r#""replicas":10"#, r#""replicas":10.0"#);
+    assert_ne!(saved, web.to_string());
+    assert_eq!(objects(saved), [web]);
+}

@@ -28,6 +28,23 @@ fn scalars_and_merges_mean_what_they_mean_to_kubectl() {
 }
 
 #[test]
+fn text_is_taken_and_refused_as_by_kubectl_where_that_departs_from_the_specification() {
+    for (yaml, json) in [
+        ("a: \"x\"#c\nb: [x]#c\nc: {d: 'e'}#c", r#"{"a": "x", "b": ["x"], "c": {"d": "e"}}"#),
+        ("a: [-, b, -]\nc: a-,\"#", r##"{"a": ["-", "b", "-"], "c": "a-,\"#"}"##),
+        ("a:\tb\t# c\n \nd: \"\\\\/\"\t\ne: '\\/'", r#"{"a": "b", "d": "\\/", "e": "\\/"}"#),
+        ("a: b\n \t\nc: [d,\n\t\n e]", r#"{"a": "b", "c": ["d", "e"]}"#),
+        ("a: |\n  \tb\n  \t\n  c\nd: # -\te\n- f\t\n- # g\th\n  - i", r#"{"a": "\tb\n\t\nc\n", "d": ["f", ["i"]]}"#),
+    ] {
+        assert_eq!(yaml_to_json(yaml.as_bytes()), Ok(serde_json::from_str(json).unwrap()), "{yaml}");
+    }
+    for yaml in ["a: b\nc: \"\\/\"", "a: b\n\t\nc: d", "a: 'b'\n \t\nc: d", "a:\n-\tb", "a: b\n\t# c\nd: e", "a: b\n\t"]
+    {
+        assert_eq!(yaml_to_json(yaml.as_bytes()).map_err(|error| error.line), Err(2), "{yaml}");
+    }
+}
+
+#[test]
 fn what_json_cannot_hold_is_refused() {
     for yaml in ["a: .inf", "a: !!int x", "~: a", "{{ .Values.a }}", "a: &a [*a]", "a: *b", "<<: 1", "a: \0"] {
         assert_eq!(yaml_to_json(format!("\n{yaml}").as_bytes()).map_err(|error| error.line), Err(2), "{yaml}");

@@ -133,11 +133,19 @@ fn value_set(tokens: &mut Tokens) -> Result<Vec<Name>, String> {
         return Err(format!("found '{}' expected: '('", tokens.peek()));
     }
     let mut values = Vec::new();
+    let mut commas_in_a_row = 0;
     loop {
         let has_value = is_word(tokens.peek());
         values.push(if has_value { tokens.next().into() } else { Name::default() });
+        if has_value {
+            commas_in_a_row = 0;
+        }
         match tokens.next() {
-            "," => {}
+            "," => commas_in_a_row += 1,
+            // Kubernetes' parser takes commas in pairs, and wants something after a pair.
+            ")" if commas_in_a_row > 0 && commas_in_a_row % 2 == 0 => {
+                return Err(unexpected(")", "',', or identifier"));
+            }
             ")" => break,
             other if has_value => return Err(unexpected(other, "',' or ')'")),
             other => return Err(unexpected(other, "',', ')' or identifier")),
@@ -157,9 +165,18 @@ mod tests {
     fn each_operator_selects() {
         let labels: Labels = [("app", "web"), ("size", "3"), ("blank", "")].into_iter().collect();
         let matches = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
-        for text in
-            ["", "app", "app==web", "tier!=x", "app in (db, web)", "tier notin (x)", "!tier", "size>2", "blank="]
-        {
+        for text in [
+            "",
+            "app",
+            "app==web",
+            "tier!=x",
+            "app in (db, web)",
+            "tier notin (x)",
+            "!tier",
+            "size>2",
+            "blank=",
+            "blank in (b,,,)",
+        ] {
             assert!(matches(text), "{text}");
         }
         for text in ["tier", "app=db", "app,!size", "app notin (web)", "size<3", "app>1", "app in ()"] {
@@ -169,7 +186,9 @@ mod tests {
 
     #[test]
     fn malformed_selectors_are_refused() {
-        for text in ["a in b", "a,", ",a", "a=b=c", "a in (b", "!a=b", "a>b", "-a", "a=-", "a b"] {
+        for text in
+            ["a in b", "a,", ",a", "a=b=c", "a in (b", "!a=b", "a>b", "-a", "a=-", "a b", "a in (,,)", "a in (b,,)"]
+        {
             assert!(text.parse::<Selector>().is_err(), "{text}");
         }
     }
