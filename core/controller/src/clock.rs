@@ -37,6 +37,15 @@ impl Clock {
     }
 }
 
+/// When a controller may first remove a Job that started at this time.
+///
+/// A real Job takes some seconds to pull and run its container, and clients count on that: Helm creates a hook and only
+/// then starts to watch it. A simulated Job can be over before that. The time is for clients, so no speed divides it.
+pub fn earliest_job_removal(start_time: Time) -> Time {
+    // A start time is rounded down to the second, so this is at least three seconds.
+    start_time.plus_seconds(4)
+}
+
 /// A wait that doubles with each failure.
 #[derive(Clone, Copy, Debug)]
 pub struct Backoff {

@@ -34,7 +34,7 @@ mod write;
 
 pub use adviser::{Adviser, Fetch};
 pub use cache::{Cache, Change, Reading, Update, View, null_as_default, parse_field};
-pub use clock::{Backoff, Clock};
+pub use clock::{Backoff, Clock, earliest_job_removal};
 pub use condition::{Condition, Conditions};
 pub use controller::{Controller, Outcome, POD_ADMISSION};
 pub use culprit::Culprit;

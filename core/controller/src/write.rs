@@ -24,7 +24,7 @@ pub struct Write {
     pub action: Action,
     pub conditions: Conditions,
     pub after_previous: bool,
-    /// Who the fields belong to. Most controllers leave it empty, and so claim none.
+    /// Who the fields belong to in `managedFields`. If it is empty, the write is not recorded there.
     pub field_manager: &'static str,
     pub on_success: Vec<Event>,
     pub on_failure: Option<Box<Event>>,
@@ -36,6 +36,21 @@ pub enum Action {
     Update(Bytes),
     Patch(PatchType, Bytes),
     Delete { propagation: Propagation, grace_seconds: Option<i64> },
+}
+
+/// The kinds that are written for each Pod or heartbeat. Recording their owners would slow every rollout.
+const UNRECORDED: [(&str, &str); 6] = [
+    ("v1", "Pod"),
+    ("v1", "Event"),
+    ("v1", "Endpoints"),
+    ("events.k8s.io/v1", "Event"),
+    ("discovery.k8s.io/v1", "EndpointSlice"),
+    ("coordination.k8s.io/v1", "Lease"),
+];
+
+/// GitOps tools go by this name to tell a controller's changes from drift.
+fn usual_manager(kind: &Kind) -> &'static str {
+    if UNRECORDED.contains(&(kind.api_version.as_str(), kind.name.as_str())) { "" } else { "kube-controller-manager" }
 }
 
 fn encode(body: &impl Serialize) -> Bytes {
@@ -59,7 +74,7 @@ impl Write {
             action: Action::Create(encode(object)),
             conditions: Conditions::default(),
             after_previous: false,
-            field_manager: "",
+            field_manager: usual_manager(kind),
             on_success: Vec::new(),
             on_failure: None,
         }
@@ -75,7 +90,7 @@ impl Write {
             action,
             conditions: Conditions { uid: target.uid.to_string(), ..Conditions::default() },
             after_previous: false,
-            field_manager: "",
+            field_manager: usual_manager(kind),
             on_success: Vec::new(),
             on_failure: None,
         }

@@ -32,14 +32,17 @@ impl PartialUpdate {
             PatchType::Json => patch.items().iter().all(|step| is_inside(&step["path"]) && !step["from"].is_set()),
             _ => patch.entries().all(|(name, _)| name == "status"),
         };
-        // Field ownership is worked out over the whole object.
-        let is_plain =
-            attributes.subresource == Subresource::Status && attributes.field_manager.is_empty() && stays_inside();
-        if !is_plain {
+        if attributes.subresource != Subresource::Status || !stays_inside() {
             return None;
         }
+        let written: &[&str] = match attributes.field_manager.as_str() {
+            "" => &["status"],
+            // A Pod has no owners until a client first writes to it, and they are then worked out over all of it.
+            _ if attributes.resource.table == "pods" => return None,
+            _ => &["metadata.managedFields", "status"],
+        };
         let read = attributes.resource.rules().read_by_status_rules()?;
-        Some(Self::new(&["status"], &[&["metadata.name", "metadata.namespace"], read].concat()))
+        Some(Self::new(written, &[&["metadata.name", "metadata.namespace"], read].concat()))
     }
 }
 

@@ -5,7 +5,7 @@
 #[cfg(test)]
 mod tests;
 
-use muster_controller::{Event, Plan, Waiting, Write};
+use muster_controller::{Event, Plan, Waiting, Write, earliest_job_removal};
 use muster_model::{Json, Time, cron::Schedule};
 use muster_proto::Propagation;
 use serde_json::json;
@@ -44,8 +44,8 @@ pub fn plan(cron_job: &CronJob, jobs: &[&Job], now: Time) -> Plan {
     starting
         .and(report(&status).map(Write::after_previous))
         .and(warnings)
-        .and(trim(cron_job, jobs, Job::COMPLETE, spec.successful_jobs_history_limit))
-        .and(trim(cron_job, jobs, Job::FAILED, spec.failed_jobs_history_limit))
+        .and(trim(cron_job, jobs, Job::COMPLETE, spec.successful_jobs_history_limit, now))
+        .and(trim(cron_job, jobs, Job::FAILED, spec.failed_jobs_history_limit, now))
 }
 
 /// The status that the Jobs call for, and the events that go with it.
@@ -143,12 +143,16 @@ fn create(cron_job: &CronJob, name: &str, scheduled_for: String) -> Write {
 }
 
 /// Deletes the Jobs with this ending that started first, down to the limit.
-fn trim(cron_job: &CronJob, jobs: &[&Job], ending: &str, limit: Option<usize>) -> Plan {
+fn trim(cron_job: &CronJob, jobs: &[&Job], ending: &str, limit: Option<usize>, now: Time) -> Plan {
     let mut ended: Vec<_> =
         jobs.iter().filter(|job| job.ending() == Some(ending) && !job.metadata.is_deleting()).collect();
     ended.sort_by_key(|job| (job.status.start_time.is_none(), job.status.start_time));
     let excess = limit.map_or(0, |limit| ended.len().saturating_sub(limit));
-    ended.into_iter().take(excess).map(|job| delete(cron_job, job)).collect()
+    let remove = |job: &&Job| match job.status.start_time.map(earliest_job_removal) {
+        Some(earliest) if now < earliest => Plan::default().wake_at(earliest),
+        _ => delete(cron_job, job).into(),
+    };
+    ended.into_iter().take(excess).map(remove).collect()
 }
 
 /// Without the propagation, a Job's Pods would be orphaned.

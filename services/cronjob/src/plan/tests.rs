@@ -141,3 +141,11 @@ fn history_limits_take_the_oldest_of_each_ending() {
     let plan = plan(&cron_job, &jobs, Time::from_seconds(90));
     assert_eq!((actions(&plan).as_str(), reasons(&plan)[0]), ("delete b, delete c", "UnexpectedJob"));
 }
+
+#[test]
+fn a_job_past_the_limit_stays_long_enough_for_its_creator_to_see() {
+    let limited = minutely(json!({"failedJobsHistoryLimit": 0}));
+    let cron_job = with(limited, json!({"status": {"active": null}}));
+    let plan = plan(&cron_job, &[ended("a", "Failed", 89)], Time::from_seconds(90));
+    assert_eq!((actions(&plan).as_str(), plan.wake_at), ("", Some(Time::from_seconds(93))));
+}

@@ -6,7 +6,7 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-use muster_controller::{Clock, Condition, Event, Kind, Plan, Waiting, Write};
+use muster_controller::{Clock, Condition, Event, Kind, Plan, Waiting, Write, earliest_job_removal};
 use muster_model::time::seconds;
 use muster_proto::Propagation;
 use muster_workload::{BURST, Claims, Owner, burst, claim, delete_pod, in_turn, remove_finalizer};
@@ -123,7 +123,9 @@ fn probed(condition: Condition) -> Condition {
 fn expire(job: &Job, memory: &Memory, clock: Clock) -> Plan {
     let meta = &job.metadata;
     let expiry = memory.ended_at.zip(job.spec.ttl_seconds_after_finished).filter(|_| !meta.is_deleting());
-    match expiry.map(|(ended_at, ttl)| clock.deadline(ended_at, seconds(ttl))) {
+    let expiry = expiry.map(|(ended_at, ttl)| clock.deadline(ended_at, seconds(ttl)));
+    let earliest = job.status.start_time.filter(|_| !job.is_foreign()).map(earliest_job_removal);
+    match expiry.map(|expiry| expiry.max(earliest.unwrap_or(expiry))) {
         Some(time) if clock.has_reached(time) => {
             Write::delete_with(&Job::KIND, meta, Propagation::Foreground).if_unchanged(meta).into()
         }

@@ -238,3 +238,11 @@ fn a_finished_job_goes_when_its_time_to_live_has_passed() {
         assert_eq!((actions(&plan).as_str(), plan.wake_at), (expected, wake_at));
     }
 }
+
+#[test]
+fn a_job_that_ends_at_once_stays_long_enough_for_its_creator_to_see() {
+    let complete = json!({"type": "Complete", "status": "True", "lastTransitionTime": at(-1)});
+    let job = job(json!({"ttlSecondsAfterFinished": 0}), json!({"startTime": at(-1), "conditions": [complete]}));
+    let plan = plan(job, &[]);
+    assert_eq!((actions(&plan).as_str(), plan.wake_at), ("", Some(at(3))));
+}

@@ -18,6 +18,7 @@ use crate::{
     fleet::{FAKE, node_name},
 };
 
+const FIELD_MANAGER: &str = "kubelet";
 pub const LEASE: Kind = Kind::new("coordination.k8s.io/v1", "Lease", "leases.coordination.k8s.io");
 const LEASES: Name = Name::new_inline("kube-node-lease");
 
@@ -46,6 +47,7 @@ pub fn register(number: u32, node_pods: u32, now: Time) -> Write {
         &Name::default(),
         &json!({"metadata": {"name": name, "labels": labels}, "status": status}),
     )
+    .managed_by(FIELD_MANAGER)
 }
 
 /// Takes off the taint that admission gives a node as it registers. The node is ready from the start, so this can follow
@@ -70,7 +72,8 @@ fn standard_labels(name: &str) -> [(&'static str, &str); 3] {
 pub fn add_labels(node: &Meta) -> Option<Write> {
     let missing = standard_labels(&node.name).into_iter().filter(|(key, _)| node.labels.get(key).is_none());
     let labels: BTreeMap<_, _> = missing.collect();
-    (!labels.is_empty()).then(|| Write::merge(&Kind::NODE, node, &json!({"metadata": {"labels": labels}})))
+    (!labels.is_empty())
+        .then(|| Write::merge(&Kind::NODE, node, &json!({"metadata": {"labels": labels}})).managed_by(FIELD_MANAGER))
 }
 
 /// Fills in what the status lacks. What a user wrote there stays, so that a node can be given any size or pressure.
@@ -78,7 +81,10 @@ pub fn report(node: &Node, node_pods: u32, address: Option<Ipv4Addr>, now: Time)
     let meta = &node.metadata;
     let status = missing_status(&meta.name, &node.status, node_pods, address, now);
     status.entries().next()?;
-    let write = Write::merge(&Kind::NODE, meta, &json!({"status": status})).on("status").if_unchanged(meta);
+    let write = Write::merge(&Kind::NODE, meta, &json!({"status": status}))
+        .on("status")
+        .managed_by(FIELD_MANAGER)
+        .if_unchanged(meta);
     let event = Event::normal(&Kind::NODE, meta, "NodeReady", format!("Node {} status is now: NodeReady", meta.name));
     Some(if node.has_reported() || node.is_ready() { write } else { write.reporting(event.on_host(&meta.name)) })
 }
@@ -134,7 +140,7 @@ pub fn resize(node: &Node, node_pods: u32) -> Option<Write> {
     let pods = json!({"pods": node_pods.to_string()});
     let patch = json!({"status": {"capacity": pods, "allocatable": pods}});
     let differs = node.status.capacity.get("pods").is_some_and(|pods| pods.value() != i64::from(node_pods));
-    differs.then(|| Write::merge(&Kind::NODE, &node.metadata, &patch).on("status"))
+    differs.then(|| Write::merge(&Kind::NODE, &node.metadata, &patch).on("status").managed_by(FIELD_MANAGER))
 }
 
 pub fn malformed_annotations(node: &Meta) -> Vec<Event> {

@@ -35,7 +35,9 @@ pub fn bind(pod: &Pod) -> Write {
 
 /// Of two Pods that share a claim, the first decides.
 pub fn select_node(claim: &Meta, node: &str) -> Write {
-    Write::merge(&CLAIM, claim, &json!({"metadata": {"annotations": {SELECTED_NODE: node}}})).if_unchanged(claim)
+    Write::merge(&CLAIM, claim, &json!({"metadata": {"annotations": {SELECTED_NODE: node}}}))
+        .managed_by("kube-scheduler")
+        .if_unchanged(claim)
 }
 
 /// The Pod with this reason for waiting.
