@@ -41,6 +41,10 @@ impl Catalog {
         Self(resources)
     }
 
+    pub fn all(&self) -> &[Resource] {
+        &self.0
+    }
+
     pub fn find(&self, (group, version): (&str, &str), plural: &str) -> Option<&Resource> {
         self.0
             .iter()

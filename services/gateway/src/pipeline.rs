@@ -21,7 +21,7 @@ use crate::{
     cluster::health,
     openapi,
     reply::{self, Outcome, Reply, errors, style},
-    request::{AUDIT_ID, Call, RequestId, Route},
+    request::{AUDIT_ID, Call, RequestId, Route, upgrade},
     resources::{self, Target},
     server::metrics,
     state::Gateway,
@@ -45,7 +45,8 @@ pub async fn answer(gateway: Arc<Gateway>, peer: Peer, request: Request<Incoming
 }
 
 async fn run_steps(gateway: &Gateway, peer: &Peer, id: RequestId, request: Request<Incoming>) -> Outcome {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
+    upgrade::move_token_to_header(&mut head.headers)?;
     let admitting = timeout(gateway.limits.request_time, access::admit(gateway, &id, &head, peer));
     let caller = match admitting.await.map_err(|_| errors::timed_out())? {
         Ok(caller) => caller,
@@ -85,10 +86,13 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
         }
         Route::Probe { probe, check } => health::probe(gateway, call, probe, check).await,
         Route::Version => Ok(health::version()),
-        Route::OpenApiV2 => Ok(openapi::empty_v2(call)),
+        Route::OpenApiV2 => {
+            let catalog = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
+            openapi::v2(gateway, call, &catalog).await
+        }
         Route::OpenApiV3 { path } => {
             let catalog = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
-            gateway.openapi.serve(gateway.store_as_itself(&call.id), &catalog, path).await
+            openapi::v3(gateway, call, &catalog, path).await
         }
         Route::Discovery => {
             let catalog = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;

@@ -1,7 +1,7 @@
 //! JSON, merge and strategic merge patches.
 
 use muster_model::{
-    Reason, Status, patch,
+    Json, Reason, Status, patch,
     schema::{Parsed, Type},
 };
 use muster_proto::PatchType;
@@ -9,6 +9,8 @@ use serde_json::Value;
 
 use super::{Outcome, Preparation, partial_update::PartialUpdate, update::Current};
 use crate::{Halt, plugins::Operation, registry::scale_type};
+
+const TYPE_META: [&str; 2] = ["apiVersion", "kind"];
 
 impl Preparation<'_> {
     pub(super) fn patch(&self, kind: PatchType, body: Parsed) -> Result<Outcome, Halt> {
@@ -33,10 +35,14 @@ impl Preparation<'_> {
 }
 
 fn patched(mut value: Value, kind: PatchType, body: Parsed, of: Option<&Type>) -> Result<Parsed, Status> {
+    let type_meta = TYPE_META.map(|name| value[name].clone());
     match (kind, of) {
         (PatchType::Json, _) => patch::json(&mut value, body.value)?,
         (PatchType::Merge, _) => patch::merge(&mut value, body.value)?,
-        (PatchType::Strategic, Some(message)) => patch::strategic(&mut value, body.value, message)?,
+        (PatchType::Strategic, Some(message)) => {
+            patch::strategic(&mut value, body.value, message)?;
+            ignore_kind(&mut value, type_meta);
+        }
         (PatchType::Strategic | PatchType::Apply, _) => {
             let accepted = "application/json-patch+json, application/merge-patch+json, application/apply-patch+yaml";
             let message =
@@ -45,4 +51,14 @@ fn patched(mut value: Value, kind: PatchType, body: Parsed, of: Option<&Type>) -
         }
     }
     Ok(Parsed { value, duplicates: body.duplicates })
+}
+
+/// Kubernetes reads the result of a strategic patch as the type that it was, whatever the patch calls it. Ansible relies
+/// on that: its patch to a Scale names the workload's kind.
+fn ignore_kind(patched: &mut Value, before: [Value; 2]) {
+    for (name, before) in TYPE_META.into_iter().zip(before) {
+        if patched[name].is_string() {
+            patched.set(name, before);
+        }
+    }
 }

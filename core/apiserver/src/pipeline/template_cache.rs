@@ -98,12 +98,14 @@ impl Preparation<'_> {
             return None;
         }
         let token_volume = Finder::new(&token_volume::name(self.seed)).into_owned();
+        let mut attributes = attributes.clone();
+        attributes.document = Bytes::new();
         Some(Template {
             token_volume: token_volume.find(&request.json).is_none().then_some(token_volume),
             tables_read: self.tables_read(Create)?,
             // The text is a slice of its whole batch, which it must not keep alive.
             request: CreateRequest { json: Bytes::copy_from_slice(&request.json), ..request.clone() },
-            attributes: attributes.clone(),
+            attributes,
             admitted,
             stored: prepared.edit.object.clone(),
         })

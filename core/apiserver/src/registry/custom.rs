@@ -4,12 +4,14 @@
 
 use std::sync::Arc;
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use muster_custom_resources::CustomKind;
 use muster_model::{
     Json, Name, Revision, Status,
     schema::{self, table},
 };
 use muster_proto::Subresource;
+use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 use super::{Resource, ScalePaths, Versions, resource::Definition};
@@ -48,7 +50,10 @@ pub fn resources(table: &str, spec: &Value, defined_at: Revision) -> Vec<Resourc
         webhook: ConversionWebhook::of(table, &spec["conversion"]),
     });
     let resource = |(version, served): &(&Value, Arc<CustomKind>)| Resource {
-        api: discovery_entry(spec, version),
+        api: muster_proto::Resource {
+            storage_version_hash: storage_version_hash(spec, storage),
+            ..discovery_entry(spec, version)
+        },
         api_version: api_version(version),
         table: table.into(),
         scale: version["subresources"].get("scale").map(|scale| ScalePaths {
@@ -59,6 +64,12 @@ pub fn resources(table: &str, spec: &Value, defined_at: Revision) -> Vec<Resourc
         definition: Definition::Custom(Custom { served: served.clone(), versions: versions.clone(), defined_at }),
     };
     kinds.iter().filter(|(version, _)| version["served"].is_true()).map(resource).collect()
+}
+
+/// Lets a client tell that the storage version has changed. It is the start of a SHA-256, as in Kubernetes.
+fn storage_version_hash(spec: &Value, storage: &Value) -> String {
+    let name = [&spec["group"], &storage["name"], &spec["names"]["kind"]].map(Json::str).join("/");
+    BASE64_STANDARD.encode(&digest(&SHA256, name.as_bytes()).as_ref()[..8])
 }
 
 fn discovery_entry(spec: &Value, version: &Value) -> muster_proto::Resource {

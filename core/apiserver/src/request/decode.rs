@@ -12,7 +12,7 @@ use muster_model::{
 use muster_proto::FieldValidation;
 use serde_json::Value;
 
-use super::{Attributes, Verb};
+use super::{Attributes, Verb, faults};
 
 impl Attributes {
     /// The body as an object of the resource, in the stored form and with its defaults.
@@ -100,9 +100,13 @@ impl Attributes {
             )),
         };
         let unknown = conform(&mut body.value).map_err(|mismatch| refuse(&mismatch.message, &body.value))?;
-        let repeated = body.duplicates.iter().map(|path| format!("duplicate field {}", quote(path)));
-        let faults: Vec<_> =
-            repeated.chain(unknown.iter().map(|path| format!("unknown field {}", quote(path)))).collect();
+        // Kubernetes finds a built-in object's faults as it reads the text, and any others after it has.
+        let faults = match self.resource.served_type() {
+            Some(_) if !self.document.is_empty() => {
+                faults::in_document_order(&self.document, &body.duplicates, &unknown)
+            }
+            _ => faults::duplicates_first(&body.duplicates, &unknown),
+        };
         match self.field_validation {
             FieldValidation::Strict if !faults.is_empty() => {
                 return Err(refuse(&format!("strict decoding error: {}", faults.join(", ")), &body.value));

@@ -6,6 +6,7 @@ mod attributes;
 mod caller;
 mod conditions;
 mod decode;
+mod faults;
 mod ownership;
 mod parse;
 

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use bytes::Bytes;
 use muster_model::{
     Json, Name, Status, Time,
     schema::{self, Parsed},
@@ -68,6 +69,11 @@ pub fn parse(request: &Request, caller: &Caller, registry: &Registry, now: Time)
         now,
         conditions: head.conditions.clone().unwrap_or_default(),
         encoding: head.encoding,
+        document: match request {
+            Request::Create(create) => create.json.clone(),
+            Request::Update(update) => update.json.clone(),
+            Request::Patch(_) | Request::Delete(_) => Bytes::new(),
+        },
         warnings: RefCell::default(),
     };
     Ok((attributes, body))

@@ -4,7 +4,7 @@ use muster_model::Json;
 use muster_proto::Resource;
 use serde_json::{Map, Value, json};
 
-use super::Schemas;
+use super::{Dialect, document::Section, schemas::Schemas};
 use crate::{
     catalog::{CONNECTIONS, api_path, built_in_type},
     resources::patch_types,
@@ -40,7 +40,7 @@ struct Subject<'a> {
     is_built_in: bool,
 }
 
-pub fn add(resource: &Resource, schemas: &mut Schemas, paths: &mut Map<String, Value>) {
+pub fn add(resource: &Resource, schemas: &mut Schemas, all_paths: &mut Section) {
     let Resource { group, version, kind, plural, .. } = resource;
     let root = format!("/{}", api_path(group, version));
     let everywhere = format!("{root}/{plural}");
@@ -48,9 +48,11 @@ pub fn add(resource: &Resource, schemas: &mut Schemas, paths: &mut Map<String, V
         if resource.namespaced { format!("{root}/namespaces/{{namespace}}/{plural}") } else { everywhere.clone() };
     let item = format!("{collection}/{{name}}");
 
+    let dialect = schemas.dialect;
+    let mut paths = Map::new();
     let mut add = |path: &str, verb: &str, subject: &Subject| {
         if let Some((method, operation)) = operation(verb, subject, schemas) {
-            paths.entry(path).or_insert_with(|| path_item(path)).set(method, operation);
+            paths.entry(path).or_insert_with(|| path_item(path, dialect)).set(method, operation);
         }
     };
     let is_built_in = built_in_type(resource).is_some();
@@ -68,19 +70,30 @@ pub fn add(resource: &Resource, schemas: &mut Schemas, paths: &mut Map<String, V
             add(&format!("{item}/{}", part.name), verb, &subject);
         }
     }
+    for (path, item) in &paths {
+        all_paths.insert(path, item);
+    }
 }
 
-fn path_item(path: &str) -> Value {
+fn parameter(name: &str, place: &str, of: &str, dialect: Dialect) -> Value {
+    let mut parameter = match dialect {
+        Dialect::V2 => json!({"name": name, "in": place, "type": of, "uniqueItems": true}),
+        Dialect::V3 => json!({"name": name, "in": place, "schema": {"type": of}}),
+    };
+    parameter.set("required", (place == "path").then_some(true));
+    parameter
+}
+
+fn path_item(path: &str, dialect: Dialect) -> Value {
     let names = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-    let parameter = |name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}});
-    json!({"parameters": names.map(parameter).collect::<Vec<_>>()})
+    json!({"parameters": names.map(|name| parameter(name, "path", "string", dialect)).collect::<Vec<_>>()})
 }
 
 /// The HTTP method of a verb, and its description. A watch is a parameter of the list.
 fn operation(verb: &str, subject: &Subject, schemas: &mut Schemas) -> Option<(&'static str, Value)> {
     let Subject { group, version, kind, is_built_in } = *subject;
     let object = schemas.kind(group, version, kind);
-    let mut list = || schemas.kind(group, version, &format!("{kind}List"));
+    let mut list = || schemas.list(group, version, kind);
     let (method, action, parameters, reply): (_, _, &[Parameters], _) = match verb {
         "get" => ("get", "get", &[], object.clone()),
         "list" => ("get", "list", &[SELECT, LIST], list()),
@@ -91,20 +104,37 @@ fn operation(verb: &str, subject: &Subject, schemas: &mut Schemas) -> Option<(&'
         "deletecollection" => ("delete", "deletecollection", &[SELECT, DELETE], list()),
         _ => return None,
     };
-    let parameter = |(name, of)| json!({"name": name, "in": "query", "schema": {"type": of}});
+    let dialect = schemas.dialect;
+    let in_query = |(name, of)| parameter(name, "query", of, dialect);
     let code = if verb == "create" { "201" } else { "200" };
+    let response = match dialect {
+        Dialect::V2 => json!({"description": "OK", "schema": reply}),
+        Dialect::V3 => json!({"description": "OK", "content": {"application/json": {"schema": reply}}}),
+    };
     let mut operation = json!({
-        "parameters": parameters.concat().into_iter().map(parameter).collect::<Vec<_>>(),
-        "responses": {code: {"description": "OK", "content": {"application/json": {"schema": reply}}}},
+        "parameters": parameters.concat().into_iter().map(in_query).collect::<Vec<_>>(),
+        "responses": {code: response},
         "x-kubernetes-action": action,
         "x-kubernetes-group-version-kind": {"group": group, "version": version, "kind": kind},
     });
-    let content = match method {
-        "post" | "put" => json!({"*/*": {"schema": object}}),
-        "delete" => json!({"*/*": {"schema": schemas.meta("DeleteOptions")}}),
-        "patch" => patch_types(is_built_in).map(|(name, _)| (name, json!({"schema": {"type": "object"}}))).collect(),
+
+    let (media_types, body) = match method {
+        "post" | "put" => (vec!["*/*"], object),
+        "delete" => (vec!["*/*"], schemas.meta("DeleteOptions")),
+        "patch" => (patch_types(is_built_in).map(|(name, _)| name).collect(), json!({"type": "object"})),
         _ => return Some((method, operation)),
     };
-    operation.set("requestBody", json!({"content": content, "required": method != "delete"}));
+    let required = method != "delete";
+    match dialect {
+        Dialect::V2 => {
+            let body = json!({"name": "body", "in": "body", "required": required, "schema": body});
+            operation.list("parameters").insert(0, body);
+            operation.set("consumes", media_types);
+        }
+        Dialect::V3 => {
+            let content: Value = media_types.into_iter().map(|name| (name, json!({"schema": body}))).collect();
+            operation.set("requestBody", json!({"content": content, "required": required}));
+        }
+    }
     Some((method, operation))
 }

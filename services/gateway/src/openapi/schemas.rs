@@ -1,45 +1,69 @@
-//! The `components.schemas` of a document: the types that its paths name, and all that those refer to.
+//! The schemas of a document: the types that its paths name, and all that those refer to.
+
+use std::collections::BTreeMap;
 
 use muster_model::{
     Json,
     schema::{Field, Shape, Type, ValueType, Wrapper, table},
 };
-use muster_proto::Resource;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+
+use super::{Dialect, descriptions::Descriptions, document::Section};
+use crate::catalog::api_version;
 
 const META: &str = "io.k8s.apimachinery.pkg.apis.meta.v1";
-const KIND_TAG: &str = "x-kubernetes-group-version-kind";
+pub const KIND_TAG: &str = "x-kubernetes-group-version-kind";
 
-#[derive(Default)]
 pub struct Schemas {
-    done: Map<String, Value>,
+    pub dialect: Dialect,
+    descriptions: Descriptions,
+    done: Section,
     wanted: Vec<&'static Type>,
+    /// The name of each custom kind's list, by the name of the kind.
+    custom_lists: BTreeMap<String, String>,
 }
 
 impl Schemas {
-    /// Describes a custom resource by the schema that its definition declares, if that is not `null`.
-    pub fn define(&mut self, Resource { group, version, kind, .. }: &Resource, mut schema: Value) {
-        if schema.is_null() {
-            return;
+    pub fn new(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            descriptions: Descriptions::load(),
+            done: Section::default(),
+            wanted: Vec::new(),
+            custom_lists: BTreeMap::new(),
         }
-        let properties = schema.field("properties");
-        properties.set("metadata", json!({"allOf": [self.meta("ObjectMeta")]}));
-        ["apiVersion", "kind"].into_iter().for_each(|name| properties.set_default(name, json!({"type": "string"})));
-        schema.set(KIND_TAG, json!([{"group": group, "version": version, "kind": kind}]));
-        self.done.insert(custom_name(group, version, kind), schema);
+    }
+
+    pub fn insert(&mut self, name: &str, schema: &Value) {
+        self.done.insert(name, schema);
+    }
+
+    /// Adds the schema of the list of the custom kind that is named `item`.
+    pub fn insert_list(&mut self, item: &str, name: String, schema: &Value) {
+        self.done.insert(&name, schema);
+        self.custom_lists.insert(item.into(), name);
     }
 
     /// A reference to the schema of a kind.
     pub fn kind(&mut self, group: &str, version: &str, kind: &str) -> Value {
-        if let Some(known) = table().kind(&crate::catalog::api_version(group, version), kind) {
+        if let Some(known) = table().kind(&api_version(group, version), kind) {
             return self.refer(known);
         }
-        // A kind that the table lacks is described as an object that can hold anything.
         let name = custom_name(group, version, kind);
-        let tag = [json!({"group": group, "version": version, "kind": kind})];
-        let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, KIND_TAG: tag});
-        self.done.entry(&name).or_insert(schema);
-        reference(&name)
+        if !self.done.contains(&name) {
+            // A kind that has no definition either is described as an object that can hold anything.
+            let tag = [json!({"group": group, "version": version, "kind": kind})];
+            self.insert(&name, &json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true, KIND_TAG: tag}));
+        }
+        self.reference(&name)
+    }
+
+    /// A reference to the schema of a list of a kind.
+    pub fn list(&mut self, group: &str, version: &str, kind: &str) -> Value {
+        match self.custom_lists.get(&custom_name(group, version, kind)) {
+            Some(name) => self.reference(name),
+            None => self.kind(group, version, &format!("{kind}List")),
+        }
     }
 
     /// A reference to a type of `meta/v1`, such as `Status`.
@@ -47,56 +71,102 @@ impl Schemas {
         table().named(&format!("{META}.{name}")).map_or_else(|| json!({"type": "object"}), |known| self.refer(known))
     }
 
-    pub fn finish(mut self) -> Value {
-        while let Some(next) = self.wanted.pop() {
-            if !self.done.contains_key(next.name) {
-                let schema = next.wrapper.map_or_else(|| self.object(next), |wrapper| wrapped(next, wrapper));
-                self.done.insert(next.name.into(), schema);
-            }
+    pub fn reference(&self, name: &str) -> Value {
+        match self.dialect {
+            Dialect::V2 => json!({"$ref": format!("#/definitions/{name}")}),
+            Dialect::V3 => json!({"$ref": format!("#/components/schemas/{name}")}),
         }
-        for (api_version_and_kind, name) in table().kinds() {
-            let mut parts = api_version_and_kind.rsplit('/');
-            let kind = parts.next();
-            let version = parts.next();
-            let group = parts.next().unwrap_or_default();
-            if let Some(schema) = self.done.get_mut(name) {
+    }
+
+    /// Gives a custom object's schema its `apiVersion`, `kind` and `metadata`.
+    pub fn add_common_fields(&mut self, schema: &mut Value) {
+        self.add_head(schema, "ObjectMeta", Descriptions::of_common_field);
+    }
+
+    pub fn add_common_list_fields(&mut self, schema: &mut Value) {
+        self.add_head(schema, "ListMeta", Descriptions::of_common_list_field);
+    }
+
+    fn add_head(
+        &mut self,
+        schema: &mut Value,
+        metadata: &str,
+        describe: fn(&Descriptions, &str) -> Option<&'static str>,
+    ) {
+        let metadata = self.meta(metadata);
+        let text = || json!({"type": "string"});
+        for (name, mut property) in [("apiVersion", text()), ("kind", text()), ("metadata", self.extensible(metadata))]
+        {
+            property.set("description", describe(&self.descriptions, name));
+            schema.field("properties").set(name, property);
+        }
+    }
+
+    pub fn finish(mut self) -> Section {
+        while let Some(next) = self.wanted.pop() {
+            if self.done.contains(next.name) {
+                continue;
+            }
+            let mut schema = match next.wrapper {
+                Some(wrapper) => self.wrapped(next, wrapper),
+                None => self.object(next),
+            };
+            schema.set("description", non_empty(next.description).or(self.descriptions.of_type(next.name)));
+            for (api_version_and_kind, _) in table().kinds().filter(|(_, name)| *name == next.name) {
+                let mut parts = api_version_and_kind.rsplit('/');
+                let kind = parts.next();
+                let version = parts.next();
+                let group = parts.next().unwrap_or_default();
                 schema.list(KIND_TAG).push(json!({"group": group, "version": version, "kind": kind}));
             }
+            self.done.insert(next.name, &schema);
         }
-        self.done.into()
+        self.done
     }
 
     fn refer(&mut self, to: &'static Type) -> Value {
         self.wanted.push(to);
-        reference(to.name)
+        self.reference(to.name)
+    }
+
+    /// The same schema, in a form that more can be said of. In v3, what stands beside a bare `$ref` is ignored.
+    fn extensible(&self, schema: Value) -> Value {
+        if self.dialect == Dialect::V3 && schema["$ref"].is_set() { json!({"allOf": [schema]}) } else { schema }
     }
 
     fn object(&mut self, of: &'static Type) -> Value {
         let mut schema = json!({"type": "object"});
         for field in &of.fields {
-            schema.field("properties").set(field.name, self.property(field));
+            let mut property = self.property(field);
+            property.set("description", self.description(of, field));
+            schema.field("properties").set(field.name, property);
             if field.required {
                 schema.list("required").push(field.name.into());
             }
         }
-        schema.set("description", non_empty(of.description));
         schema.set("x-kubernetes-map-type", non_empty(of.map_type));
         schema.set("x-kubernetes-unions", of.unions.clone());
         schema
+    }
+
+    fn description(&self, of: &Type, field: &Field) -> Option<&'static str> {
+        let own = non_empty(field.description).or_else(|| self.descriptions.of_field(of.name, field.name));
+        // Lists have no descriptions of their own.
+        let is_list = of.name.ends_with("List");
+        own.or_else(|| is_list.then(|| self.descriptions.of_common_list_field(field.name))?)
     }
 
     fn property(&mut self, field: &Field) -> Value {
         let mut element = self.element(field.value_type());
         element.set("enum", (!field.allowed.is_empty()).then(|| field.allowed.clone()));
         let mut property = match field.shape {
-            // What stands beside a bare `$ref` is ignored.
-            Shape::Single if element["$ref"].is_set() => json!({"allOf": [element]}),
-            Shape::Single => element,
+            Shape::Single => self.extensible(element),
             Shape::List => json!({"type": "array", "items": element}),
             Shape::Map => json!({"type": "object", "additionalProperties": element}),
         };
-        property.set("default", field.default.and_then(|default| serde_json::from_str::<Value>(default.get()).ok()));
-        property.set("description", non_empty(field.description));
+        if let Some(default) = field.default.filter(|_| self.dialect == Dialect::V3) {
+            property.set("default", serde_json::from_str::<Value>(default.get()).ok());
+        }
         property.set("x-kubernetes-patch-strategy", non_empty(field.patch_strategy));
         property.set("x-kubernetes-patch-merge-key", non_empty(field.patch_merge_key));
         property.set("x-kubernetes-list-type", non_empty(field.list_type));
@@ -114,26 +184,25 @@ impl Schemas {
             ValueType::Int32 => json!({"type": "integer", "format": "int32"}),
             ValueType::Int64 => json!({"type": "integer", "format": "int64"}),
             ValueType::Double => json!({"type": "number", "format": "double"}),
-            ValueType::Message(list @ Type { wrapper: Some(Wrapper::List), .. }) => wrapped(list, Wrapper::List),
+            ValueType::Message(list @ Type { wrapper: Some(Wrapper::List), .. }) => self.wrapped(list, Wrapper::List),
             ValueType::Message(message) => self.refer(message),
         }
     }
-}
 
-fn wrapped(of: &Type, wrapper: Wrapper) -> Value {
-    match wrapper {
-        Wrapper::Time | Wrapper::MicroTime => json!({"type": "string", "format": "date-time"}),
-        Wrapper::Duration => json!({"type": "string"}),
-        Wrapper::Quantity => json!({"oneOf": [{"type": "string"}, {"type": "number"}]}),
-        Wrapper::IntOrString => json!({"format": "int-or-string", "oneOf": [{"type": "integer"}, {"type": "string"}]}),
-        Wrapper::List => json!({"type": "array", "items": {"type": "string"}}),
-        Wrapper::Json if of.short_name() != "JSON" => json!({"type": "object"}),
-        Wrapper::Json | Wrapper::SchemaOrList | Wrapper::SchemaOrBool => json!({}),
+    fn wrapped(&self, of: &Type, wrapper: Wrapper) -> Value {
+        match (wrapper, self.dialect) {
+            (Wrapper::Time | Wrapper::MicroTime, _) => json!({"type": "string", "format": "date-time"}),
+            (Wrapper::Duration, _) | (Wrapper::Quantity, Dialect::V2) => json!({"type": "string"}),
+            (Wrapper::Quantity, Dialect::V3) => json!({"oneOf": [{"type": "string"}, {"type": "number"}]}),
+            (Wrapper::IntOrString, Dialect::V2) => json!({"type": "string", "format": "int-or-string"}),
+            (Wrapper::IntOrString, Dialect::V3) => {
+                json!({"format": "int-or-string", "oneOf": [{"type": "integer"}, {"type": "string"}]})
+            }
+            (Wrapper::List, _) => json!({"type": "array", "items": {"type": "string"}}),
+            (Wrapper::Json, _) if of.short_name() != "JSON" => json!({"type": "object"}),
+            (Wrapper::Json | Wrapper::SchemaOrList | Wrapper::SchemaOrBool, _) => json!({}),
+        }
     }
-}
-
-fn reference(name: &str) -> Value {
-    json!({"$ref": format!("#/components/schemas/{name}")})
 }
 
 fn non_empty(text: &str) -> Option<&str> {
@@ -141,6 +210,6 @@ fn non_empty(text: &str) -> Option<&str> {
 }
 
 /// Such as `com.example.v1.Pool`.
-fn custom_name(group: &str, version: &str, kind: &str) -> String {
+pub fn custom_name(group: &str, version: &str, kind: &str) -> String {
     group.rsplit('.').chain([version, kind]).collect::<Vec<_>>().join(".")
 }

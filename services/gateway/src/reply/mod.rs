@@ -1,9 +1,11 @@
 //! Building replies.
 
 pub mod errors;
+pub mod escape;
 pub mod stream;
 pub mod style;
 mod warnings;
+pub mod websocket;
 
 use bytes::Bytes;
 use http::{
@@ -44,7 +46,7 @@ pub fn whole(bytes: impl Into<Bytes>) -> Body {
 
 /// Some JSON text, on a line of its own.
 pub fn json(code: StatusCode, text: &[u8]) -> Reply {
-    new(code, JSON, whole([text, b"\n"].concat()))
+    new(code, JSON, whole(escape::as_go_does([text, b"\n"].concat())))
 }
 
 pub fn object(code: StatusCode, object: &Value) -> Reply {

@@ -4,6 +4,9 @@ use std::cmp::Reverse;
 
 use muster_model::{Reason, Status};
 
+const MEDIA_TYPES: &str = "application/json, application/yaml, application/vnd.kubernetes.protobuf";
+const STREAM_MEDIA_TYPES: &str = "application/json;stream=watch, application/vnd.kubernetes.protobuf;stream=watch";
+
 /// What the `as`, `g` and `v` parameters of a media type ask for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum View {
@@ -39,10 +42,27 @@ impl Accept {
 
     /// The best view that the client accepts and `is_possible` allows.
     pub fn choose(&self, is_possible: impl Fn(View) -> bool) -> Result<View, Status> {
-        self.0.iter().map(|&(view, _)| view).find(|&view| view == View::Plain || is_possible(view)).ok_or_else(|| {
-            let message = "only the following media types are accepted: application/json, application/yaml";
-            Status::new(Reason::NotAcceptable, message)
-        })
+        self.0
+            .iter()
+            .map(|&(view, _)| view)
+            .find(|&view| view == View::Plain || is_possible(view))
+            .ok_or_else(|| not_acceptable(MEDIA_TYPES))
+    }
+
+    /// A watch cannot be YAML.
+    pub fn allow_stream(&self) -> Result<(), Status> {
+        if self.0.iter().all(|(_, syntax)| *syntax == Syntax::Yaml) {
+            return Err(not_acceptable(STREAM_MEDIA_TYPES));
+        }
+        Ok(())
+    }
+
+    /// A custom object has no protobuf form, though its metadata does.
+    pub fn allow_custom_object(&self) -> Result<(), Status> {
+        if self.0.iter().all(|offer| *offer == (View::Plain, Syntax::Protobuf)) {
+            return Err(not_acceptable(MEDIA_TYPES));
+        }
+        Ok(())
     }
 
     pub fn wants_yaml(&self) -> bool {
@@ -52,6 +72,10 @@ impl Accept {
     pub fn wants_pretty(&self) -> bool {
         matches!(self.0.first(), Some((_, Syntax::PrettyJson)))
     }
+}
+
+fn not_acceptable(media_types: &str) -> Status {
+    Status::new(Reason::NotAcceptable, format!("only the following media types are accepted: {media_types}"))
 }
 
 /// One media type, with its quality in thousandths.
@@ -77,6 +101,9 @@ fn offer(clause: &str) -> Option<(u32, (View, Syntax))> {
         (Some("APIGroupDiscoveryList"), Some("apidiscovery.k8s.io"), Some("v2")) => View::AggregatedDiscovery,
         _ => return None,
     };
+    if syntax == Syntax::Protobuf && matches!(view, View::Table { .. }) {
+        return None;
+    }
     let quality: f32 = parameter("q").and_then(|quality| quality.parse().ok()).unwrap_or(1.0);
     Some(((quality * 1000.0) as u32, (view, syntax)))
 }

@@ -17,7 +17,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::Call;
+use super::{Call, unicode};
 use crate::{Limits, MAX_BODY_BYTES, limits::Places};
 
 /// Smaller bodies are neither counted nor queued, so everyday writes go on whatever others send.
@@ -52,7 +52,7 @@ impl Format {
         let unrecognized = |why| Status::bad_request(format!("{failure}: {why}"));
         let mut repeats = Vec::new();
         let json = match self {
-            Self::Json => body,
+            Self::Json => unicode::repair(body),
             Self::Protobuf => match protobuf::to_json(&body) {
                 Err(DecodeError::TooLarge) => return Err(too_large()),
                 decoded => decoded.map_err(|why| unrecognized(why.to_string()))?.into(),

@@ -8,6 +8,8 @@ mod id;
 pub mod options;
 mod query;
 mod route;
+mod unicode;
+pub mod upgrade;
 
 pub use accept::{Accept, View};
 pub use action::action_of;

@@ -6,7 +6,10 @@ use muster_model::{Revision, Status, quote, schema::table};
 use muster_proto::{Column, Form, Item, ListResponse};
 use serde_json::{Value, json};
 
-use crate::request::{Call, View};
+use crate::{
+    reply::escape,
+    request::{Call, View},
+};
 
 pub const META_VERSION: &str = "meta.k8s.io/v1";
 
@@ -82,7 +85,7 @@ pub fn whole_list(view: View, list: &ListResponse) -> Vec<u8> {
     let mut out = Vec::new();
     ListWriter::begin(view, list, &mut out).items(&list.items, &mut out);
     out.extend_from_slice(ListWriter::END);
-    out
+    escape::as_go_does(out)
 }
 
 /// A table of one row. A watch gives the columns only with its first event.

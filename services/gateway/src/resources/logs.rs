@@ -13,7 +13,10 @@ use serde_json::Value;
 
 use super::{Target, read, watch};
 use crate::{
-    reply::{self, Outcome, TEXT},
+    reply::{
+        self, Outcome, TEXT,
+        websocket::{self, Content},
+    },
     request::{Call, Query},
     state::Gateway,
 };
@@ -29,8 +32,10 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
     }
     let (story, lines) = Story::begin(&pod, container, call.query.is_on("previous"))?;
     let past = printer.print(&lines[lines.len().saturating_sub(printer.tail_lines)..]);
+    let send =
+        |body| websocket::if_asked(call, reply::new(StatusCode::OK, TEXT, body), Content::Log, gateway.limits.patience);
     if story.is_over || !call.query.is_on("follow") {
-        return Ok(reply::new(StatusCode::OK, TEXT, reply::whole(past)));
+        return send(reply::whole(past));
     }
 
     let place = gateway.watches.take()?;
@@ -46,7 +51,7 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
         let text = follower.tell(&responses.next().await?.ok()?.events, Time::wall_clock());
         Some((text, (follower, responses, place)))
     });
-    Ok(reply::new(StatusCode::OK, TEXT, watch::until_stopped(gateway, stream::iter([past]).chain(news).map(Ok))))
+    send(watch::until_stopped(gateway, stream::iter([past]).chain(news).map(Ok)))
 }
 
 struct Follower {

@@ -16,9 +16,9 @@ use target::Verb;
 pub use write::patch_types;
 
 use crate::{
-    catalog::{CONNECTIONS, REVIEW_GROUPS},
+    catalog::{CONNECTIONS, REVIEW_GROUPS, built_in_type},
     reply::Outcome,
-    request::Call,
+    request::{Call, View},
     state::Gateway,
 };
 
@@ -28,6 +28,12 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
     let group = target.resource.group.as_str();
     if group.is_empty() && target.resource.plural == "endpoints" {
         call.warn([ENDPOINTS_DEPRECATED.into()]);
+    }
+    if group != metrics::GROUP && built_in_type(target.resource).is_none() {
+        call.accept.allow_custom_object()?;
+    }
+    if REVIEW_GROUPS.contains(&group) {
+        call.accept.choose(|view| view == View::Metadata)?;
     }
 
     match target.verb {

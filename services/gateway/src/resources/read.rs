@@ -13,6 +13,7 @@ use crate::{
     reply::{
         self, JSON, Outcome,
         errors::{from_store, from_store_read},
+        escape,
     },
     request::{Call, View, options::ListOptions},
     state::Gateway,
@@ -78,7 +79,7 @@ pub async fn list(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcom
         let _held = &place;
         let mut out = Vec::new();
         writer.items(&part.items, &mut out);
-        out.into()
+        escape::as_go_does(out).into()
     });
     let chunks = stream::iter([Ok(opening.into())]).chain(items).chain(stream::iter([Ok(ListWriter::END.into())]));
     Ok(reply::new(StatusCode::OK, JSON, gateway.streamer.body(chunks)))

@@ -19,7 +19,9 @@ use crate::{
     reply::{
         self, Body, JSON, Outcome,
         errors::{from_store, from_store_read},
+        escape,
         style::Verbatim,
+        websocket::{self, Content},
     },
     request::{Call, View, options::ListOptions},
     state::Gateway,
@@ -30,6 +32,7 @@ const DEFAULT_TIME: Duration = Duration::from_secs(3600);
 
 pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {
     let view = call.accept.choose(|view| matches!(view, View::Table { .. } | View::Metadata))?;
+    call.accept.allow_stream()?;
     let options = ListOptions::read(&call.query, true)?;
     let request = WatchRequest {
         label_selector: options.label_selector,
@@ -55,7 +58,7 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
     };
     let mut reply = reply::new(StatusCode::OK, JSON, body);
     reply.extensions_mut().insert(Verbatim);
-    Ok(reply)
+    websocket::if_asked(call, reply, Content::Events, gateway.limits.patience)
 }
 
 /// A watch of the target, narrowed to its object if it names one.
@@ -125,7 +128,7 @@ impl EventWriter {
                 EventType::Added | EventType::Modified | EventType::Deleted => self.line(event, &event.json, &mut out),
             }
         }
-        out.into()
+        escape::as_go_does(out).into()
     }
 
     fn line(&mut self, event: &WatchEvent, object: &[u8], out: &mut Vec<u8>) {

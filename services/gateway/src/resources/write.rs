@@ -92,7 +92,7 @@ pub async fn patch(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         options: Some(checked_options(call, "PatchOptions", errors)?),
         json: match patch_type {
             PatchType::Apply => gateway.bodies.convert(call, body, Format::Yaml, "error decoding YAML").await?,
-            _ => body.clone(),
+            _ => gateway.bodies.convert(call, body, Format::Json, "error decoding patch").await?,
         },
         force: call.query.is_on("force"),
         encoding: Encoding::Bytes.into(),

@@ -4,7 +4,7 @@ use std::{
     convert::Infallible,
     error::Error,
     io,
-    pin::pin,
+    pin::{Pin, pin},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -18,10 +18,7 @@ use hyper::{
     server::conn::{http1, http2},
     service::service_fn,
 };
-use hyper_util::{
-    rt::{TokioExecutor, TokioIo, TokioTimer},
-    server::graceful::GracefulConnection,
-};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use muster_credentials::ClientAuthorities;
 use muster_listener::{Connection, Listener, Port};
 use rustls::ServerConfig;
@@ -117,21 +114,23 @@ impl Server {
                 .max_concurrent_streams(STREAMS_PER_CONNECTION)
                 .max_pending_accept_reset_streams(CANCELLED_REQUESTS)
                 .serve_connection(TokioIo::new(stream), service);
-            self.drive(connection, &has_asked).await
+            self.drive(connection, http2::Connection::graceful_shutdown, &has_asked).await
         } else {
             let connection = http1::Builder::new()
                 .timer(TokioTimer::new())
                 .header_read_timeout(self.patience)
                 .max_header_size(MAX_HEADER_BYTES)
                 .max_buf_size(BUFFER_BYTES)
-                .serve_connection(TokioIo::new(stream), service);
-            self.drive(connection, &has_asked).await
+                .serve_connection(TokioIo::new(stream), service)
+                .with_upgrades();
+            self.drive(connection, http1::UpgradeableConnection::graceful_shutdown, &has_asked).await
         }
     }
 
-    async fn drive(
+    async fn drive<C: Future<Output = hyper::Result<()>>>(
         &self,
-        connection: impl GracefulConnection<Error = hyper::Error>,
+        connection: C,
+        shut_down: impl FnOnce(Pin<&mut C>),
         has_asked: &AtomicBool,
     ) -> Result<(), BoxError> {
         // hyper would wait for an HTTP/2 preface for ever.
@@ -145,7 +144,7 @@ impl Server {
         tokio::select! {
             ended = connection.as_mut() => return Ok(ended?),
             () = silence => return Err("the peer sent no request".into()),
-            () = self.stop.cancelled() => connection.as_mut().graceful_shutdown(),
+            () = self.stop.cancelled() => shut_down(connection.as_mut()),
         }
         Ok(connection.await?)
     }

@@ -56,8 +56,10 @@ fn references<'a>(value: &'a Value, found: &mut BTreeSet<&'a str>) {
 #[tokio::test]
 async fn every_openapi_document_holds_all_that_it_refers_to() {
     let gateway = TestGateway::start().await;
-    for (name, entry) in gateway.get("/openapi/v3").await.json["paths"].entries() {
-        let (document, mut found) = (gateway.get(entry["serverRelativeURL"].str()).await.json, BTreeSet::new());
+    let index = gateway.get("/openapi/v3").await.json;
+    let v3 = index["paths"].entries().map(|(_, entry)| entry["serverRelativeURL"].str());
+    for name in v3.chain(["/openapi/v2"]) {
+        let (document, mut found) = (gateway.get(name).await.json, BTreeSet::new());
         references(&document, &mut found);
         assert!(!found.is_empty(), "{name}");
         for reference in found {
@@ -82,7 +84,4 @@ async fn openapi_has_what_kubectl_apply_looks_for() {
         schemas["io.k8s.api.core.v1.PodSpec"]["properties"]["containers"]["x-kubernetes-patch-merge-key"],
         "name"
     );
-
-    let v2 = gateway.get_as("/openapi/v2", "application/com.github.proto-openapi.spec.v2@v1.0+protobuf").await;
-    assert_eq!((v2.code, v2.text.as_str()), (200, ""));
 }

@@ -11,4 +11,5 @@ mod pods;
 mod reading;
 mod request_id;
 mod watching;
+mod websocket;
 mod writing;
