@@ -156,19 +156,17 @@ impl Calls {
         Err(Halt::Waiting)
     }
 
-    /// Ends a preparation that halted. It gives the new callouts, each with the place for its answer, and says whether
-    /// any earlier answer has become useless.
-    pub(crate) fn take_callouts(&mut self) -> (Vec<(usize, Callout)>, bool) {
-        let before = self.exchanges.len();
+    /// Ends a preparation that halted. It forgets the answers that have become useless, and gives the new callouts, each
+    /// with the place for its answer.
+    pub(crate) fn take_callouts(&mut self) -> Vec<(usize, Callout)> {
         self.exchanges.retain(|exchange| exchange.is_current.replace(false));
-        let has_outdated = self.exchanges.len() < before;
 
         let mut callouts = Vec::new();
         for (question, callout) in self.asked.take() {
             callouts.push((self.exchanges.len(), callout));
             self.exchanges.push(Exchange { question, answer: None, is_current: Cell::new(false) });
         }
-        (callouts, has_outdated)
+        callouts
     }
 
     pub(crate) fn answer(&mut self, place: usize, answer: Answer) {

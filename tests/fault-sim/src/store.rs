@@ -142,6 +142,7 @@ impl Store {
         }
         // Each write gets a commit of its own, so that the checks see the state after every one.
         let after_each = |Made { tag, write, result, writer }: Made<Rc<Call>>| {
+            let tag = &tag.cloned().unwrap_or_else(own);
             let is_delete = matches!(write.request, Some(Request::Delete(_)));
             let written =
                 Written { body: body_of(write), is_delete, refusal: refusal_in(result), ..Written::nothing(tag, now) };

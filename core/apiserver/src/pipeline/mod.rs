@@ -47,8 +47,6 @@ use crate::{
 
 /// How long a write may stay parked. It is what Kubernetes gives a request that changes something.
 const DEADLINE_SECONDS: i64 = 34;
-/// How often a parked write starts again because its object has changed, before it gives up with a conflict.
-const MAX_RESTARTS: u32 = 100;
 
 pub(crate) struct Pipeline {
     pub plugins: Vec<Box<dyn Plugin>>,
@@ -75,12 +73,11 @@ pub(crate) struct Progress {
     /// The source of its UID and its generated name.
     seed: u64,
     began: Time,
-    restarts: u32,
 }
 
 impl Progress {
     pub fn new(seed: u64, began: Time, calls: Calls) -> Self {
-        Self { calls, seed, began, restarts: 0 }
+        Self { calls, seed, began }
     }
 }
 
@@ -169,14 +166,7 @@ impl Pipeline {
         match result {
             Ok(prepared) => Step::Ready(prepared.into()),
             Err(Halt::Refused(status)) => refuse(status),
-            Err(Halt::Waiting) => {
-                let (callouts, has_restarted) = progress.calls.take_callouts();
-                progress.restarts += u32::from(has_restarted);
-                if progress.restarts > MAX_RESTARTS {
-                    return refuse(attributes.modified());
-                }
-                Step::Call(callouts, progress)
-            }
+            Err(Halt::Waiting) => Step::Call(progress.calls.take_callouts(), progress),
         }
     }
 

@@ -8,15 +8,21 @@ use muster_model::Status;
 use muster_proto::{BatchRequest, Fence, Parking, Write, WriteResult, write::Request, write_result::Outcome};
 
 use super::parking::Place;
-use crate::{Answer, Caller, pipeline::Progress};
+use crate::{Answer, Caller, pipeline::Progress, writer::Errand};
 
 /// The most writes of one batch that wait at the same time.
 const MOST_OVERLAPPING: usize = 32;
 
+/// Who is told how a batch went.
+pub enum Sender<T> {
+    Client(T),
+    Store(Box<Errand>),
+}
+
 pub struct Job<T> {
-    pub tag: T,
+    pub sender: Sender<T>,
     pub caller: Caller,
-    /// Why every write of the batch fails, if the caller may not send it.
+    /// Why every write of the batch fails, if the caller may not send it or has gone.
     pub refusal: Option<Status>,
     pub follower: String,
     pub fence: Option<Fence>,
@@ -39,9 +45,9 @@ pub enum Next {
 }
 
 impl<T> Job<T> {
-    pub fn new(batch: BatchRequest, caller: Caller, refusal: Option<Status>, tag: T) -> Self {
+    pub fn new(batch: BatchRequest, caller: Caller, refusal: Option<Status>, sender: Sender<T>) -> Self {
         Self {
-            tag,
+            sender,
             caller,
             refusal,
             parking: batch.parking(),
@@ -52,6 +58,13 @@ impl<T> Job<T> {
             is_ready: false,
             parked: BTreeMap::new(),
             answered: VecDeque::new(),
+        }
+    }
+
+    pub fn tag(&self) -> Option<&T> {
+        match &self.sender {
+            Sender::Client(tag) => Some(tag),
+            Sender::Store(_) => None,
         }
     }
 

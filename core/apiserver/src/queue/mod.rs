@@ -14,7 +14,7 @@ mod tests;
 
 use std::collections::VecDeque;
 
-use job::{Job, Next};
+use job::{Job, Next, Sender};
 use muster_model::{Reason, Status, Time};
 use muster_proto::{BatchRequest, BatchResponse, Parking, Write, WriteResult, write_result::Outcome};
 use parking::ParkingLot;
@@ -56,7 +56,8 @@ pub struct Turn<T> {
 
 /// A write that has just been made or refused.
 pub struct Made<'a, T> {
-    pub tag: &'a T,
+    /// The store's own errands have none.
+    pub tag: Option<&'a T>,
     pub write: &'a Write,
     pub result: &'a WriteResult,
     pub writer: &'a mut Writer,
@@ -76,9 +77,21 @@ impl<T> WriteQueue<T> {
 
     pub fn accept(&mut self, batch: BatchRequest, caller: Caller, tag: T) {
         let job = match crate::access::sender_of(&batch, &caller, &self.writer.cluster().policy) {
-            Ok(sender) => Job::new(batch, sender, None, tag),
-            Err(refusal) => Job::new(batch, caller, Some(refusal), tag),
+            Ok(sender) => Job::new(batch, sender, None, Sender::Client(tag)),
+            Err(refusal) => Job::new(batch, caller, Some(refusal), Sender::Client(tag)),
         };
+        self.add(job);
+    }
+
+    fn accept_errands(&mut self, now: Time) {
+        for errand in self.writer.take_due_errands(now) {
+            let writes = vec![Write { request: Some(errand.request.clone()), after_previous: false }];
+            let batch = BatchRequest { writes, ..BatchRequest::default() };
+            self.add(Job::new(batch, Caller::controller(errand.account), None, Sender::Store(errand.into())));
+        }
+    }
+
+    fn add(&mut self, job: Job<T>) {
         self.last_id += 1;
         self.jobs.insert(self.last_id, job);
         self.wake(self.last_id);
@@ -96,6 +109,7 @@ impl<T> WriteQueue<T> {
 
     /// Gives the next batch a turn of up to `most_writes`. `after_each` sees each write that ends, before the next.
     pub fn take_turn(&mut self, most_writes: usize, now: Time, mut after_each: impl FnMut(Made<T>)) -> Option<Turn<T>> {
+        self.accept_errands(now);
         let id = self.ready.pop_front()?;
         let mut job = self.jobs.remove(&id)?;
         job.is_ready = false;
@@ -120,10 +134,10 @@ impl<T> WriteQueue<T> {
                 job.finish(position, outcome);
                 let write = &job.writes[position];
                 let result = &job.results[position];
-                after_each(Made { tag: &job.tag, write, result, writer: &mut self.writer });
+                after_each(Made { tag: job.tag(), write, result, writer: &mut self.writer });
             }
         }
-        Some(Turn { callouts, finished: self.put_back(id, job) })
+        Some(Turn { callouts, finished: self.put_back(id, job, now) })
     }
 
     /// Takes one write as far as it can go. `None` means that it is parked.
@@ -160,7 +174,7 @@ impl<T> WriteQueue<T> {
     }
 
     /// Ends a job's turn, and gives its reply if it is done.
-    fn put_back(&mut self, id: JobId, job: Job<T>) -> Option<(T, BatchResponse)> {
+    fn put_back(&mut self, id: JobId, job: Job<T>, now: Time) -> Option<(T, BatchResponse)> {
         // An empty batch asks where its sender's earlier batches ended, so it must not overtake them.
         let is_earlier = |(other_id, other): (&JobId, &Job<T>)| *other_id < id && other.follower == job.follower;
         let is_barrier = job.writes.is_empty() && !job.follower.is_empty() && self.jobs.iter().any(is_earlier);
@@ -178,7 +192,24 @@ impl<T> WriteQueue<T> {
         for barrier in std::mem::take(&mut self.barriers) {
             self.wake(barrier);
         }
-        Some((job.tag, BatchResponse { results: job.results, revision: self.writer.revision() }))
+        match job.sender {
+            Sender::Client(tag) => {
+                Some((tag, BatchResponse { results: job.results, revision: self.writer.revision() }))
+            }
+            Sender::Store(errand) => {
+                if let [WriteResult { outcome: Some(Outcome::Failed(failure)) }] = job.results.as_slice() {
+                    self.writer.errand_failed(*errand, failure, now);
+                }
+                None
+            }
+        }
+    }
+
+    /// Fails what is left of a parked batch if its sender has gone, as Kubernetes drops a request whose client hangs up.
+    pub fn abandon_if(&mut self, ticket: Ticket, has_gone: impl FnOnce(&T) -> bool) {
+        if let Some(job) = self.jobs.get_mut(&ticket.job).filter(|job| job.tag().is_some_and(has_gone)) {
+            job.refusal = Some(Status::new(Reason::Timeout, "the client has gone"));
+        }
     }
 
     /// Takes the answer to a callout. Its write goes on in a later turn, once it has all its answers.

@@ -196,3 +196,39 @@ fn one_webhook_fills_only_its_share_and_costly_rules_run_off_the_writer() {
     assert_eq!(rig.take_ended(), [("flood", vec![200, 200, 429]), ("cel", vec![200, 200, 422])]);
     assert_eq!(rig.queue.parked(), 0);
 }
+
+#[test]
+fn a_batch_whose_sender_has_gone_makes_no_more_writes() {
+    let mut rig = Rig::new(100);
+    rig.send("gone", Parking::InOrder, [create(slow(config_map("a"))), create(config_map("b"))]);
+    rig.queue.abandon_if(rig.calls[0].0, |tag| *tag == "gone");
+    rig.answer(true);
+    assert_eq!(rig.take_ended(), [("gone", vec![504, 504])]);
+    assert!(rig.queue.writer.cluster().objects.get("configmaps", "default", "a").is_none());
+}
+
+#[test]
+fn a_default_account_waits_for_its_webhook_and_is_tried_again_when_refused() {
+    let mut rig = Rig::new(100);
+    let webhook = json!({
+        "name": "accounts.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": {"url": "https://127.0.0.1/"},
+        "rules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["serviceaccounts"], "operations": ["CREATE"]}],
+    });
+    let configuration = bare("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "accounts");
+    let writes = [with(configuration, json!({"webhooks": [webhook]})), bare("v1", "Namespace", "shop")];
+    rig.send("setup", Parking::InOrder, writes.map(create));
+    assert_eq!(rig.take_ended(), [("setup", vec![200, 200])]);
+    let has_account =
+        |rig: &Rig| rig.queue.writer.cluster().objects.get("serviceaccounts", "shop", "default").is_some();
+
+    let review = rig.answer(false);
+    assert_eq!(review["userInfo"]["username"], "system:serviceaccount:kube-system:service-account-controller");
+    assert!(!has_account(&rig) && rig.calls.is_empty());
+
+    rig.now = rig.queue.writer.next_tick().unwrap();
+    rig.work();
+    rig.answer(true);
+    assert!(has_account(&rig));
+    assert_eq!((rig.queue.writer.next_tick(), rig.take_ended()), (None, vec![]));
+}

@@ -74,11 +74,21 @@ pub enum FollowUp {
     Write(Box<Request>),
     /// Stores an object that is known to be valid, and is already in its stored form.
     Install(BuiltIn),
+    /// The same, and webhooks see it as a write by the controller that has this ServiceAccount in `kube-system`.
+    AsController { account: &'static str, request: Box<Request> },
     /// Takes an object away whatever holds it.
     Remove { table: Name, key: Key },
 }
 
 impl FollowUp {
+    #[must_use]
+    pub fn by_controller(self, account: &'static str) -> Self {
+        match self {
+            Self::Write(request) => Self::AsController { account, request },
+            other => other,
+        }
+    }
+
     pub fn create(object: &Value) -> Self {
         let json = object.to_string().into();
         let encoding = Encoding::None.into();

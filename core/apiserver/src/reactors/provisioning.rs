@@ -14,6 +14,9 @@ use crate::{
 
 const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 const ROOT_CA: &str = "kube-root-ca.crt";
+/// The ServiceAccounts of the controllers that do this in Kubernetes.
+const ACCOUNT_MAKER: &str = "service-account-controller";
+const CA_PUBLISHER: &str = "root-ca-cert-publisher";
 
 pub struct Provisioning {
     /// What to publish in each namespace, if anything.
@@ -41,7 +44,7 @@ impl Provisioning {
             return;
         }
         if self.makes_accounts && find("serviceaccounts", "default").is_none() {
-            owed.push(FollowUp::create(&object("ServiceAccount", namespace, "default")));
+            owed.push(FollowUp::create(&object("ServiceAccount", namespace, "default")).by_controller(ACCOUNT_MAKER));
         }
         if namespace == "default" && find("services", "kubernetes").is_none() {
             owed.push(FollowUp::create(&api_service(self.service_range)));
@@ -50,13 +53,15 @@ impl Provisioning {
         let data = json!({"ca.crt": ca_pem});
         match find("configmaps", ROOT_CA) {
             Some(found) if found.value().is_ok_and(|bundle| bundle["data"]["ca.crt"] == *ca_pem) => {}
-            Some(found) => owed.push(FollowUp::merge("configmaps", found, "", &json!({"data": data}))),
+            Some(found) => {
+                owed.push(FollowUp::merge("configmaps", found, "", &json!({"data": data})).by_controller(CA_PUBLISHER))
+            }
             None => {
                 let mut bundle = object("ConfigMap", namespace, ROOT_CA);
                 bundle["metadata"]["annotations"] =
                     json!({"kubernetes.io/description": "The CA that signed the API's certificate."});
                 bundle["data"] = data;
-                owed.push(FollowUp::create(&bundle));
+                owed.push(FollowUp::create(&bundle).by_controller(CA_PUBLISHER));
             }
         }
     }

@@ -60,6 +60,11 @@ impl Caller {
         Ok(Self { user: user.into(), ..self.clone() })
     }
 
+    /// The controller with this ServiceAccount in `kube-system`, whose work the store does.
+    pub(crate) fn controller(account: &str) -> Self {
+        Self { user: User::service_account("kube-system", account).into(), is_preauthorized: true, ..Self::admin() }
+    }
+
     /// The store itself, for the writes that it makes inside a commit.
     pub(crate) fn store() -> Self {
         Self { user: STORE.clone(), ..Self::admin() }

@@ -4,6 +4,7 @@
 //! and gathers the changes into a [`Commit`] for whoever makes them durable.
 
 mod commit;
+mod errands;
 mod fence;
 mod leap_seconds;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::{
 
 use bytes::Bytes;
 pub use commit::Commit;
+pub(crate) use errands::Errand;
 use fastrand::Rng;
 use muster_model::{Name, Revision, Status, Time, names, schema::Paths};
 use muster_proto::{ObjectResponse, write::Request};
@@ -46,6 +48,9 @@ pub struct Writer {
     cluster: Cluster,
     pipeline: Pipeline,
     reactors: Vec<Box<dyn Reactor>>,
+    errands: Vec<Errand>,
+    /// A rehearsal calls no webhook, and a copy of the cluster must call none of its own accord.
+    runs_errands: bool,
     uncommitted: Vec<Change>,
     /// The positions in `uncommitted` at which a write ends, with all that the store made because of it.
     unit_ends: Vec<usize>,
@@ -66,6 +71,8 @@ impl Writer {
             },
             pipeline: Pipeline::new(settings, plugins::built_in(settings, &quotas)),
             reactors: reactors::built_in(settings, &quotas),
+            errands: Vec::new(),
+            runs_errands: !settings.routes.is_offline,
             uncommitted: Vec::new(),
             unit_ends: Vec::new(),
             rng,
@@ -74,7 +81,7 @@ impl Writer {
 
     /// A writer of its own for some objects, as if it had loaded them.
     pub fn holding(objects: &Objects, settings: &Settings, revision: Revision, rng: Rng) -> Self {
-        let mut writer = Self::new(settings, revision, rng);
+        let mut writer = Self { runs_errands: false, ..Self::new(settings, revision, rng) };
         for (table, object) in objects.all() {
             writer.take_in(table.clone(), object.clone());
         }
@@ -176,6 +183,7 @@ impl Writer {
                 match follow_up {
                     FollowUp::Remove { table, key } => self.log(&table, key, None, now),
                     FollowUp::Install(built_in) => self.install(&built_in, now),
+                    FollowUp::AsController { account, request } => self.make_as_controller(*request, account, now),
                     FollowUp::Write(request) => self.make_own(&request, now),
                 }
             }
@@ -192,9 +200,10 @@ impl Writer {
         }
     }
 
-    /// When [`Writer::tick`] next has something to do.
+    /// When [`Writer::tick`] next has something to do, or the queue has an errand to run.
     pub fn next_tick(&self) -> Option<Time> {
-        self.reactors.iter().filter_map(|reactor| reactor.next_due()).min()
+        let errands = self.errands.iter().map(|errand| errand.due);
+        self.reactors.iter().filter_map(|reactor| reactor.next_due()).chain(errands).min()
     }
 
     /// The changes since the last commit was taken.

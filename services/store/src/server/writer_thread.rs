@@ -80,7 +80,10 @@ impl Worker {
             };
             match orders.recv_timeout(patience) {
                 Ok(Order::Batch(batch, caller, reply)) => self.queue.accept(batch, caller, reply),
-                Ok(Order::Answer(ticket, answer)) => self.queue.answer(ticket, answer),
+                Ok(Order::Answer(ticket, answer)) => {
+                    self.queue.abandon_if(ticket, ReplyTo::is_closed);
+                    self.queue.answer(ticket, answer);
+                }
                 Ok(Order::Stop) | Err(RecvTimeoutError::Disconnected) => return,
                 Err(RecvTimeoutError::Timeout) if self.work().is_break() => return,
                 Err(RecvTimeoutError::Timeout) => {}
