@@ -112,7 +112,7 @@ fn deletion(attributes: &Attributes, options: &Value) -> DeleteRequest {
         }),
         dry_run: attributes.dry_run || options["dryRun"].is_set(),
         encoding: Encoding::None.into(),
-        client: String::new(),
+        ..DeleteRequest::default()
     }
 }
 

@@ -1,7 +1,9 @@
 //! JSON, merge and strategic merge patches.
 
 use muster_model::{
-    Json, Reason, Status, patch,
+    GroupName, Json, Reason, Status,
+    field::{Errors, Path},
+    patch,
     schema::{Parsed, Type},
 };
 use muster_proto::PatchType;
@@ -50,6 +52,9 @@ fn patched(mut value: Value, kind: PatchType, body: Parsed, of: Option<&Type>) -
             return Err(Status::new(Reason::UnsupportedMediaType, message));
         }
     }
+    if let Some(message) = of {
+        check_kind(&value, message)?;
+    }
     Ok(Parsed { value, duplicates: body.duplicates })
 }
 
@@ -61,4 +66,15 @@ fn ignore_kind(patched: &mut Value, before: [Value; 2]) {
             patched.set(name, before);
         }
     }
+}
+
+/// Where a whole body of another kind is a bad request, a patch that makes one is invalid.
+fn check_kind(patched: &Value, message: &Type) -> Result<(), Status> {
+    let kind = &patched["kind"];
+    if kind.is_null() || *kind == "" || *kind == message.short_name() {
+        return Ok(());
+    }
+    let mut errors = Errors::default();
+    errors.invalid(Path::new("patch"), patched.to_string(), &format!("the kind must be {}", message.short_name()));
+    Err(Status::invalid(GroupName { group: "", name: "" }, "", &errors))
 }

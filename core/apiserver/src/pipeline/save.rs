@@ -11,7 +11,7 @@ use super::{Outcome, Preparation, Prepared, partial_update::PartialUpdate};
 use crate::{
     Attributes, Halt, MAX_OBJECT_BYTES, Verb,
     object::{Object, parse_stored, with_revision},
-    reads::carry,
+    reads::{carry, render_written},
 };
 
 impl Preparation<'_> {
@@ -86,6 +86,7 @@ impl Preparation<'_> {
             Some(reply) => reply.to_string().into(),
             None => self.render(&edit.object)?,
         };
+        let (json, columns) = render_written(attributes, json)?;
         let (object, json) = carry(json, attributes.encoding)?;
         let meta = &edit.object.meta;
         let response = ObjectResponse {
@@ -96,7 +97,7 @@ impl Preparation<'_> {
             revision: meta.revision,
             effect: effect.into(),
             warnings: attributes.take_warnings(),
-            columns: Vec::new(),
+            columns,
         };
         if attributes.dry_run {
             edit.stores = false;

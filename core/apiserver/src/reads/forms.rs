@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::FRAME_BYTES;
 use crate::{
+    Attributes,
     object::{Object, metadata_range, parse_stored},
     registry::{Resource, SCALE_COLUMNS, scale_cells},
 };
@@ -46,6 +47,25 @@ pub fn render(resource: &Resource, object: &Object, form: Form, now: Time) -> Re
 
 pub fn render_scale(scale: &Value, form: Form) -> (Bytes, Vec<Column>) {
     (shape(scale.to_string().into(), form, || scale_cells(scale)), describe(SCALE_COLUMNS, form))
+}
+
+/// The reply to a write, from the text of the object or the Scale that it gives.
+pub fn render_written(attributes: &Attributes, json: Bytes) -> Result<(Bytes, Vec<Column>), Status> {
+    let Attributes { resource, form, now, .. } = attributes;
+    if *form == Form::Object || json.is_empty() {
+        return Ok((json, Vec::new()));
+    }
+    let written = parse_stored(&json)?;
+    if written["kind"] == "Status" && written["apiVersion"] == "v1" {
+        return Ok((json, Vec::new()));
+    }
+    if attributes.scale_paths().is_some() {
+        return Ok(render_scale(&written, *form));
+    }
+    // The metadata is found in canonical text, which the last state of a removed object is not.
+    let canonical = resource.encode_served(&written);
+    let cells = || resource.rules().cells(&resource.to_stored(written), *now);
+    Ok((shape(canonical, *form, cells), columns(resource, *form)))
 }
 
 pub fn columns(resource: &Resource, form: Form) -> Vec<Column> {

@@ -18,6 +18,7 @@ use std::sync::Arc;
 pub use ahead::Ahead;
 pub use follow::Follower;
 pub use forms::carry;
+pub(crate) use forms::render_written;
 pub use get::Found;
 use history::{Budget, History};
 pub use holds::{Holds, WatchHold};

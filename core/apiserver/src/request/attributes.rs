@@ -4,7 +4,7 @@ use std::{cell::RefCell, fmt, sync::Arc};
 
 use bytes::Bytes;
 use muster_model::{Json, Name, Status, Time};
-use muster_proto::{Conditions, Encoding, FieldValidation, Propagation};
+use muster_proto::{Conditions, Encoding, FieldValidation, Form, Propagation};
 use serde_json::Value;
 
 use super::Caller;
@@ -31,6 +31,7 @@ pub struct Attributes {
     pub now: Time,
     pub(crate) conditions: Conditions,
     pub(crate) encoding: Encoding,
+    pub(crate) form: Form,
     /// The text of a create's or an update's body, in whose order its faults are listed.
     pub(crate) document: Bytes,
     pub(super) warnings: RefCell<Vec<String>>,

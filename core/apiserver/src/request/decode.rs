@@ -66,6 +66,13 @@ impl Attributes {
         if !object.is_object() {
             return Err(Status::bad_request(format!("the body is not an object, so it cannot be handled as a {kind}")));
         }
+        if let Some(field) =
+            ["apiVersion", "kind"].into_iter().find(|&it| object[it].is_set() && !object[it].is_string())
+        {
+            return Err(Status::bad_request(format!(
+                "the body's {field} is not text, so it cannot be handled as a {kind}"
+            )));
+        }
         if given_kind != kind {
             let version = quote(given_version.rsplit('/').next().unwrap_or_default());
             return Err(Status::bad_request(format!(

@@ -64,6 +64,7 @@ pub fn parse(request: &Request, caller: &Caller, registry: &Registry, now: Time)
         name,
         dry_run: head.options.dry_run,
         field_validation: head.options.field_validation(),
+        form: head.options.form(),
         field_manager: head.options.field_manager,
         delete_options: head.delete_options,
         now,
@@ -104,6 +105,7 @@ fn head_of(request: &Request) -> Head<'_> {
             options: WriteOptions {
                 dry_run: delete.dry_run,
                 field_manager: delete.client.clone(),
+                form: delete.form,
                 ..Default::default()
             },
             delete_options: DeleteOptions {

@@ -105,7 +105,7 @@ pub fn write_options(call: &Call, errors: &mut Errors) -> WriteOptions {
         }
     };
     let field_manager = if manager.is_empty() { client_of(call) } else { manager.into() };
-    WriteOptions { dry_run, field_validation: field_validation.into(), field_manager }
+    WriteOptions { dry_run, field_validation: field_validation.into(), field_manager, ..WriteOptions::default() }
 }
 
 /// The program that makes the call.

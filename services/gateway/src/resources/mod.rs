@@ -18,7 +18,7 @@ pub use write::patch_types;
 use crate::{
     catalog::{CONNECTIONS, REVIEW_GROUPS, built_in_type},
     reply::Outcome,
-    request::{Call, View},
+    request::Call,
     state::Gateway,
 };
 
@@ -31,9 +31,6 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
     }
     if group != metrics::GROUP && built_in_type(target.resource).is_none() {
         call.accept.allow_custom_object()?;
-    }
-    if REVIEW_GROUPS.contains(&group) {
-        call.accept.choose(|view| view == View::Metadata)?;
     }
 
     match target.verb {

@@ -7,11 +7,13 @@ use muster_proto::{Encoding, ReviewRequest};
 use super::Target;
 use crate::{
     reply::{self, Outcome, errors::from_store_read},
-    request::Call,
+    request::{Call, View},
     state::Gateway,
 };
 
 pub async fn answer(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
+    // A review has no table.
+    call.accept.choose(|view| view == View::Metadata)?;
     let request = ReviewRequest {
         json: gateway.bodies.to_json(call, body, target.kind).await?,
         kind: target.kind.into(),

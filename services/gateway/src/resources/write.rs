@@ -11,13 +11,8 @@ use muster_proto::{
     BatchRequest, CreateRequest, DeleteCollectionRequest, DeleteRequest, Effect, Encoding, PatchRequest, PatchType,
     UpdateRequest, Write, WriteOptions, write::Request, write_result::Outcome as Written,
 };
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::{
-    Target,
-    envelope::{self, META_VERSION},
-};
+use super::{Target, envelope};
 use crate::{
     catalog::built_in_type,
     reply::{self, JSON, Outcome, errors::from_store},
@@ -124,16 +119,17 @@ pub async fn delete(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
 
 pub async fn delete_collection(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
     let options = ListOptions::read(&call.query, false)?;
-    if options.limit > 0 || !options.r#continue.is_empty() {
-        return Err(Status::bad_request("Muster does not delete a collection in pages: leave out limit and continue"));
-    }
+    let view = call.accept.choose(|view| matches!(view, View::Table { .. } | View::MetadataList))?;
+    let each = delete_request(call, &delete_options(gateway, call, body).await?, target)?;
     let request = DeleteCollectionRequest {
-        each: Some(delete_request(call, &delete_options(gateway, call, body).await?, target)?),
+        each: Some(DeleteRequest { form: envelope::form(view, call)?.into(), ..each }),
         label_selector: options.label_selector,
         field_selector: options.field_selector,
+        limit: options.limit,
+        r#continue: options.r#continue,
     };
     let deleted = gateway.store(call).delete_collection(request).await.map_err(from_store)?.into_inner();
-    Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(View::Plain, &deleted))))
+    Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(view, &deleted))))
 }
 
 /// As in Kubernetes, a body takes the place of the query.
@@ -165,14 +161,20 @@ fn created_or_ok(effect: Effect) -> StatusCode {
 }
 
 /// Makes one write. It goes as a batch, whose reply has room for the whole of a failure and its warnings.
-async fn commit(gateway: &Gateway, call: &Call, request: Request, code: impl Fn(Effect) -> StatusCode) -> Outcome {
-    let view = call.accept.choose(|view| view == View::Metadata)?;
+async fn commit(gateway: &Gateway, call: &Call, mut request: Request, code: impl Fn(Effect) -> StatusCode) -> Outcome {
+    let view = ask_for_view(call, &mut request)?;
     let writes = vec![Write { request: Some(request), ..Write::default() }];
     let batch = gateway.store(call).batch(BatchRequest { writes, ..BatchRequest::default() }).await;
     match batch.map_err(from_store)?.into_inner().results.pop().and_then(|result| result.outcome) {
         Some(Written::Done(done)) => {
-            let metadata = (view == View::Metadata).then(|| metadata_of(&done.json)).flatten();
-            let reply = reply::json(code(done.effect()), metadata.as_deref().unwrap_or(&done.json));
+            let reply = match view {
+                View::Table { api_version } if !done.columns.is_empty() => {
+                    let mut table = Vec::new();
+                    envelope::one_row(api_version, done.revision, Some(&done.columns), &done.json, &mut table);
+                    reply::json(code(done.effect()), &table)
+                }
+                _ => reply::json(code(done.effect()), &done.json),
+            };
             call.warn(done.warnings);
             Ok(reply)
         }
@@ -184,17 +186,18 @@ async fn commit(gateway: &Gateway, call: &Call, request: Request, code: impl Fn(
     }
 }
 
-/// The object as a PartialObjectMetadata, unless it is a Status.
-fn metadata_of(json: &[u8]) -> Option<Vec<u8>> {
-    #[derive(Deserialize)]
-    struct Object<'a> {
-        kind: &'a str,
-        #[serde(borrow)]
-        metadata: &'a RawValue,
+/// Has the store give its reply in the form that the client accepts.
+fn ask_for_view(call: &Call, request: &mut Request) -> Result<View, Status> {
+    // A binding and an eviction give only a Status, which has no table.
+    let has_table = !matches!(request, Request::Create(create) if !create.subresource.is_empty());
+    let view =
+        call.accept.choose(|view| view == View::Metadata || (has_table && matches!(view, View::Table { .. })))?;
+    let form = envelope::form(view, call)?.into();
+    match request {
+        Request::Create(CreateRequest { options, .. })
+        | Request::Update(UpdateRequest { options, .. })
+        | Request::Patch(PatchRequest { options, .. }) => options.get_or_insert_default().form = form,
+        Request::Delete(delete) => delete.form = form,
     }
-
-    let object = serde_json::from_slice::<Object>(json).ok().filter(|object| object.kind != "Status")?;
-    let mut partial = Vec::new();
-    envelope::bare_object("PartialObjectMetadata", META_VERSION, object.metadata.get(), &mut partial);
-    Some(partial)
+    Ok(view)
 }

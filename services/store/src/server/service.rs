@@ -81,6 +81,8 @@ impl Service {
             namespace: resource.namespace_for(&each.namespace).to_owned(),
             label_selector: request.label_selector,
             field_selector: request.field_selector,
+            limit: request.limit,
+            r#continue: request.r#continue,
             ..ListRequest::default()
         })?;
         convert(&self.shared, &mut page).await?;
@@ -107,7 +109,7 @@ impl Service {
             .find(|status| !is_gone(status))
         {
             Some(refusal) => Err(refusal),
-            None => render(page, Form::Object, each.encoding()).await,
+            None => render(page, each.form(), each.encoding()).await,
         }
     }
 }
