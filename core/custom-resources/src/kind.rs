@@ -1,14 +1,29 @@
 //! The rules of one version of a custom resource.
 
-use muster_kinds::{Column, Rules, check::dig};
+use std::collections::BTreeSet;
+
+use muster_kinds::{Column, Rules, check, syntax};
 use muster_model::{
-    Json, Time,
+    FOREGROUND_FINALIZER, Json, ORPHAN_FINALIZER, Time,
     field::{Errors, Path},
+    names, quote,
     schema::{Mismatch, Unknown},
 };
 use serde_json::Value;
 
-use crate::{Nulls, PrinterColumn, Schema, schema::Rule};
+use crate::{
+    PrinterColumn, Schema, compare_versions,
+    scale::ScaleFields,
+    schema::{Malformed, Rule, conform_metadata, write_whole_floats_as_integers},
+};
+
+/// When the object of a write loses what its schema does not allow.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pruning {
+    AsItIsRead,
+    /// As with server-side apply. Validation then sees, and refuses, a null that any other write would lose.
+    AsItIsStored,
+}
 
 #[derive(Debug)]
 pub struct CustomKind {
@@ -20,7 +35,7 @@ pub struct CustomKind {
     /// What every request for a deprecated version is told.
     pub deprecation: Option<String>,
     has_status: bool,
-    replica_paths: Vec<String>,
+    scale: ScaleFields,
     /// Whether the schema has CEL rules.
     pub has_rules: bool,
 }
@@ -29,65 +44,100 @@ impl CustomKind {
     /// `version` is one of `spec.versions` in a valid definition.
     pub fn new(spec: &Value, version: &Value) -> Self {
         let schema = Schema::of_version(version).unwrap_or_default();
-        let scale = &version["subresources"]["scale"];
-        let deprecated = || {
-            format!("{}/{} {} is deprecated", spec["group"].str(), version["name"].str(), spec["names"]["kind"].str())
-        };
         Self {
             printer_columns: PrinterColumn::of_version(version),
             selectable: (version["selectableFields"].items().iter())
                 .map(|field| field["jsonPath"].str().trim_start_matches('.').into())
                 .collect(),
-            deprecation: version["deprecated"]
-                .is_true()
-                .then(|| version["deprecationWarning"].as_str().map_or_else(deprecated, String::from)),
+            deprecation: deprecation(spec, version),
             has_status: version["subresources"]["status"].is_set(),
-            replica_paths: ["specReplicasPath", "statusReplicasPath"]
-                .iter()
-                .filter_map(|name| Some(scale[name].as_str()?.into()))
-                .collect(),
+            scale: ScaleFields::of_version(version),
             has_rules: !schema.all_rules().is_empty(),
             schema,
         }
     }
 
-    /// Drops the fields that the schema does not have, and names them.
-    pub fn prune(&self, object: &mut Value) -> Result<Unknown, Mismatch> {
-        self.prune_with(object, Nulls::Dropped)
-    }
-
-    pub fn prune_with(&self, object: &mut Value, nulls: Nulls) -> Result<Unknown, Mismatch> {
-        let mut unknown = Unknown::new();
-        object.set_default("metadata", serde_json::Map::new());
-        self.schema.prune(object, Path::ROOT, nulls, &mut unknown)?;
+    /// Checks the types in the metadata of a request's object, and names the fields that it loses.
+    pub fn conform(&self, object: &mut Value, pruning: Pruning) -> Result<Unknown, Mismatch> {
+        let mut metadata = object.unset("metadata");
+        let conformed = conform_metadata(&mut metadata);
+        object.set("metadata", metadata);
+        let mut unknown: Unknown = conformed?.iter().map(|path| format!("metadata.{path}")).collect();
+        if pruning == Pruning::AsItIsRead {
+            unknown.extend(self.prune(object, Malformed::Refused)?);
+        } else {
+            // An applied object is read as YAML, which does not tell 1.0 from 1.
+            write_whole_floats_as_integers(object);
+        }
         Ok(unknown)
     }
 
+    /// Makes of an object what Kubernetes would store and read back, and names the fields that it loses.
+    pub fn prune_stored(&self, object: &mut Value) -> Unknown {
+        write_whole_floats_as_integers(object);
+        self.prune(object, Malformed::Dropped).unwrap_or_default()
+    }
+
+    fn prune(&self, object: &mut Value, malformed: Malformed) -> Result<Unknown, Mismatch> {
+        let mut unknown = Unknown::new();
+        self.schema.prune(object, &mut unknown);
+        unknown.sort();
+        self.schema.drop_nulls(object);
+        self.schema.conform_embedded(object, Path::ROOT, malformed, &mut unknown)?;
+        Ok(unknown)
+    }
+
+    /// Whether the object has a value at its `specReplicasPath`. Without one it has no Scale.
+    pub fn has_replicas(&self, object: &Value) -> bool {
+        self.scale.has_wanted(object)
+    }
+
     fn finish_validation(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
-        for path in &self.replica_paths {
-            let at = Path::new(path);
-            let replicas = dig(object, path.trim_start_matches('.'));
-            match replicas.as_i64() {
-                Some(count) if count < 0 => errors.invalid(at, count, "should be a non-negative integer"),
-                Some(count) if count > i32::MAX.into() => {
-                    errors.invalid(at, count, &format!("should be less than or equal to {}", i32::MAX))
-                }
-                None if replicas.is_set() => {
-                    let (shown, of) =
-                        replicas.as_str().map_or((replicas.to_string(), "float64"), |text| (text.into(), "string"));
-                    errors.invalid(
-                        at,
-                        0,
-                        &format!("{path} accessor error: {shown} is of the type {of}, expected int64"),
-                    );
-                }
-                _ => {}
-            }
-        }
+        self.schema.validate_list_types(object, old, errors);
         if self.has_rules {
             self.schema.run_rules(object, old, errors);
         }
     }
+}
+
+/// Unless the definition has its own words, the warning points to the newest version that is not deprecated.
+fn deprecation(spec: &Value, version: &Value) -> Option<String> {
+    if !version["deprecated"].is_true() {
+        return None;
+    }
+    if let Some(own) = version["deprecationWarning"].as_str() {
+        return Some(own.to_owned());
+    }
+    let name = version["name"].str();
+    let described = |version: &str| format!("{}/{version} {}", spec["group"].str(), spec["names"]["kind"].str());
+    let current = spec["versions"].items().iter().filter(|it| it["served"].is_true() && !it["deprecated"].is_true());
+    let newest = current.map(|it| it["name"].str()).min_by(|left, right| compare_versions(left, right));
+    Some(match newest {
+        Some(newest) if compare_versions(newest, name).is_lt() => {
+            format!("{} is deprecated; use {}", described(name), described(newest))
+        }
+        _ => format!("{} is deprecated", described(name)),
+    })
+}
+
+/// A built-in kind refuses a finalizer without a domain. A custom one only warns, when it is added.
+fn finalizer_warnings(object: &Value, old: Option<&Value>) -> Vec<String> {
+    fn finalizers(object: &Value) -> BTreeSet<&str> {
+        object["metadata"]["finalizers"].items().iter().map(Json::str).collect()
+    }
+    let known = old.map(finalizers).unwrap_or_default();
+    let mut warnings = Vec::new();
+    for name in finalizers(object).difference(&known) {
+        if !name.contains('/') && !["kubernetes", ORPHAN_FINALIZER, FOREGROUND_FINALIZER].contains(name) {
+            let path = if name.contains('.') { " including a path (/)" } else { "" };
+            warnings.push(format!(
+                "metadata.finalizers: {}: prefer a domain-qualified finalizer name{path} \
+                 to avoid accidental conflicts with other finalizer writers",
+                quote(name)
+            ));
+        }
+    }
+    warnings
 }
 
 impl Rules for CustomKind {
@@ -96,8 +146,8 @@ impl Rules for CustomKind {
     }
 
     fn prepare_create(&self, object: &mut Value) {
-        if self.has_status && object.unset("status").is_set() {
-            self.set_defaults(object);
+        if self.has_status {
+            object.unset("status");
         }
     }
 
@@ -108,8 +158,14 @@ impl Rules for CustomKind {
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
-        muster_kinds::validate_metadata(object, old, errors);
+        let name_syntax = if old.is_some() { syntax::path_segment } else { names::dns_subdomain };
+        check::run(object, errors, |object| {
+            muster_kinds::validate_object_meta(object.at("metadata"), old.map(|old| &old["metadata"]), name_syntax)
+        });
         self.schema.validate(object, old, Path::ROOT, errors);
+        self.scale.validate_spec(object, errors);
+        self.scale.validate_status(object, errors);
+        self.schema.validate_embedded(object, Path::ROOT, errors);
         self.finish_validation(object, old, errors);
     }
 
@@ -117,12 +173,13 @@ impl Rules for CustomKind {
         if let Some((schema, status)) = self.schema.properties.get("status").zip(object.get("status")) {
             schema.validate(status, old.get("status"), Path::new("status"), errors);
         }
+        self.scale.validate_status(object, errors);
         self.finish_validation(object, Some(old), errors);
     }
 
-    fn warnings(&self, _: &Value, _: Option<&Value>) -> Vec<String> {
+    fn warnings(&self, object: &Value, old: Option<&Value>) -> Vec<String> {
         let rules = if self.has_rules { self.schema.all_rules() } else { Vec::new() };
-        self.deprecation.iter().cloned().chain(rules.into_iter().filter_map(Rule::warning)).collect()
+        finalizer_warnings(object, old).into_iter().chain(rules.into_iter().filter_map(Rule::warning)).collect()
     }
 
     fn has_generation(&self) -> bool {

@@ -10,9 +10,12 @@ mod columns;
 mod definition;
 mod json_path;
 mod kind;
+mod scale;
 mod schema;
+#[cfg(test)]
+mod tests;
 
 pub use columns::PrinterColumn;
-pub use definition::{DefinitionRules, Names, compare_versions, status_of};
-pub use kind::CustomKind;
-pub use schema::{Nulls, Schema};
+pub use definition::{DefinitionRules, TakenNames, compare_versions, note_deletion, status_of};
+pub use kind::{CustomKind, Pruning};
+pub use schema::Schema;

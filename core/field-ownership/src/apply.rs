@@ -4,7 +4,7 @@ use muster_model::{Json, Reason, Status, last_applied};
 use serde_json::Value;
 
 use crate::{
-    check::check,
+    check::{check, check_written},
     compare::Difference,
     conflict,
     managers::{Manager, Managers, Operation, Owned},
@@ -23,7 +23,10 @@ impl Write<'_> {
     pub fn apply(&self, live: Option<&Value>, config: Value, force: bool) -> Result<Value, Status> {
         self.check(&config)?;
         let live = live.unwrap_or(self.blank);
+        check_written(live, self.schema).map_err(|why| self.untyped("live", live, &why))?;
         let mut managers = self.managers_of(live, self.maker.or(Some(BEFORE_FIRST_APPLY)));
+        let unconvertible = |what: &str, why: String| Status::new(Reason::Unknown, format!("{what}{why}"));
+        self.check_in_other_versions(live, managers.0.values()).map_err(|why| unconvertible("", why))?;
         let applier =
             Manager { name: self.manager.into(), operation: Operation::Apply, subresource: self.subresource.into() };
         let before = managers.0.remove(&applier).unwrap_or_default();
@@ -31,6 +34,11 @@ impl Write<'_> {
 
         let mut object = live.clone();
         merge(&mut object, &config, self.schema);
+        self.check_in_other_versions(&object, [&before].into_iter()).map_err(|why| {
+            unconvertible("failed to prune fields: failed to convert merged object to last applied version: ", why)
+        })?;
+        self.check_in_other_versions(&object, managers.0.values())
+            .map_err(|why| unconvertible("failed to convert new object: ", why))?;
         let is_in_another_version = |owned: &Owned| self.other_schema(&owned.api_version).is_some();
         if !before.fields.is_empty() && managers.0.values().chain([&before]).any(is_in_another_version) {
             object = self.pruned_across_versions(&object, &before, &claimed, &managers).unwrap_or(object);
@@ -63,12 +71,16 @@ impl Write<'_> {
         if metadata["managedFields"].is_set() {
             return Err(Status::bad_request("metadata.managedFields must be nil"));
         }
-        check(config, self.schema).map_err(|why| {
-            let namespace = metadata["namespace"].str();
-            let name = metadata["name"].str();
-            let object = format!("{namespace}/{name}; {slash}{api_version}, Kind={kind}");
-            Status::new(Reason::Unknown, format!("failed to create typed patch object ({object}): {why}"))
-        })
+        check(config, self.schema).map_err(|why| self.untyped("patch", config, &why))
+    }
+
+    /// The failure for an object that does not have the schema's shape. `role` says which object that is.
+    fn untyped(&self, role: &str, object: &Value, why: &str) -> Status {
+        let namespace = object["metadata"]["namespace"].str();
+        let name = object["metadata"]["name"].str();
+        let slash = if self.api_version.contains('/') { "" } else { "/" };
+        let object = format!("{namespace}/{name}; {slash}{}, Kind={}", self.api_version, self.kind);
+        Status::new(Reason::Unknown, format!("failed to create typed {role} object ({object}): {why}"))
     }
 
     /// Removes what the applier claimed `before` and nobody does now. A struct whose last owned field goes takes

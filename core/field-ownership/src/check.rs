@@ -1,4 +1,4 @@
-//! Whether an applied configuration has its schema's shape.
+//! Whether an applied configuration, or a stored object, has its schema's shape.
 
 use std::collections::BTreeSet;
 
@@ -13,23 +13,35 @@ use crate::{
 
 /// Kubernetes' words for all that is wrong.
 pub fn check(config: &Value, schema: &dyn Schema) -> Result<(), String> {
-    let mut check = Check::default();
-    check.value(config, schema);
-    match check.errors.as_slice() {
-        [] => Ok(()),
-        [only] => Err(only.clone()),
-        several => Err(format!("errors:\n  {}", several.join("\n  "))),
+    Check::default().run(config, schema)
+}
+
+/// The same for an object that other writes have made, which may give several items of a list one key.
+pub fn check_written(object: &Value, schema: &dyn Schema) -> Result<(), String> {
+    if !schema.may_not_fit() {
+        return Ok(());
     }
+    Check { allows_repeats: true, ..Check::default() }.run(object, schema)
 }
 
 #[derive(Default)]
 struct Check {
+    allows_repeats: bool,
     path: String,
     errors: Vec<String>,
     bytes: usize,
 }
 
 impl Check {
+    fn run(mut self, value: &Value, schema: &dyn Schema) -> Result<(), String> {
+        self.value(value, schema);
+        match self.errors.as_slice() {
+            [] => Ok(()),
+            [only] => Err(only.clone()),
+            several => Err(format!("errors:\n  {}", several.join("\n  "))),
+        }
+    }
+
     fn fail(&mut self, why: &str) {
         if self.bytes < MAX_MESSAGE_BYTES {
             self.bytes += self.path.len() + why.len();
@@ -46,11 +58,11 @@ impl Check {
 
     fn value(&mut self, value: &Value, schema: &dyn Schema) {
         match (schema.form(), value) {
-            (Form::Any, _) | (_, Value::Null) => {}
-            (Form::String | Form::Scalar, Value::String(_))
-            | (Form::Number | Form::Scalar, Value::Number(_))
-            | (Form::Boolean | Form::Scalar, Value::Bool(_)) => {}
-            (Form::Map | Form::AtomicMap, Value::Object(fields)) => {
+            (_, Value::Null)
+            | (Form::String | Form::Scalar | Form::Any, Value::String(_))
+            | (Form::Number | Form::Scalar | Form::Any, Value::Number(_))
+            | (Form::Boolean | Form::Scalar | Form::Any, Value::Bool(_)) => {}
+            (Form::Map | Form::AtomicMap | Form::Any, Value::Object(fields)) => {
                 for (name, field) in fields {
                     self.at(&[".", name].concat(), |check| match schema.declared(name).or_else(|| schema.element()) {
                         Some(schema) => check.value(field, schema),
@@ -58,7 +70,7 @@ impl Check {
                     });
                 }
             }
-            (Form::AtomicList, Value::Array(items)) => {
+            (Form::AtomicList | Form::Any, Value::Array(items)) => {
                 for (index, item) in items.iter().enumerate() {
                     self.at(&format!("[{index}]"), |check| check.value(item, item_of(schema)));
                 }
@@ -74,10 +86,10 @@ impl Check {
         for (index, item) in items.iter().enumerate() {
             let step = step_of(item);
             if let Some(why) = why_not_identified(item, &step, list) {
-                return self.fail(&format!("element {index}: associative list {why}"));
+                return self.fail(&format!("element {index}: {why}"));
             }
             let shown = step.shown();
-            if !seen.insert(step) {
+            if !seen.insert(step) && !self.allows_repeats {
                 self.fail(&format!("duplicate entries for key {shown}"));
             }
             self.at(&shown, |check| check.value(item, item_of(list)));
@@ -86,7 +98,8 @@ impl Check {
 }
 
 fn why_not_identified(item: &Value, step: &Step, list: &dyn Schema) -> Option<String> {
-    Some(match (list.form(), item) {
+    let how: String = match (list.form(), item) {
+        (Form::Set, Value::Array(_)) => return Some("not supported: associative list with lists as elements".into()),
         (Form::Set, Value::Null) => "without keys has an element that's an explicit null".into(),
         (Form::Set, Value::Object(_)) => "without keys has an element that's a map type".into(),
         (Form::Set, _) => return None,
@@ -100,7 +113,8 @@ fn why_not_identified(item: &Value, step: &Step, list: &dyn Schema) -> Option<St
             )
         }
         _ => "with keys may not have non-map elements".into(),
-    })
+    };
+    Some(format!("associative list {how}"))
 }
 
 /// Kubernetes prints the value in Go's syntax; this prints it as JSON.

@@ -52,9 +52,25 @@ fn compare(old: Option<&Value>, new: Option<&Value>, schema: &dyn Schema) -> Dif
     match (old, new) {
         (_, None) => difference.removed.is_member = true,
         (None, _) => difference.changed.is_member = true,
+        (Some(old), Some(new)) if (is_whole(old) || is_whole(new)) && is_equivalent(old, new) => {}
         (Some(old), Some(new)) => difference.changed.is_member = !has_parts || is_whole(old) || is_whole(new),
     }
     difference
+}
+
+/// Equality in which 1 and 1.0 are the same.
+fn is_equivalent(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::Number(old), Value::Number(new)) if old.is_f64() || new.is_f64() => old.as_f64() == new.as_f64(),
+        (Value::Array(old), Value::Array(new)) => {
+            old.len() == new.len() && old.iter().zip(new).all(|(old, new)| is_equivalent(old, new))
+        }
+        (Value::Object(old), Value::Object(new)) => {
+            let is_kept = |(name, old): (&String, &Value)| new.get(name).is_some_and(|new| is_equivalent(old, new));
+            old.len() == new.len() && old.iter().all(is_kept)
+        }
+        _ => old == new,
+    }
 }
 
 fn compare_items(old: &[Value], new: &[Value], list: &dyn Schema, difference: &mut Difference) {

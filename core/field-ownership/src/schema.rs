@@ -32,9 +32,14 @@ pub trait Schema {
         None
     }
 
-    /// A list's items, or the fields that an object allows without declaring them.
+    /// The fields that an object allows without declaring them.
     fn element(&self) -> Option<&dyn Schema> {
         None
+    }
+
+    /// A list's items. A schema that is only ever a list or only a map can give them as its [`Schema::element`].
+    fn list_item(&self) -> Option<&dyn Schema> {
+        self.element()
     }
 
     /// The fields that identify an item of a [`Form::KeyedList`].
@@ -45,6 +50,11 @@ pub trait Schema {
     /// What stands in for this field when it is a key and an item leaves it out.
     fn default_value(&self) -> Option<Value> {
         None
+    }
+
+    /// Whether an object can lack this schema's shape even though it has been decoded or stored, as a custom one can.
+    fn may_not_fit(&self) -> bool {
+        false
     }
 }
 
@@ -128,9 +138,9 @@ fn value_schema(field: &Field) -> &'static dyn Schema {
 
 /// The schema of an object's field, declared or not.
 pub(crate) fn field_of<'a>(schema: &'a dyn Schema, name: &str) -> &'a dyn Schema {
-    schema.declared(name).unwrap_or_else(|| item_of(schema))
+    schema.declared(name).or_else(|| schema.element()).unwrap_or(&Untyped)
 }
 
 pub(crate) fn item_of(schema: &dyn Schema) -> &dyn Schema {
-    schema.element().unwrap_or(&Untyped)
+    schema.list_item().unwrap_or(&Untyped)
 }

@@ -3,12 +3,13 @@
 //! A manager's fields are paths in the version that it wrote. Paths cannot be converted, but objects can. So to learn what
 //! a write takes from a manager of another version, the object before and after is converted and compared there.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::Name;
 use serde_json::Value;
 
 use crate::{
+    check::check,
     compare::Difference,
     managers::{Managers, Owned},
     schema::Schema,
@@ -42,6 +43,22 @@ impl<'a> Write<'a> {
     /// The schema of a manager's version, if that is another than this write's and objects can be converted to it.
     pub(crate) fn other_schema(&self, api_version: &str) -> Option<&'a dyn Schema> {
         if api_version == self.api_version { None } else { self.translator?.schema(api_version) }
+    }
+
+    /// Checks that an object has the shape of each other version that one of the managers wrote.
+    pub(crate) fn check_in_other_versions<'m>(
+        &self,
+        object: &Value,
+        managers: impl Iterator<Item = &'m Owned>,
+    ) -> Result<(), String> {
+        for api_version in managers.map(|owned| &owned.api_version).collect::<BTreeSet<_>>() {
+            if let Some(schema) = self.other_schema(api_version)
+                && let Some(converted) = self.convert(object, api_version)
+            {
+                check(&converted, schema)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn differences(&self, old: &Value, new: &Value, managers: &Managers) -> Differences {

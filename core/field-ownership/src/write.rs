@@ -6,6 +6,7 @@ use muster_model::{Json, Time};
 use serde_json::Value;
 
 use crate::{
+    check::check_written,
     compare::Difference,
     managers::{Manager, Managers, Operation},
     schema::Schema,
@@ -93,6 +94,14 @@ impl Write<'_> {
     }
 
     fn record(&self, name: &str, old: &Value, new: &Value, managers: &mut Managers) {
+        // Kubernetes lets such a write through, and forgets who owns what.
+        let fits = |object| {
+            check_written(object, self.schema).is_ok()
+                && self.check_in_other_versions(object, managers.0.values()).is_ok()
+        };
+        if !fits(old) || !fits(new) {
+            return managers.0.clear();
+        }
         let differences = self.differences(old, new, managers);
         managers.give_up(&differences);
         let changed = differences.own.changed;

@@ -25,8 +25,11 @@ pub mod syntax;
 mod table;
 mod workloads;
 
+pub use access::admission::validate_client as validate_webhook_client;
 pub use conversion::{Conversion, conversion};
-pub use metadata::{annotations as validate_annotations, labels as validate_labels, validate_metadata};
+pub use metadata::{
+    annotations as validate_annotations, labels as validate_labels, validate as validate_object_meta, validate_metadata,
+};
 pub use registry::rules;
 pub use rules::{Column, Rules};
 pub use scale::ScalePaths;

@@ -1,11 +1,12 @@
 //! The resources that are served: the store's, and the few that the gateway answers itself.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use muster_client::StoreClient;
 use muster_model::{Status, schema};
 use muster_proto::{DiscoverRequest, Resource, Subresource};
 use parking_lot::RwLock;
+use tokio::time::Instant;
 
 use crate::{reply::errors::from_store, resources::metrics};
 
@@ -111,16 +112,34 @@ pub fn api_path(group: &str, version: &str) -> String {
     if group.is_empty() { format!("api/{version}") } else { format!("apis/{group}/{version}") }
 }
 
+/// Whether a definition made the resource.
+pub fn is_custom(resource: &Resource) -> bool {
+    resource.group.contains('.') && resource.group != metrics::GROUP && built_in_type(resource).is_none()
+}
+
 /// The resource's type in the field table. A custom resource has none.
 pub fn built_in_type(resource: &Resource) -> Option<&'static schema::Type> {
     schema::table().kind(&api_version(&resource.group, &resource.version), &resource.kind)
 }
 
+/// How long what is known of a custom resource is trusted. Its definition can change over gRPC or through another gateway,
+/// and Kubernetes too takes a moment to notice.
+const CUSTOM_LIFETIME: Duration = Duration::from_secs(1);
+
 /// The catalog as it was last read. Routing tries that first, and reads it again before it refuses anything.
 pub struct CatalogCache {
-    /// What the store said, and the catalog that was made of it.
-    last: RwLock<(Vec<Resource>, Arc<Catalog>)>,
+    last: RwLock<Reading>,
     has_metrics: bool,
+}
+
+#[derive(Default)]
+struct Reading {
+    /// What the store said, from which the catalog was made.
+    resources: Vec<Resource>,
+    catalog: Arc<Catalog>,
+    began: Option<Instant>,
+    /// When a definition was last written through this gateway.
+    outdated: Option<Instant>,
 }
 
 impl CatalogCache {
@@ -128,25 +147,36 @@ impl CatalogCache {
         Self { last: RwLock::default(), has_metrics }
     }
 
-    pub fn last(&self) -> Arc<Catalog> {
-        self.last.read().1.clone()
+    /// The catalog, and whether it can be trusted for custom resources too.
+    pub fn last(&self) -> (Arc<Catalog>, bool) {
+        let last = self.last.read();
+        let is_fresh = last.began > last.outdated && last.began.is_some_and(|began| began.elapsed() < CUSTOM_LIFETIME);
+        (last.catalog.clone(), is_fresh)
+    }
+
+    pub fn note_written_definition(&self) {
+        self.last.write().outdated = Some(Instant::now());
     }
 
     /// Gives the very same catalog for as long as nothing has changed, so what is made from it can be kept.
     pub async fn refresh(&self, mut store: StoreClient) -> Result<Arc<Catalog>, Status> {
+        let began = Some(Instant::now());
         let discovered = store.discover(DiscoverRequest::default()).await.map_err(from_store)?;
         let resources = discovered.into_inner().resources;
-        if let (known, catalog) = &*self.last.read()
-            && *known == resources
-        {
-            return Ok(catalog.clone());
+        let mut last = self.last.write();
+        // A reading that began later may have come back first.
+        if began < last.began {
+            return Ok(last.catalog.clone());
         }
-        let mut catalog = Catalog::new(resources.clone());
-        if !self.has_metrics {
-            catalog.0.retain(|served| served.group != metrics::GROUP);
+        last.began = began;
+        if last.resources != resources {
+            let mut catalog = Catalog::new(resources.clone());
+            if !self.has_metrics {
+                catalog.0.retain(|served| served.group != metrics::GROUP);
+            }
+            last.catalog = Arc::new(catalog);
+            last.resources = resources;
         }
-        let catalog = Arc::new(catalog);
-        *self.last.write() = (resources, catalog.clone());
-        Ok(catalog)
+        Ok(last.catalog.clone())
     }
 }

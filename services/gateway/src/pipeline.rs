@@ -18,6 +18,7 @@ use tracing::Instrument;
 
 use crate::{
     access,
+    catalog::is_custom,
     cluster::health,
     openapi,
     reply::{self, Outcome, Reply, errors, style},
@@ -75,11 +76,13 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
         Route::Objects { group_version, path } => {
             // Even a request that is refused has its body read, so that its sender gets to see the refusal.
             let body = gateway.bodies.read(body).await?;
-            let known = gateway.catalog.last();
-            if let Ok(target) = Target::find(&known, call, group_version, path) {
+            let (known, is_fresh) = gateway.catalog.last();
+            if let Ok(target) = Target::find(&known, call, group_version, path)
+                && (is_fresh || !is_custom(target.resource))
+            {
                 return resources::serve(gateway, call, &target, &body).await;
             }
-            // The resource may have been defined since the catalog was last read.
+            // The resource may have been defined, or redefined, since the catalog was last read.
             let fresh = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
             let target = Target::find(&fresh, call, group_version, path)?;
             resources::serve(gateway, call, &target, &body).await

@@ -1,6 +1,6 @@
 //! Server-side apply.
 
-use muster_custom_resources::Nulls;
+use muster_custom_resources::Pruning;
 use muster_model::{
     GroupName, Json, Status,
     field::{Errors, Path},
@@ -32,13 +32,14 @@ impl Preparation<'_> {
                     format!("uid mismatch: the provided object specified uid {uid}, and no existing object was found");
                 return Err(attributes.conflict(why).into());
             }
-            return self.create(&mut attributes.decode(Parsed { value, duplicates }, Nulls::Kept)?);
+            return self.create(&mut attributes.decode(Parsed { value, duplicates }, Pruning::AsItIsStored)?);
         }
 
         let current = self.current()?;
         if let Some(paths) = attributes.scale_paths() {
             let live = owned_scale_of(paths, &current.value);
             let value = attributes.as_scale_write(|write| write.apply(Some(&live), config, force))??;
+            self.check_names_replicas(paths, &value, &current)?;
             let scale = attributes.decode_as(Parsed { value, duplicates }, "autoscaling/v1", scale_type()?)?;
             return self.rescale(paths, scale, current);
         }
@@ -46,6 +47,6 @@ impl Preparation<'_> {
         let value = self.across_versions(|translator| {
             attributes.as_write(&live, translator, |write| write.apply(Some(&live), config, force))
         })?;
-        self.update(attributes.decode(Parsed { value, duplicates }, Nulls::Kept)?, current)
+        self.update(attributes.decode(Parsed { value, duplicates }, Pruning::AsItIsStored)?, current)
     }
 }

@@ -28,26 +28,24 @@ impl Preparation<'_> {
         Ok(value)
     }
 
-    /// A custom object in its definition's storage version. `None` means that the value is already as it is stored.
+    /// A custom object in its definition's storage version. That prunes it, which an apply has put off until now.
+    /// `None` for a built-in object, which is already as it is stored.
     pub(super) fn in_storage_version(&self, value: &Value) -> Result<Option<Value>, Halt> {
         let Some(versions) = self.attributes.resource.versions() else { return Ok(None) };
-        if value["apiVersion"] == versions.stored.as_str() {
-            return Ok(None);
-        }
         let mut stored = self.convert(value.clone(), &versions.stored)?;
         versions.settle(&mut stored);
         Ok(Some(stored))
     }
 
-    /// Works out who owns which fields, with the webhook at hand for the managers that wrote another version.
+    /// Works out who owns which fields, with conversion at hand for the managers that wrote another version.
     pub(super) fn across_versions<T>(
         &self,
         work: impl FnOnce(Option<&dyn Translator>) -> Result<T, Status>,
     ) -> Result<T, Halt> {
-        if !self.attributes.resource.has_conversion_webhook() {
+        if self.attributes.resource.versions().is_none_or(|versions| versions.kinds.len() == 1) {
             return Ok(work(None)?);
         }
-        let translator = WebhookTranslator { preparation: self, halt: OnceCell::new() };
+        let translator = VersionTranslator { preparation: self, halt: OnceCell::new() };
         let result = work(Some(&translator));
         match translator.halt.into_inner() {
             Some(halt) => Err(halt),
@@ -61,13 +59,13 @@ impl Preparation<'_> {
     }
 }
 
-struct WebhookTranslator<'a> {
+struct VersionTranslator<'a> {
     preparation: &'a Preparation<'a>,
     /// Why the first conversion that failed or must wait did so. Nothing is asked after it.
     halt: OnceCell<Halt>,
 }
 
-impl Translator for WebhookTranslator<'_> {
+impl Translator for VersionTranslator<'_> {
     fn schema(&self, api_version: &str) -> Option<&dyn Schema> {
         Some(&self.preparation.attributes.resource.versions()?.kinds.get(api_version)?.schema)
     }
@@ -75,6 +73,12 @@ impl Translator for WebhookTranslator<'_> {
     fn convert(&self, object: &Value, api_version: &str) -> Option<Value> {
         if self.halt.get().is_some() {
             return None;
+        }
+        if !self.preparation.attributes.resource.has_conversion_webhook() {
+            // Kubernetes does not prune here, so an object must fit the version of each of its managers.
+            let mut relabelled = object.clone();
+            relabelled.set("apiVersion", api_version);
+            return Some(relabelled);
         }
         self.preparation.convert(object.clone(), api_version).map_err(|halt| self.halt.set(halt)).ok()
     }

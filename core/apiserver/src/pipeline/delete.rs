@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use muster_custom_resources::note_deletion;
 use muster_model::{Details, FOREGROUND_FINALIZER, Json, Meta, Name, ORPHAN_FINALIZER, Time, keys::CLEANUP_FINALIZER};
 use muster_proto::{Effect, Propagation};
 use serde_json::{Value, json};
@@ -40,7 +41,7 @@ impl Preparation<'_> {
         }
 
         let mut finalizers = finalizers_after(attributes, meta, attributes.delete_options.propagation);
-        if self.needs_cleanup(meta) {
+        if attributes.is_for(DEFINITIONS) && !meta.is_deleting() && !meta.has_finalizer(CLEANUP_FINALIZER) {
             finalizers.push(Name::new_static(CLEANUP_FINALIZER));
         }
         // A Pod is marked first, even with no grace period, and a namespace is held by its spec.
@@ -50,17 +51,6 @@ impl Preparation<'_> {
             return Ok(self.remove(Outcome::unchanged(stored)));
         }
         self.mark_for_deletion(&stored, &finalizers)
-    }
-
-    /// Whether this begins the deletion of a definition that may have objects.
-    fn needs_cleanup(&self, meta: &Meta) -> bool {
-        if !self.attributes.is_for(DEFINITIONS) || meta.is_deleting() || meta.has_finalizer(CLEANUP_FINALIZER) {
-            return false;
-        }
-        match self.cluster.registry.of_table(&meta.name) {
-            Some(defined) => defined.served_type().is_none(),
-            None => self.cluster.objects.count(&meta.name) > 0,
-        }
     }
 
     fn mark_for_deletion(&self, stored: &Arc<Object>, finalizers: &[Name]) -> Result<Outcome, Halt> {
@@ -75,9 +65,14 @@ impl Preparation<'_> {
         let grace = if is_pod { attributes.delete_options.grace_of_pod(&object) } else { 0 };
         let metadata = object.field("metadata");
         metadata.set("finalizers", (!finalizers.is_empty()).then(|| json!(finalizers)));
-        mark(metadata, &stored.meta, grace, attributes.now);
+        if attributes.is_for(DEFINITIONS) && !stored.meta.is_deleting() {
+            metadata.set("deletionTimestamp", attributes.now);
+            note_deletion(&mut object, attributes.now);
+        } else {
+            mark(metadata, &stored.meta, grace, attributes.now);
+        }
         if attributes.is_for("namespaces") {
-            metadata.unset("deletionGracePeriodSeconds");
+            object.field("metadata").unset("deletionGracePeriodSeconds");
             object.field("status").set("phase", "Terminating");
         }
 

@@ -25,6 +25,7 @@ impl Preparation<'_> {
 
         if let Some(paths) = attributes.scale_paths() {
             let patched = patched(paths.scale_of(&current.value), kind, body, Some(scale_type()?))?;
+            self.check_names_replicas(paths, &patched.value, &current)?;
             let scale = attributes.decode_owned_scale(patched, paths, Some(&current.value))?;
             return self.rescale(paths, scale, current);
         }

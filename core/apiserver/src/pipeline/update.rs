@@ -6,6 +6,7 @@ use muster_field_ownership::keep_times_if_unchanged;
 use muster_model::{
     GroupName, Json, Status,
     field::{Errors, Path},
+    quote,
     schema::Parsed,
 };
 use muster_proto::Effect;
@@ -71,6 +72,19 @@ impl Preparation<'_> {
         self.validate(Update, &object, old)?;
         self.check_capacity(Update, &object, old)?;
         self.replace(object, current)
+    }
+
+    /// A patch to the Scale of a custom object that has no count of replicas must give it one.
+    pub(super) fn check_names_replicas(
+        &self,
+        paths: &ScalePaths,
+        patched: &Value,
+        current: &Current,
+    ) -> Result<(), Status> {
+        if patched["spec"]["replicas"].is_set() || self.attributes.resource.has_replicas(&current.value) {
+            return Ok(());
+        }
+        Err(Status::bad_request(format!("the spec replicas field {} cannot be empty", quote(&paths.wanted))))
     }
 
     /// As in Kubernetes, plugins see the Scale, and the kind's rules see the object that results.
@@ -167,8 +181,10 @@ fn keep_system_fields(metadata: &mut Value, old: &Value) {
 }
 
 fn keep(object: &mut Value, name: &str, old: &Value) {
-    if object[name] != old[name] {
-        object.set(name, old[name].clone());
+    match old.get(name) {
+        Some(kept) if object.get(name) != Some(kept) => drop(object.fields_mut().insert(name.to_owned(), kept.clone())),
+        Some(_) => {}
+        None => drop(object.unset(name)),
     }
 }
 

@@ -1,31 +1,76 @@
 //! A CustomResourceDefinition is granted its names and established in its own commit, so it can be used at once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use muster_custom_resources::{Names, status_of};
-use muster_model::{Json, Name, Time};
+use muster_custom_resources::{TakenNames, status_of};
+use muster_model::{Json, Name, Time, schema::table};
 use serde_json::{Value, json};
 
 use super::{FollowUp, Reactor};
-use crate::{
-    Cluster,
-    object::{Change, Object},
-    registry::DEFINITIONS,
-};
+use crate::{Cluster, object::Change, registry::DEFINITIONS};
 
 #[derive(Default)]
 pub struct DefinitionNames {
     /// The definitions whose status may be out of date.
     unchecked: BTreeSet<Name>,
-    /// Those that were refused a name, which any change to another may free.
+    groups: BTreeMap<Name, Group>,
+}
+
+#[derive(Default)]
+struct Group {
+    /// Each name that has been granted, with the definition that has it.
+    granted: BTreeSet<(Sort, Name, Name)>,
+    /// The same by definition.
+    names_of: BTreeMap<Name, Vec<(Sort, Name)>>,
+    /// The definitions that were refused a name, which a change to another may free.
     waiting: BTreeSet<Name>,
+}
+
+/// Names clash only with others of their sort.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sort {
+    Resource,
+    Kind,
+}
+
+impl Group {
+    fn record(&mut self, definition: &Name, accepted: &Value) {
+        for (sort, name) in self.names_of.remove(definition).unwrap_or_default() {
+            self.granted.remove(&(sort, name, definition.clone()));
+        }
+        let resources = [&accepted["plural"], &accepted["singular"]].into_iter().chain(accepted["shortNames"].items());
+        let resources = resources.map(|name| (Sort::Resource, name));
+        let kinds = [&accepted["kind"], &accepted["listKind"]].map(|name| (Sort::Kind, name));
+        for (sort, name) in resources.chain(kinds).filter(|(_, name)| !name.str().is_empty()) {
+            self.granted.insert((sort, name.str().into(), definition.clone()));
+            self.names_of.entry(definition.clone()).or_default().push((sort, name.str().into()));
+        }
+    }
+
+    fn has_granted(&self, sort: Sort, name: &str) -> bool {
+        let next = self.granted.range((sort, Name::from(name), Name::default())..).next();
+        next.is_some_and(|(next_sort, next_name, _)| *next_sort == sort && next_name == name)
+    }
+}
+
+/// A definition's name is its plural and its group.
+fn group_of(definition: &str) -> &str {
+    definition.split_once('.').unwrap_or_default().1
 }
 
 impl Reactor for DefinitionNames {
     fn observe(&mut self, change: &Change, _: &Cluster, _: Time) {
-        if change.table == DEFINITIONS {
-            self.unchecked.append(&mut self.waiting);
-            self.unchecked.extend(change.new.iter().map(|definition| definition.meta.name.clone()));
+        if change.table != DEFINITIONS {
+            return;
+        }
+        let Some(name) = change.new.as_ref().or(change.old.as_ref()).map(|it| &it.meta.name) else { return };
+        let definition = change.new.as_ref().and_then(|new| new.value_or_log()).unwrap_or_default();
+        let group = self.groups.entry(group_of(name).into()).or_default();
+        group.record(name, &definition["status"]["acceptedNames"]);
+        self.unchecked.extend(std::mem::take(&mut group.waiting));
+        self.unchecked.insert(name.clone());
+        if group.names_of.is_empty() {
+            self.groups.remove(group_of(name));
         }
     }
 
@@ -34,9 +79,10 @@ impl Reactor for DefinitionNames {
         while let Some(name) = self.unchecked.pop_first() {
             let Some(stored) = cluster.objects.get(DEFINITIONS, "", &name) else { continue };
             let Some(definition) = stored.value_or_log() else { continue };
-            let status = status_of(&definition, &names_taken(stored, definition["spec"]["group"].str(), cluster), now);
+            let group = self.groups.entry(group_of(&name).into()).or_default();
+            let status = status_of(&definition, &Taken { name: group_of(&name), group }, now);
             if status["acceptedNames"] != definition["spec"]["names"] {
-                self.waiting.insert(name);
+                group.waiting.insert(name);
             }
             if status != definition["status"] {
                 return vec![FollowUp::merge(DEFINITIONS, stored, "status", &status_patch(status))];
@@ -53,14 +99,26 @@ fn status_patch(mut status: Value) -> Value {
     json!({"status": status})
 }
 
-fn names_taken(definition: &Object, group: &str, cluster: &Cluster) -> Names {
-    let mut names = Names::default();
-    for resource in cluster.registry.all().iter().filter(|resource| resource.api.group == group) {
-        if resource.table != definition.meta.name || resource.served_type().is_some() {
-            let api = &resource.api;
-            names.resources.extend([&api.plural, &api.singular].into_iter().chain(&api.short_names).cloned());
-            names.kinds.extend([api.kind.clone(), format!("{}List", api.kind)]);
-        }
+/// The names of a group's definitions and of its built-in resources.
+struct Taken<'a> {
+    name: &'a str,
+    group: &'a Group,
+}
+
+impl Taken<'_> {
+    fn built_in(&self) -> impl Iterator<Item = &'static muster_model::schema::Resource> {
+        table().resources.iter().filter(|resource| resource.group == self.name)
     }
-    names
+}
+
+impl TakenNames for Taken<'_> {
+    fn has_resource(&self, name: &str) -> bool {
+        self.group.has_granted(Sort::Resource, name)
+            || self.built_in().any(|it| it.plural == name || it.singular == name || it.short_names.contains(&name))
+    }
+
+    fn has_kind(&self, name: &str) -> bool {
+        self.group.has_granted(Sort::Kind, name)
+            || self.built_in().any(|it| it.kind == name || name.strip_suffix("List") == Some(it.kind))
+    }
 }

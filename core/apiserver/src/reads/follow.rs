@@ -17,6 +17,8 @@ use crate::{
 
 const MAX_SOURCES: usize = 1024;
 const MAX_PATHS: usize = 128;
+/// The resource of a source that follows every kind.
+const EVERYTHING: &str = "*";
 
 pub struct Follower {
     sources: Vec<Source>,
@@ -150,14 +152,28 @@ impl Follower {
         if Arc::ptr_eq(&self.registry, registry) {
             return Ok(());
         }
-        let feeds = feeds(&self.sources, registry)?;
-        let place = |feed: &Feed| (feed.source, feed.filter.resource.table.clone());
-        let before: BTreeSet<_> = self.feeds.iter().map(place).collect();
-        let after: BTreeSet<_> = feeds.iter().map(place).collect();
-        if let Some((_, table)) = before.difference(&after).next() {
-            return Err(Status::new(Reason::Expired, format!("{table} is no longer served in that version")));
+        // A source of everything has a feed for each definition, so only those that have changed are made again.
+        let mut renewed = Vec::new();
+        for (source, position) in self.sources.iter().zip(0..) {
+            if source.resource == EVERYTHING {
+                for resource in registry.defined_since(&self.registry) {
+                    renewed.push(Feed::new(source, position, resource)?);
+                }
+                continue;
+            }
+            let resource = registry.named(&source.resource).ok();
+            let before = self.feeds.iter().find(|feed| feed.source == position).map(|feed| &feed.filter.resource.table);
+            if let Some(table) = before.filter(|table| resource.is_none_or(|resource| resource.table != **table)) {
+                return Err(Status::new(Reason::Expired, format!("{table} is no longer served in that version")));
+            }
+            renewed.extend(resource.map(|resource| Feed::new(source, position, resource)).transpose()?);
         }
-        self.feeds = feeds;
+        let places: BTreeSet<_> = renewed.iter().map(|feed| (feed.source, &feed.filter.resource.table)).collect();
+        self.feeds.retain(|feed| !places.contains(&(feed.source, &feed.filter.resource.table)));
+        for feed in renewed {
+            let after_its_source = self.feeds.partition_point(|other| other.source <= feed.source);
+            self.feeds.insert(after_its_source, feed);
+        }
         self.registry = registry.clone();
         Ok(())
     }
@@ -170,27 +186,30 @@ fn size_of_delta(delta: &Delta) -> usize {
 fn feeds(sources: &[Source], registry: &Registry) -> Result<Vec<Feed>, Status> {
     let mut feeds = Vec::new();
     for (source, position) in sources.iter().zip(0..) {
-        let is_everything = source.resource == "*";
-        let resources: Vec<&Arc<Resource>> = match is_everything {
+        let resources: Vec<&Arc<Resource>> = match source.resource == EVERYTHING {
             true => registry.one_for_each_table().collect(),
             false => registry.named(&source.resource).into_iter().collect(),
         };
         for resource in resources {
-            feeds.push(Feed {
-                source: position,
-                filter: Filter::new(resource, &source.namespace, &source.label_selector, &source.field_selector)?,
-                controller_kinds: source.controller_kinds.clone(),
-                paths: source.paths.iter().collect(),
-                having: source.having.clone(),
-                is_ownership_only: source.ownership_only,
-                skips_loose_objects: is_everything && resource.table == "events",
-            });
+            feeds.push(Feed::new(source, position, resource)?);
         }
     }
     Ok(feeds)
 }
 
 impl Feed {
+    fn new(source: &Source, position: u32, resource: &Arc<Resource>) -> Result<Self, Status> {
+        Ok(Self {
+            source: position,
+            filter: Filter::new(resource, &source.namespace, &source.label_selector, &source.field_selector)?,
+            controller_kinds: source.controller_kinds.clone(),
+            paths: source.paths.iter().collect(),
+            having: source.having.clone(),
+            is_ownership_only: source.ownership_only,
+            skips_loose_objects: source.resource == EVERYTHING && resource.table == "events",
+        })
+    }
+
     fn matches(&self, object: &Object) -> bool {
         let meta = &object.meta;
         let controller = || meta.controller().map_or("", |controller| controller.kind.as_str());

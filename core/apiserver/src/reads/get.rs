@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use muster_model::{Status, Time};
+use muster_model::{Status, Time, quote};
 use muster_proto::{GetRequest, ObjectResponse};
 
 use super::{Published, carry, forms};
@@ -38,7 +38,16 @@ impl Found {
         let Self { resource, object } = self;
         let form = request.form();
         let (json, columns) = match (request.subresource.as_str(), &resource.scale) {
-            ("scale", Some(paths)) => forms::render_scale(&paths.scale_of(&resource.read(object)?), form),
+            ("scale", Some(paths)) => {
+                let value = resource.read(object)?;
+                if !resource.has_replicas(&value) {
+                    return Err(Status::internal(format!(
+                        "the spec replicas field {} does not exist",
+                        quote(&paths.wanted)
+                    )));
+                }
+                forms::render_scale(&paths.scale_of(&value), form)
+            }
             ("" | "status" | "approval", _) => {
                 (forms::render(resource, object, form, now)?, forms::columns(resource, form))
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use muster_model::{Name, Reason, Revision, Status, Time};
+use muster_model::{Cause, Details, Name, Reason, Revision, Status, Time};
 use muster_proto::{Encoding, EventType, Form, WatchEvent, WatchRequest, WatchResponse};
 
 use super::{Published, WatchHold, carry, filter::Filter, forms};
@@ -171,7 +171,13 @@ impl Watcher {
         let watched = &self.filter.resource;
         match registry.of_kind(&watched.api_version, &watched.api.kind) {
             Ok(served) if Arc::ptr_eq(served, watched) => Ok(()),
-            _ => Err(Status::new(Reason::Expired, format!("the definition of {} has changed", watched.name()))),
+            _ => {
+                let mut ending =
+                    Status::new(Reason::Expired, format!("the definition of {} has changed", watched.name()));
+                let cause = Cause { reason: "DefinitionChanged".into(), ..Cause::default() };
+                ending.details = Some(Details { causes: vec![cause], ..Details::default() }.into());
+                Err(ending)
+            }
         }
     }
 }

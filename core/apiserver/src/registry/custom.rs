@@ -52,7 +52,7 @@ pub fn resources(table: &str, spec: &Value, defined_at: Revision) -> Vec<Resourc
     let resource = |(version, served): &(&Value, Arc<CustomKind>)| Resource {
         api: muster_proto::Resource {
             storage_version_hash: storage_version_hash(spec, storage),
-            ..discovery_entry(spec, version)
+            ..discovery_entry(spec, version, served)
         },
         api_version: api_version(version),
         table: table.into(),
@@ -72,7 +72,7 @@ fn storage_version_hash(spec: &Value, storage: &Value) -> String {
     BASE64_STANDARD.encode(&digest(&SHA256, name.as_bytes()).as_ref()[..8])
 }
 
-fn discovery_entry(spec: &Value, version: &Value) -> muster_proto::Resource {
+fn discovery_entry(spec: &Value, version: &Value, served: &CustomKind) -> muster_proto::Resource {
     let names = &spec["names"];
     let texts = |list: &Value| list.items().iter().map(|text| text.str().to_owned()).collect();
     let own = [spec["group"].str(), version["name"].str(), names["kind"].str()];
@@ -99,6 +99,8 @@ fn discovery_entry(spec: &Value, version: &Value) -> muster_proto::Resource {
         short_names: texts(&names["shortNames"]),
         categories: texts(&names["categories"]),
         subresources: subresources.collect(),
+        list_kind: names["listKind"].str().into(),
+        deprecation_warning: served.deprecation.clone().unwrap_or_default(),
         ..muster_proto::Resource::default()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use muster_custom_resources::{DefinitionRules, Nulls, PrinterColumn};
+use muster_custom_resources::{DefinitionRules, PrinterColumn, Pruning};
 use muster_kinds::{Conversion, Rules};
 use muster_model::{
     GroupName, Json, Name, Reason, Revision, Status,
@@ -64,6 +64,8 @@ impl Resource {
             verbs: owned(&entry.verbs),
             short_names: owned(&entry.short_names),
             categories: owned(&entry.categories),
+            list_kind: format!("{}List", entry.kind),
+            deprecation_warning: String::new(),
             storage_version_hash: entry.storage_version_hash.into(),
             subresources: subresources
                 .map(|sub| muster_proto::Subresource {
@@ -171,16 +173,16 @@ impl Resource {
 
     /// Checks the types of an object in the served form, and drops the fields that it does not have.
     pub fn conform(&self, object: &mut Value) -> Result<Unknown, Mismatch> {
-        self.conform_with(object, Nulls::Dropped)
+        self.conform_with(object, Pruning::AsItIsRead)
     }
 
-    /// The same, with a choice about a custom resource's nulls. A built-in type reads a null as an unset field.
-    pub fn conform_with(&self, object: &mut Value, nulls: Nulls) -> Result<Unknown, Mismatch> {
+    /// The same, with a choice of when a custom resource is pruned. A built-in type always drops its unknown fields here.
+    pub fn conform_with(&self, object: &mut Value, pruning: Pruning) -> Result<Unknown, Mismatch> {
         object.set("apiVersion", self.api_version.as_str());
         object.set("kind", self.api.kind.as_str());
         match &self.definition {
             Definition::BuiltIn { served, .. } => schema::conform(object, served),
-            Definition::Custom(custom) => custom.served.prune_with(object, nulls),
+            Definition::Custom(custom) => custom.served.conform(object, pruning),
         }
     }
 
@@ -217,6 +219,14 @@ impl Resource {
         match &self.definition {
             Definition::BuiltIn { .. } => 0,
             Definition::Custom(custom) => custom.defined_at,
+        }
+    }
+
+    /// Whether an object has the field that its Scale shows. In a built-in kind that has a default.
+    pub fn has_replicas(&self, object: &Value) -> bool {
+        match &self.definition {
+            Definition::BuiltIn { .. } => true,
+            Definition::Custom(custom) => custom.served.has_replicas(object),
         }
     }
 

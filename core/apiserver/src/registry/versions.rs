@@ -23,7 +23,7 @@ impl Versions {
     /// Prunes and defaults an object by the schema of its own version, unless that has left the definition.
     pub fn settle(&self, object: &mut Value) {
         if let Some(kind) = self.kinds.get(object["apiVersion"].str()) {
-            drop(kind.prune(object));
+            kind.prune_stored(object);
             kind.set_defaults(object);
         }
     }
@@ -31,8 +31,7 @@ impl Versions {
     /// Converts by changing `apiVersion` alone, and gives the paths of the fields that the new version lacks.
     pub fn relabel(&self, object: &mut Value, api_version: &str) -> Unknown {
         object.set("apiVersion", api_version);
-        // Only malformed metadata in a newly embedded resource fails, and that is better shown than lost.
-        self.kinds.get(api_version).and_then(|kind| kind.prune(object).ok()).unwrap_or_default()
+        self.kinds.get(api_version).map(|kind| kind.prune_stored(object)).unwrap_or_default()
     }
 
     /// The same, but only if the object would come back whole. Otherwise it gives the paths that would be lost.

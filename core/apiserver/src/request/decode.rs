@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_custom_resources::Nulls;
+use muster_custom_resources::Pruning;
 use muster_model::{
     GroupName, Json, Status,
     field::{Errors, Path},
@@ -16,11 +16,14 @@ use super::{Attributes, Verb, faults};
 
 impl Attributes {
     /// The body as an object of the resource, in the stored form and with its defaults.
-    pub(crate) fn decode(&self, mut body: Parsed, nulls: Nulls) -> Result<Value, Status> {
+    pub(crate) fn decode(&self, mut body: Parsed, pruning: Pruning) -> Result<Value, Status> {
         let resource = &self.resource;
+        if resource.served_type().is_none() && body.value.is_object() {
+            self.check_custom_kind(&body.value)?;
+        }
         self.check_kind(&body.value, &resource.api_version, &resource.api.kind)?;
         self.conform(&mut body, &resource.api.version, &resource.api.kind, |object| {
-            resource.conform_with(object, nulls)
+            resource.conform_with(object, pruning)
         })?;
         self.place(&mut body.value)?;
         self.drop_repeated_owners(body.value.field("metadata"));
@@ -58,6 +61,30 @@ impl Attributes {
         Ok(body.value)
     }
 
+    /// A custom object has no Go type to fall back on, so it must say what it is. A wrong kind is a fault of validation.
+    fn check_custom_kind(&self, object: &Value) -> Result<(), Status> {
+        let api = &self.resource.api;
+        let kind = object["kind"].str();
+        let api_version = object["apiVersion"].str();
+        if kind.is_empty() {
+            return Err(self.refuse_body(
+                &format!("Object 'Kind' is missing in '{object}'"),
+                object,
+                &api.version,
+                &api.kind,
+            ));
+        }
+        if api_version != self.resource.api_version {
+            return Err(unexpected_version(api_version, &self.resource.api_version));
+        }
+        if kind != api.kind {
+            let mut errors = Errors::default();
+            errors.invalid(Path::new("kind"), kind, &format!("must be {}", api.kind));
+            return Err(Status::invalid(GroupName { group: &api.group, name: kind }, &self.name, &errors));
+        }
+        Ok(())
+    }
+
     fn check_kind(&self, object: &Value, api_version: &str, kind: &str) -> Result<(), Status> {
         let or_expected =
             |field: &str, expected| Some(object[field].str()).filter(|given| !given.is_empty()).unwrap_or(expected);
@@ -81,11 +108,22 @@ impl Attributes {
             )));
         }
         if given_version != api_version {
-            return Err(Status::bad_request(format!(
-                "the API version in the data ({given_version}) does not match the expected API version ({api_version})"
-            )));
+            return Err(unexpected_version(given_version, api_version));
         }
         Ok(())
+    }
+
+    /// The refusal of a body that cannot be decoded. For a patch, `object` is its result.
+    fn refuse_body(&self, why: &str, object: &Value, version: &str, kind: &str) -> Status {
+        if self.verb != Verb::Patch {
+            return Status::bad_request(format!(
+                "{kind} in version {} cannot be handled as a {kind}: {why}",
+                quote(version)
+            ));
+        }
+        let mut errors = Errors::default();
+        errors.invalid(Path::new("patch"), object.to_string(), why);
+        Status::invalid(GroupName { group: "", name: "" }, "", &errors)
     }
 
     fn conform(
@@ -95,17 +133,7 @@ impl Attributes {
         kind: &str,
         conform: impl FnOnce(&mut Value) -> Result<Unknown, Mismatch>,
     ) -> Result<(), Status> {
-        let refuse = |why: &str, object: &Value| match self.verb {
-            Verb::Patch => {
-                let mut errors = Errors::default();
-                errors.invalid(Path::new("patch"), object.to_string(), why);
-                Status::invalid(GroupName { group: "", name: "" }, "", &errors)
-            }
-            _ => Status::bad_request(format!(
-                "{kind} in version {} cannot be handled as a {kind}: {why}",
-                quote(version)
-            )),
-        };
+        let refuse = |why: &str, object: &Value| self.refuse_body(why, object, version, kind);
         let unknown = conform(&mut body.value).map_err(|mismatch| refuse(&mismatch.message, &body.value))?;
         // Kubernetes finds a built-in object's faults as it reads the text, and any others after it has.
         let faults = match self.resource.served_type() {
@@ -153,4 +181,10 @@ impl Attributes {
         metadata.set("namespace", Some(self.namespace.as_str()).filter(|namespace| !namespace.is_empty()));
         Ok(())
     }
+}
+
+fn unexpected_version(given: &str, expected: &str) -> Status {
+    Status::bad_request(format!(
+        "the API version in the data ({given}) does not match the expected API version ({expected})"
+    ))
 }

@@ -1,6 +1,6 @@
 //! The `managedFields` of a write. A write with no field manager records nothing.
 
-use muster_custom_resources::Nulls;
+use muster_custom_resources::Pruning;
 use muster_field_ownership::{Schema, Translator, Write, asks_to_clear, scale};
 use muster_model::{
     Json, Status,
@@ -31,7 +31,7 @@ impl Attributes {
         translator: Option<&dyn Translator>,
     ) -> Result<Value, Status> {
         let clears = asks_to_clear(&body.value) && self.subresource == Subresource::None;
-        let mut object = self.decode(body, Nulls::Dropped)?;
+        let mut object = self.decode(body, Pruning::AsItIsRead)?;
         if clears {
             object.field("metadata").unset(MANAGED_FIELDS);
         }

@@ -77,6 +77,9 @@ pub fn parse(request: &Request, caller: &Caller, registry: &Registry, now: Time)
         },
         warnings: RefCell::default(),
     };
+    if !resource.api.deprecation_warning.is_empty() {
+        attributes.warn(resource.api.deprecation_warning.clone());
+    }
     Ok((attributes, body))
 }
 

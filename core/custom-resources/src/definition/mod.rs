@@ -1,16 +1,26 @@
 //! The rules of the CustomResourceDefinition kind itself.
+//!
+//! `validate` checks a definition as a whole and `versions` each of its versions. A version's schema must be structural
+//! (`structure`), use only what is supported (`keywords`), and have sound defaults (`defaults`) and rules (`rules`).
 
+mod approval;
 mod ca_bundle;
+mod defaults;
+mod keywords;
+mod rules;
+mod selectable;
 mod status;
 mod structure;
 mod validate;
+mod versions;
+mod walk;
 
 use std::cmp::{Ordering, Reverse};
 
 use muster_kinds::{Column, Rules, check};
-use muster_model::{Json, Time, field::Errors};
+use muster_model::{Json, Time, field::Errors, quote};
 use serde_json::{Value, json};
-pub use status::{Names, status_of};
+pub use status::{TakenNames, note_deletion, status_of};
 
 use crate::{Schema, schema::Rule};
 
@@ -28,6 +38,9 @@ impl Rules for DefinitionRules {
         if let Some(service) = spec.pointer_mut("/conversion/webhook/clientConfig/service") {
             service.set_default("port", 443);
         }
+        if definition["status"]["storedVersions"].items().is_empty() {
+            note_storage_version(definition);
+        }
     }
 
     fn prepare_create(&self, definition: &mut Value) {
@@ -43,25 +56,24 @@ impl Rules for DefinitionRules {
     }
 
     fn validate(&self, definition: &Value, old: Option<&Value>, errors: &mut Errors) {
-        muster_kinds::validate_metadata(definition, old, errors);
-        check::run(definition, errors, |definition| validate::definition(definition, old));
-        if old.is_none_or(|old| old["spec"] != definition["spec"]) {
-            structure::validate_versions(&definition["spec"], errors);
-        }
+        validate::definition(definition, old, errors);
     }
 
-    fn validate_status(&self, definition: &Value, _: &Value, errors: &mut Errors) {
-        check::run(definition, errors, validate::stored_versions);
+    fn validate_status(&self, definition: &Value, old: &Value, errors: &mut Errors) {
+        muster_kinds::validate_metadata(definition, Some(old), errors);
+        check::run(definition, errors, |definition| validate::name_syntax(definition.at("status.acceptedNames")));
     }
 
-    fn warnings(&self, definition: &Value, _: Option<&Value>) -> Vec<String> {
+    fn warnings(&self, definition: &Value, old: Option<&Value>) -> Vec<String> {
         let mut warnings = Vec::new();
         for schema in
             definition["spec"]["versions"].items().iter().filter_map(|version| Schema::of_version(version).ok())
         {
             warnings.extend(schema.all_rules().into_iter().filter_map(Rule::warning));
-            structure::warn_of_formats(&schema, &mut warnings);
         }
+        let known = old.map(keywords::unknown_formats).unwrap_or_default();
+        let formats = keywords::unknown_formats(definition);
+        warnings.extend(formats.difference(&known).map(|format| format!("unrecognized format {}", quote(format))));
         warnings
     }
 

@@ -1,17 +1,22 @@
-//! A definition's status: whether its names are free, and so whether it is served.
+//! A definition's status: the names that it was granted, and its conditions.
 
-use std::collections::BTreeSet;
-
-use muster_model::{Json, Time, quote};
+use muster_kinds::check::holds;
+use muster_model::{
+    Json, Time,
+    field::{Errors, Path},
+    keys::CLEANUP_FINALIZER,
+    quote,
+};
 use serde_json::{Value, json};
 
-use super::ca_bundle;
+use super::{approval, ca_bundle, structure};
 
-/// The names that the other resources of a group have taken.
-#[derive(Default)]
-pub struct Names {
-    pub resources: BTreeSet<String>,
-    pub kinds: BTreeSet<String>,
+/// The names that the resources of a group have been granted, a definition's own among them.
+pub trait TakenNames {
+    /// Whether this is a plural, a singular or a short name.
+    fn has_resource(&self, name: &str) -> bool;
+    /// Whether this is a kind or the kind of a list.
+    fn has_kind(&self, name: &str) -> bool;
 }
 
 pub fn is_established(definition: &Value) -> bool {
@@ -20,27 +25,20 @@ pub fn is_established(definition: &Value) -> bool {
 }
 
 /// The status that a definition should have. Once it is established it stays so.
-pub fn status_of(definition: &Value, taken: &Names, now: Time) -> Value {
-    let wanted = &definition["spec"]["names"];
+pub fn status_of(definition: &Value, taken: &dyn TakenNames, now: Time) -> Value {
     let mut status = definition["status"].clone();
-    let mut conflict = None;
-    for (field, reason, taken) in [
-        ("plural", "PluralConflict", &taken.resources),
-        ("singular", "SingularConflict", &taken.resources),
-        ("shortNames", "ShortNamesConflict", &taken.resources),
-        ("kind", "KindConflict", &taken.kinds),
-        ("listKind", "ListKindConflict", &taken.kinds),
-        ("categories", "", &BTreeSet::new()),
-    ] {
-        let mut names = wanted[field].items().iter().chain([&wanted[field]]).filter_map(Value::as_str);
-        match names.find(|name| taken.contains(*name)) {
-            Some(name) => conflict = Some((reason, format!("{} is already in use", quote(name)))),
-            None => status.field("acceptedNames").set(field, wanted[field].clone()),
-        }
+    let conflict = grant_names(&definition["spec"]["names"], status.field("acceptedNames"), taken);
+    let violations = structural_violations(definition);
+    if violations.is_empty() {
+        status.list("conditions").retain(|condition| condition["type"] != "NonStructuralSchema");
     }
+
     let mut set = |kind: &str, holds: bool, reason: &str, message: &str| {
         set_condition(&mut status, kind, holds, reason, message, now)
     };
+    if let Some((state, message)) = approval::of(definition) {
+        set("KubernetesAPIApprovalPolicyConformant", state == approval::State::Approved, state.reason(), &message);
+    }
     match &conflict {
         Some((reason, message)) => set("NamesAccepted", false, reason, message),
         None => set("NamesAccepted", true, "NoConflicts", "no conflicts found"),
@@ -53,10 +51,62 @@ pub fn status_of(definition: &Value, taken: &Names, now: Time) -> Value {
     } else {
         set("Established", true, "InitialNamesAccepted", "the initial names have been accepted");
     }
-    if definition["metadata"]["deletionTimestamp"].is_set() {
-        set("Terminating", true, "InstanceDeletionInProgress", "CustomResource deletion is in progress");
+    if !violations.is_empty() {
+        set("NonStructuralSchema", true, "Violations", &violations.to_string());
+    }
+    let metadata = &definition["metadata"];
+    match metadata["deletionTimestamp"].is_set() {
+        false => {}
+        true if holds(&metadata["finalizers"], CLEANUP_FINALIZER) => {
+            set("Terminating", true, "InstanceDeletionInProgress", "CustomResource deletion is in progress")
+        }
+        true if is_new => set("Terminating", false, "NeverEstablished", "resource was never established"),
+        true => set("Terminating", false, "InstanceDeletionCompleted", "removed all instances"),
     }
     status
+}
+
+/// Gives a definition the condition that the reply to its deletion shows.
+pub fn note_deletion(definition: &mut Value, now: Time) {
+    let message = "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon";
+    set_condition(definition.field("status"), "Terminating", true, "InstanceDeletionPending", message, now);
+}
+
+/// Accepts each wanted name that is free or is accepted already. It gives the reason and message of the last conflict.
+fn grant_names(wanted: &Value, accepted: &mut Value, taken: &dyn TakenNames) -> Option<(&'static str, String)> {
+    let mut conflict = None;
+    for (field, reason) in [
+        ("plural", "PluralConflict"),
+        ("singular", "SingularConflict"),
+        ("shortNames", "ShortNamesConflict"),
+        ("kind", "KindConflict"),
+        ("listKind", "ListKindConflict"),
+    ] {
+        let is_kind = matches!(field, "kind" | "listKind");
+        let is_own = |name: &str| accepted[field] == name || holds(&accepted[field], name);
+        let is_taken =
+            |name: &&str| !is_own(name) && if is_kind { taken.has_kind(name) } else { taken.has_resource(name) };
+        let names = wanted[field].items().iter().chain([&wanted[field]]).filter_map(Value::as_str);
+        let clashes: Vec<_> = names.filter(is_taken).map(|name| format!("{} is already in use", quote(name))).collect();
+        match clashes.as_slice() {
+            [] => accepted.set(field, wanted[field].clone()),
+            [only] => conflict = Some((reason, only.clone())),
+            several => conflict = Some((reason, format!("[{}]", several.join(", ")))),
+        }
+    }
+    accepted.set("categories", wanted["categories"].clone());
+    conflict
+}
+
+/// No write can store such a schema, but a data folder or a snapshot may hold one.
+fn structural_violations(definition: &Value) -> Errors {
+    let mut errors = Errors::default();
+    let versions = Path::new("spec.versions");
+    for (index, version) in definition["spec"]["versions"].items().iter().enumerate() {
+        let at = versions.index(index);
+        structure::validate(&version["schema"]["openAPIV3Schema"], at.child("schema.openAPIV3Schema"), &mut errors);
+    }
+    errors
 }
 
 fn set_condition(status: &mut Value, kind: &str, holds: bool, reason: &str, message: &str, now: Time) {

@@ -1,135 +1,123 @@
-//! Validation of a definition, but for its schemas.
+//! Validation of a definition as a whole.
 
 use std::collections::BTreeSet;
 
-use muster_kinds::{check::Field, syntax::dns_1035_label};
-use muster_model::{Json, field::Verbatim, names, quote};
+use muster_kinds::{
+    check::{self, Field},
+    syntax::{dns_1035_label, path_segment},
+};
+use muster_model::{
+    Json,
+    field::{Errors, Verbatim},
+    names,
+};
 use serde_json::Value;
 
-use super::{ca_bundle, status::is_established};
+use super::{approval, ca_bundle, status::is_established, versions};
 use crate::schema::kind_syntax;
 
-const APPROVAL: &str = "api-approved.kubernetes.io";
+const REVIEW_VERSIONS: [&str; 2] = ["v1", "v1beta1"];
 
-pub fn definition(definition: Field, old: Option<&Value>) {
-    let spec = definition.at("spec");
-    let name = definition.at("metadata.name");
-    let group = spec.at("group");
-    if !name.is_empty() && name.str() != format!("{}.{}", spec["names"]["plural"].str(), group.str()) {
-        name.invalid("must be spec.names.plural+\".\"+spec.group");
+/// A spec that an update leaves alone is not checked again. It may have been stored under looser rules, and its definition
+/// must still be able to lose its finalizers.
+pub fn definition(definition: &Value, old: Option<&Value>, errors: &mut Errors) {
+    check::run(definition, errors, |definition| metadata(definition, old));
+    if old.is_none_or(|old| old["spec"] != definition["spec"]) {
+        spec(definition, old, errors);
     }
-    group.need_syntax(|group| match names::dns_subdomain(group) {
-        problems if problems.is_empty() && !group.contains('.') => {
-            vec!["should be a domain with at least one dot".into()]
+    check::run(definition, errors, |definition| {
+        stored_versions(definition);
+        approval::validate(definition, old);
+        if let Some(flag) = definition.some("spec.preserveUnknownFields").filter(|flag| flag.is_true()) {
+            let instead = "set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead";
+            flag.invalid(&format!("cannot set to true, {instead}"));
         }
-        problems => problems,
     });
-    spec.at("scope").need_one_of(&["Cluster", "Namespaced"]);
-    if spec["preserveUnknownFields"].is_true() {
-        let instead = "set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead";
-        spec.at("preserveUnknownFields").invalid(&format!("cannot set to true, {instead}"));
-    }
-    versions(spec.at("versions"));
-    resource_names(spec.at("names"));
-    conversion(spec.at("conversion"));
+}
+
+fn metadata(definition: Field, old: Option<&Value>) {
+    let metadata = definition.at("metadata");
     if let Some(old) = old {
-        spec.immutable_fields(&["scope", "names.kind", "group", "names.plural"], &old["spec"]);
+        return muster_kinds::validate_object_meta(metadata, Some(&old["metadata"]), path_segment);
+    }
+    let spec = &definition["spec"];
+    let required = format!("{}.{}", spec["names"]["plural"].str(), spec["group"].str());
+    for name in ["generateName", "name"].into_iter().filter_map(|field| metadata.some(field)) {
+        if name.str() != required {
+            name.invalid("must be spec.names.plural+\".\"+spec.group");
+        }
+    }
+    muster_kinds::validate_object_meta(metadata, None, names::dns_subdomain);
+}
+
+fn spec(definition: &Value, old: Option<&Value>, errors: &mut Errors) {
+    check::run(definition, errors, |definition| {
+        definition.at("spec.group").need_syntax(|group| match names::dns_subdomain(group) {
+            problems if !problems.is_empty() => vec![problems.join(",")],
+            _ if !group.contains('.') => vec!["should be a domain with at least one dot".into()],
+            _ => Vec::new(),
+        });
+        definition.at("spec.scope").need_one_of(&["Cluster", "Namespaced"]);
+    });
+    versions::validate_each(&definition["spec"], old, errors);
+    check::run(definition, errors, |definition| {
+        let names = definition.at("spec.names");
+        names.need_all(&["plural", "singular", "kind", "listKind"]);
+        name_syntax(names);
+    });
+    versions::validate_shared(&definition["spec"], old, errors);
+    check::run(definition, errors, |definition| {
+        let spec = definition.at("spec");
+        conversion(spec.at("conversion"));
+        let Some(old) = old else { return };
         keeps_usable_bundle(definition, old);
-    }
-    stored_versions(definition);
-
-    let is_protected =
-        ["k8s.io", "kubernetes.io"].iter().any(|domain| format!(".{}", group.str()).ends_with(&format!(".{domain}")));
-    if is_protected {
-        let rule = format!("protected groups must have approval annotation {}", quote(APPROVAL));
-        let annotations = definition.at("metadata.annotations");
-        annotations
-            .key(APPROVAL)
-            .need_because(&format!("{rule}, see https://github.com/kubernetes/enhancements/pull/1111"));
-    }
-}
-
-fn versions(versions: Field) {
-    let names: Vec<_> = versions.items().iter().map(|version| version["name"].str()).collect();
-    for version in versions.each() {
-        version.at("name").syntax(dns_1035_label);
-        version.at("schema.openAPIV3Schema").need_because("schemas are required");
-        if let Some(warning) = version.some("deprecationWarning").filter(|_| !version["deprecated"].is_true()) {
-            warning.invalid("can only be set for deprecated versions");
+        if is_established(old) {
+            spec.immutable_fields(&["scope", "names.kind"], &old["spec"]);
         }
-        if let Some(scale) = version.some("subresources.scale") {
-            scale_path(scale.at("specReplicasPath"), &[".spec."], "should be a json path under .spec");
-            scale_path(scale.at("statusReplicasPath"), &[".status."], "should be a json path under .status");
-            if let Some(path) = scale.some("labelSelectorPath").filter(|path| !path.is_empty()) {
-                scale_path(path, &[".spec.", ".status."], "should be a json path under either .spec or .status");
-            }
-        }
-        version.at("additionalPrinterColumns").each().for_each(column);
-    }
-    let shown = || Verbatim(Value::from(names.clone()));
-    if names.iter().collect::<BTreeSet<_>>().len() < names.len() {
-        versions.invalid_as(shown(), "must contain unique version names");
-    }
-    if versions.items().iter().filter(|version| version["storage"].is_true()).count() != 1 {
-        versions.invalid_as(shown(), "must have exactly one version marked as storage version");
-    }
+        spec.immutable_fields(&["group", "names.plural"], &old["spec"]);
+    });
 }
 
-fn is_json_path(path: Field) -> bool {
-    let is_path = path.str().starts_with('.');
-    if path.need() && !is_path {
-        path.invalid("must be a simple json path starting with .");
-    }
-    is_path
+/// A name that must be a DNS-1035 label, with all that is wrong with it in one message.
+pub fn label_syntax(name: &str) -> Vec<String> {
+    let problems = dns_1035_label(name);
+    if problems.is_empty() { problems } else { vec![problems.join(",")] }
 }
 
-fn scale_path(path: Field, roots: &[&str], rule: &str) {
-    if !is_json_path(path) {
-        return;
-    }
-    // A write to the scale nests as deep as the path.
-    if !roots.iter().any(|root| path.str().starts_with(root))
-        || path.str().matches('.').count() >= muster_model::schema::MAX_DEPTH
-    {
-        path.invalid(rule);
-    }
-}
-
-fn column(column: Field) {
-    const TYPES: [&str; 5] = ["boolean", "date", "integer", "number", "string"];
-    const FORMATS: [&str; 8] = ["byte", "date", "date-time", "double", "float", "int32", "int64", "password"];
-    column.at("name").need();
-    let kind = column.at("type");
-    let types = format!("must be one of {}", TYPES.join(","));
-    if kind.need_because(&types) && !TYPES.contains(&kind.str()) {
-        kind.invalid(&types);
-    }
-    if let Some(format) = column.some("format").filter(|format| !FORMATS.contains(&format.str())) {
-        format.invalid(&format!("must be one of {}", FORMATS.join(",")));
-    }
-    is_json_path(column.at("jsonPath"));
-}
-
-fn resource_names(names: Field) {
-    names.need_all(&["plural", "singular", "kind", "listKind"]);
-    ["plural", "singular"].iter().for_each(|name| names.at(name).allow_syntax(dns_1035_label));
+pub fn name_syntax(names: Field) {
+    ["plural", "singular"].iter().for_each(|name| names.at(name).allow_syntax(label_syntax));
     ["kind", "listKind"].iter().for_each(|name| names.at(name).allow_syntax(kind_syntax));
-    for list in ["shortNames", "categories"] {
-        names.at(list).each().for_each(|name| name.syntax(dns_1035_label));
-    }
+    names.at("shortNames").each().for_each(|name| name.syntax(label_syntax));
     if !names.at("kind").is_empty() && names["kind"] == names["listKind"] {
         names.at("listKind").invalid("kind and listKind may not be the same");
     }
+    names.at("categories").each().for_each(|name| name.syntax(label_syntax));
 }
 
 fn conversion(conversion: Field) {
     conversion.at("strategy").need_one_of(&["None", "Webhook"]);
     let client = conversion.at("webhook.clientConfig").renamed("spec.conversion.webhookClientConfig");
+    let reviews = conversion.at("webhook.conversionReviewVersions").renamed("spec.conversion.conversionReviewVersions");
     if conversion["strategy"] != "Webhook" {
-        return client.forbid("should not be set when strategy is not set to Webhook");
+        for given in [client, reviews].iter().filter(|field| !field.is_empty()) {
+            given.forbidden("should not be set when strategy is not set to Webhook");
+        }
+        return;
     }
-    client.need_because("required when strategy is set to Webhook");
-    conversion.at("webhook.conversionReviewVersions").renamed("spec.conversion.conversionReviewVersions").need();
+    if client.need_because("required when strategy is set to Webhook") {
+        muster_kinds::validate_webhook_client(client);
+    }
+    let mut seen = BTreeSet::new();
+    for version in reviews.each() {
+        if seen.insert(version.str()) {
+            version.syntax(dns_1035_label);
+        } else {
+            version.invalid("duplicate version");
+        }
+    }
+    if reviews.need() && !REVIEW_VERSIONS.iter().any(|known| seen.contains(known)) {
+        reviews.invalid(&format!("must include at least one of {}", REVIEW_VERSIONS.join(", ")));
+    }
 }
 
 /// A definition that is being served may not lose its way to convert.
@@ -143,7 +131,7 @@ fn keeps_usable_bundle(definition: Field, old: &Value) {
     }
 }
 
-pub fn stored_versions(definition: Field) {
+fn stored_versions(definition: Field) {
     let stored = definition.at("status.storedVersions");
     let versions = definition.value["spec"]["versions"].items();
     if stored.is_empty() {

@@ -1,23 +1,28 @@
 //! A structural schema: the subset of OpenAPI in which a definition describes its objects.
 //!
-//! This file holds the parsed form. An object is pruned and defaulted (`prune`), validated (`validate`), and then put to
-//! the schema's CEL rules (`rules`). Patterns and rules are compiled when they are first used, so that a large definition
+//! This file holds the parsed form. An object is pruned (`prune`, `embedded`), defaulted (`defaults`), validated
+//! (`validate`, `embedded`, `list_types`), and then put to the schema's CEL rules (`rules`).
+//! Patterns and rules are compiled when they are first used, so that a large definition
 //! is quick to load.
 
+mod defaults;
 mod embedded;
 #[cfg(test)]
 mod expression_tests;
+mod list_types;
+mod numbers;
 mod ownership;
 mod prune;
+mod ratcheting;
 mod rules;
 mod validate;
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
-pub use embedded::kind_syntax;
+pub use embedded::{Malformed, conform_metadata, kind_syntax};
 use muster_cel::Pattern;
 use muster_model::Json;
-pub use prune::Nulls;
+pub use numbers::{shown_number, write_whole_floats_as_integers};
 pub use rules::Rule;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::{Value, json};
@@ -70,17 +75,12 @@ pub struct Schema {
     #[serde(rename = "x-kubernetes-validations")]
     pub(crate) rules: Vec<Rule>,
 
-    // These are read only to be refused where Kubernetes refuses them.
-    pub(crate) description: Option<IgnoredAny>,
-    pub(crate) title: Option<IgnoredAny>,
-    pub(crate) unique_items: bool,
-    pub(crate) id: Option<IgnoredAny>,
-    #[serde(rename = "$ref")]
-    pub(crate) reference: Option<IgnoredAny>,
-    pub(crate) definitions: Option<IgnoredAny>,
-    pub(crate) dependencies: Option<IgnoredAny>,
-    pub(crate) pattern_properties: Option<IgnoredAny>,
-    pub(crate) additional_items: Option<IgnoredAny>,
+    /// Whether it, or a schema above it, preserves unknown fields.
+    #[serde(skip)]
+    is_within_preserved: bool,
+    /// Whether it, or a schema beneath it, is a resource. Most parts of an object need no search for one.
+    #[serde(skip)]
+    holds_resource: bool,
 }
 
 /// What `items` or `additionalProperties` can hold.
@@ -123,6 +123,10 @@ impl Inner {
     fn schema(&self) -> Option<&Schema> {
         if let Self::Schema(schema) = self { Some(schema) } else { None }
     }
+
+    fn schema_mut(&mut self) -> Option<&mut Schema> {
+        if let Self::Schema(schema) = self { Some(schema) } else { None }
+    }
 }
 
 static ANYTHING: LazyLock<Schema> = LazyLock::new(|| Schema { preserves_unknown: Some(true), ..Schema::default() });
@@ -137,7 +141,19 @@ static RESOURCE: LazyLock<Schema> = LazyLock::new(|| {
 impl Schema {
     /// The schema of one of a definition's versions.
     pub(crate) fn of_version(version: &Value) -> serde_json::Result<Self> {
-        Ok(Self { is_resource: true, ..Self::deserialize(&version["schema"]["openAPIV3Schema"])? })
+        let mut root = Self { is_resource: true, ..Self::deserialize(&version["schema"]["openAPIV3Schema"])? };
+        root.note_surroundings(false);
+        Ok(root)
+    }
+
+    fn note_surroundings(&mut self, is_beneath_preserved: bool) {
+        self.is_within_preserved = is_beneath_preserved || self.preserves_unknown == Some(true);
+        self.holds_resource = self.is_resource;
+        let inner = [&mut self.additional_properties, &mut self.items].into_iter().flatten();
+        for child in self.properties.values_mut().chain(inner.filter_map(Inner::schema_mut)) {
+            child.note_surroundings(self.is_within_preserved);
+            self.holds_resource |= child.holds_resource;
+        }
     }
 
     pub(crate) fn anything() -> &'static Self {
@@ -158,6 +174,16 @@ impl Schema {
 
     pub(crate) fn field(&self, name: &str) -> Option<&Self> {
         self.properties.get(name).or_else(|| self.entry())
+    }
+
+    /// The schema under `additionalProperties`, if that is more than a flag.
+    pub(crate) fn declared_entry(&self) -> Option<&Self> {
+        self.additional_properties.as_ref()?.schema()
+    }
+
+    /// The schema that the definition spells out for a field.
+    pub(crate) fn declared_field(&self, name: &str) -> Option<&Self> {
+        self.properties.get(name).or_else(|| self.declared_entry())
     }
 
     /// Like [`Schema::field`], with the fields that a resource has implicitly.
@@ -188,7 +214,10 @@ impl Schema {
         old: Option<&'a Value>,
     ) -> Vec<(&'a Value, Option<&'a Value>)> {
         let earlier = old.filter(|_| self.is_list_of("map")).map_or(&[][..], Json::items);
-        let earlier: BTreeMap<_, _> = earlier.iter().map(|item| (self.identity_of(item), item)).collect();
+        // An item that lacks a key is nobody's earlier self. Of those that share their keys, the first is.
+        let is_scalar = |value: &Value| value.is_string() || value.is_number() || value.is_boolean();
+        let keyed = earlier.iter().filter(|item| self.list_map_keys.iter().all(|key| is_scalar(&item[key])));
+        let earlier: BTreeMap<_, _> = keyed.rev().map(|item| (self.identity_of(item), item)).collect();
         let find = |item| if earlier.is_empty() { None } else { earlier.get(&self.identity_of(item)).copied() };
         list.items().iter().map(|item| (item, find(item))).collect()
     }

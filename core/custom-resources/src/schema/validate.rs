@@ -1,15 +1,15 @@
-//! Validation against a schema, in the words of Kubernetes' OpenAPI validator.
+//! Validation against a schema, with the verdicts and in the words of Kubernetes' OpenAPI validator.
 
-use std::collections::BTreeSet;
+use std::{cmp::Ordering, fmt::Display};
 
 use muster_model::{
     Json,
     field::{Errors, Path, Shown, Verbatim},
     formats, quote,
 };
-use serde_json::Value;
+use serde_json::{Number, Value};
 
-use super::{Schema, embedded};
+use super::{Inner, Schema, numbers};
 
 /// How Kubernetes prints the path of the whole object.
 pub const NOWHERE: Path = Path::new("<nil>");
@@ -18,15 +18,30 @@ pub const NOWHERE: Path = Path::new("<nil>");
 #[derive(Clone, Copy)]
 struct Subject<'a> {
     value: &'a Value,
+    /// What stood in its place before the update.
     old: Option<&'a Value>,
     at: Path<'a>,
     /// Its path as messages give it, from where validation began.
     name: Path<'a>,
-    is_root: bool,
+    /// Where validation began. Failures of `anyOf` and the like are reported there.
+    start: Path<'a>,
+    is_start: bool,
+    /// Kubernetes checks a schema's default with a validator that ignores `x-kubernetes-int-or-string`, and that does not
+    /// ignore unknown formats.
+    is_default: bool,
 }
 
-impl Subject<'_> {
-    fn fail(&self, errors: &mut Errors, shown: impl Shown, why: impl std::fmt::Display) {
+impl<'a> Subject<'a> {
+    fn new(value: &'a Value, at: Path<'a>) -> Self {
+        let start = if at.to_string().is_empty() { NOWHERE } else { at };
+        Self { value, old: None, at, name: Path::ROOT, start, is_start: true, is_default: false }
+    }
+
+    fn place(&self) -> Path<'a> {
+        if self.is_start { self.start } else { self.at }
+    }
+
+    fn fail(&self, errors: &mut Errors, shown: impl Shown, why: impl Display) {
         errors.invalid(self.place(), shown, &format!("{} in body {why}", self.name));
     }
 
@@ -35,52 +50,122 @@ impl Subject<'_> {
         errors.add("FieldValueTypeInvalid", self.place(), "Invalid value", Some(&found), &detail);
     }
 
-    fn place(&self) -> Path<'_> {
-        if self.is_root && self.at.to_string().is_empty() { NOWHERE } else { self.at }
+    fn fail_junctor(&self, errors: &mut Errors, why: impl Display) {
+        errors.invalid(self.start, "", &format!("{} must {why}", quote(&self.name.to_string())));
+    }
+}
+
+/// How many checks a value went through. Of alternatives that all fail, Kubernetes explains the one with the most.
+type Score = usize;
+
+/// How a value fared against one alternative of a junctor.
+struct Trial {
+    errors: Errors,
+    score: Score,
+}
+
+impl Trial {
+    fn report(&self, errors: &mut Errors) -> Score {
+        for error in self.errors.iter() {
+            errors.add(error.reason, Path::new(&error.field), &error.message, None, "");
+        }
+        self.score
+    }
+
+    /// The first that passed, or else the first that came furthest.
+    fn best(trials: &[Self]) -> Option<&Self> {
+        let passed = trials.iter().find(|trial| trial.errors.is_empty());
+        passed.or_else(|| trials.iter().rev().max_by_key(|trial| trial.score))
     }
 }
 
 impl Schema {
-    /// Whatever is the same as in `old` passes, so that a tightened schema spares what was stored before.
     pub(crate) fn validate(&self, value: &Value, old: Option<&Value>, at: Path, errors: &mut Errors) {
-        self.check(Subject { value, old, at, name: Path::ROOT, is_root: true }, errors);
+        self.check(Subject { old, ..Subject::new(value, at) }, errors);
     }
 
-    fn check(&self, subject: Subject, errors: &mut Errors) {
+    pub(crate) fn validate_default(&self, default: &Value, at: Path, errors: &mut Errors) {
+        self.check(Subject { is_default: true, ..Subject::new(default, at) }, errors);
+    }
+
+    fn check(&self, subject: Subject, errors: &mut Errors) -> Score {
+        if subject.old.is_some_and(|old| self.is_unchanged(subject.value, old)) {
+            return 0;
+        }
+        let mut score = self.check_type(subject, errors);
+        if subject.value.is_null() {
+            self.check_enum(subject, errors);
+            return score;
+        }
+        score += self.check_junctors(subject, errors);
+        score += match subject.value {
+            Value::String(text) => self.check_text(subject, text, errors),
+            Value::Number(number) => self.check_number(subject, number, errors),
+            Value::Array(_) => self.check_list(subject, errors),
+            _ => 0,
+        };
+        self.check_enum(subject, errors);
+        if subject.value.is_object() {
+            score += self.check_object(subject, errors);
+        }
+        score
+    }
+
+    fn check_type(&self, subject: Subject, errors: &mut Errors) -> Score {
         let value = subject.value;
-        if subject.old == Some(value) || (value.is_null() && self.nullable) {
+        let wanted = if self.is_int_or_string && !subject.is_default { "integer,string" } else { &self.kind };
+        let has_format = !self.format.is_empty() && (subject.is_default || formats::check_for(&self.format).is_some());
+        if value.is_null() {
+            if !wanted.is_empty() && !self.nullable {
+                subject.mistyped(errors, "null", wanted);
+                return 0;
+            }
+            return 1;
+        }
+        if wanted.is_empty() && !has_format {
+            return 0;
+        }
+        let allows = |kind: &str| wanted.split(',').any(|allowed| allowed == kind);
+        let (found, go_number) = type_of(value);
+        let fits = allows(found)
+            || (found == "integer" && allows("number"))
+            || (allows("integer") && value.as_f64().is_some_and(numbers::is_nearly_whole));
+        let is_text_or_list = value.is_string() || value.is_array();
+        if has_format && !is_text_or_list && !fits && go_number != self.format {
+            subject.mistyped(errors, go_number, &self.format);
+            return 1;
+        }
+        // A schema with a format takes any text and any list, unless it is for numbers.
+        let is_excused = has_format && is_text_or_list && !allows("number") && !allows("integer");
+        if !fits && !is_excused {
+            subject.mistyped(errors, found, wanted);
+            return 1;
+        }
+        2
+    }
+
+    fn check_enum(&self, subject: Subject, errors: &mut Errors) {
+        if self.allowed.is_empty() || self.allowed.iter().any(|allowed| converts_to(subject.value, allowed)) {
             return;
         }
-        let found = type_of(value);
-        let wanted = if self.is_int_or_string { "integer,string" } else { &self.kind };
-        if !wanted.is_empty() && !wanted.split(',').any(|kind| kind == found || (kind, found) == ("number", "integer"))
-        {
-            subject.mistyped(errors, found, wanted);
-        }
-        self.check_junctors(subject, errors);
-        match value {
-            Value::String(text) => self.check_text(subject, text, errors),
-            Value::Number(number) => self.check_number(subject, number.as_f64().unwrap_or_default(), errors),
-            Value::Array(_) => self.check_list(subject, errors),
-            Value::Object(_) => self.check_object(subject, errors),
-            Value::Null | Value::Bool(_) => {}
-        }
-        let is_value =
-            |allowed: &Value| allowed == value || allowed.as_f64().is_some_and(|number| Some(number) == value.as_f64());
-        if !self.allowed.is_empty() && !self.allowed.iter().any(is_value) {
-            let texts: Vec<_> = self
-                .allowed
-                .iter()
-                .map(|allowed| allowed.as_str().map_or_else(|| allowed.to_string(), String::from))
-                .collect();
-            errors.unsupported(subject.place(), value, &texts.iter().map(String::as_str).collect::<Vec<_>>());
+        let as_text = |allowed: &Value| allowed.as_str().map_or_else(|| allowed.to_string(), String::from);
+        let texts: Vec<_> = self.allowed.iter().map(as_text).collect();
+        let texts: Vec<_> = texts.iter().map(String::as_str).collect();
+        match subject.value {
+            Value::Number(number) => {
+                errors.unsupported(subject.place(), Verbatim(numbers::shown_number(number)), &texts)
+            }
+            value => errors.unsupported(subject.place(), value, &texts),
         }
     }
 
-    fn check_text(&self, subject: Subject, text: &str, errors: &mut Errors) {
+    fn check_text(&self, subject: Subject, text: &str, errors: &mut Errors) -> Score {
         let length = text.chars().count() as i64;
         if let Some(most) = self.max_length.filter(|&most| length > most) {
-            errors.too_long(subject.place(), most.try_into().unwrap_or(0));
+            let unit = if most == 1 { "byte" } else { "bytes" };
+            let detail =
+                if most < 0 { "value is too long".into() } else { format!("may not be more than {most} {unit}") };
+            errors.add("FieldValueTooLong", subject.place(), "Too long", None, &detail);
         } else if let Some(least) = self.min_length.filter(|&least| length < least) {
             subject.fail(errors, text, format_args!("should be at least {least} chars long"));
         } else if let Some(pattern) =
@@ -88,130 +173,164 @@ impl Schema {
         {
             subject.fail(errors, text, format_args!("should match '{}'", pattern.text));
         }
-        if !formats::accepts(&self.format, text) {
+        let Some(is_in_format) = formats::check_for(&self.format) else { return 1 };
+        if !is_in_format(text) {
             subject.mistyped(errors, text, &self.format);
         }
+        2
     }
 
-    fn check_number(&self, subject: Subject, number: f64, errors: &mut Errors) {
-        let mut fail =
-            |why: &str, bound: f64| subject.fail(errors, subject.value, format_args!("should be {why} {bound}"));
-        let is_multiple = |factor: f64| factor > 0.0 && ((number / factor) - (number / factor).round()).abs() < 1e-9;
-        if let Some(factor) = self.multiple_of.filter(|&factor| !is_multiple(factor)) {
-            fail("a multiple of", factor);
-        }
-        match self.minimum {
-            Some(least) if self.exclusive_minimum && number <= least => fail("greater than", least),
-            Some(least) if number < least => fail("greater than or equal to", least),
-            _ => {}
-        }
-        match self.maximum {
-            Some(most) if self.exclusive_maximum && number >= most => fail("less than", most),
-            Some(most) if number > most => fail("less than or equal to", most),
-            _ => {}
-        }
-    }
-
-    fn check_count(
-        subject: Subject,
-        count: usize,
-        (least, most): (Option<i64>, Option<i64>),
-        noun: &str,
-        errors: &mut Errors,
-    ) {
-        if let Some(least) = least.filter(|&least| (count as i64) < least) {
-            subject.fail(errors, count, format_args!("should have at least {least} {noun}"));
-        }
-        if let Some(most) = most.filter(|&most| count as i64 > most) {
-            errors.too_many(subject.place(), count, most.try_into().unwrap_or(0));
-        }
-    }
-
-    fn check_list(&self, subject: Subject, errors: &mut Errors) {
-        let mut seen = BTreeSet::new();
-        let pairs = self.pair_items(subject.value, subject.old);
-        Self::check_count(subject, pairs.len(), (self.min_items, self.max_items), "items", errors);
-        for (index, (value, old)) in pairs.into_iter().enumerate() {
-            let at = subject.at.index(index);
-            let name = subject.name.index(index);
-            if let Some(schema) = self.item() {
-                schema.check(Subject { value, old, at, name, is_root: false }, errors);
-            }
-            if let Some(repeated) = self.identity_of(value).and_then(|identity| seen.replace(identity)) {
-                errors.duplicate(at, Verbatim(repeated));
+    fn check_number(&self, subject: Subject, number: &Number, errors: &mut Errors) -> Score {
+        let fail = |errors: &mut Errors, relation: &str, bound: f64| {
+            let bound = numbers::shown_bound(number, bound);
+            subject.fail(errors, Verbatim(numbers::shown_number(number)), format_args!("should be {relation} {bound}"));
+        };
+        if let Some(factor) = self.multiple_of {
+            match numbers::is_multiple(number, factor) {
+                Some(true) => {}
+                Some(false) => fail(errors, "a multiple of", factor),
+                None => {
+                    let factor = numbers::shown_bound(number, factor);
+                    let why = format!("factor MultipleOf declared for {} must be positive: {factor}", subject.name);
+                    errors.invalid(subject.place(), Verbatim(factor), &why);
+                }
             }
         }
+        for (bound, is_exclusive, outside, relation) in [
+            (self.minimum, self.exclusive_minimum, Ordering::Less, "greater than"),
+            (self.maximum, self.exclusive_maximum, Ordering::Greater, "less than"),
+        ] {
+            let Some(bound) = bound else { continue };
+            let order = numbers::compare(number, bound);
+            if is_exclusive && order != outside.reverse() {
+                fail(errors, relation, bound);
+            } else if order == outside {
+                fail(errors, &format!("{relation} or equal to"), bound);
+            }
+        }
+        2
     }
 
-    fn check_object(&self, subject: Subject, errors: &mut Errors) {
-        let count = subject.value.entries().count();
-        Self::check_count(subject, count, (self.min_properties, self.max_properties), "properties", errors);
+    fn check_list(&self, subject: Subject, errors: &mut Errors) -> Score {
+        let mut score = 2;
+        if let Some(schema) = self.item() {
+            for (index, (value, old)) in self.pair_items(subject.value, subject.old).into_iter().enumerate() {
+                let at = subject.at.index(index);
+                let name = subject.name.index(index);
+                score += schema.check(Subject { value, old, at, name, is_start: false, ..subject }, errors);
+            }
+        }
+        check_count(subject, subject.value.items().len(), self.min_items, self.max_items, errors);
+        score
+    }
+
+    fn check_object(&self, subject: Subject, errors: &mut Errors) -> Score {
+        let mut score = 1;
+        check_count(subject, subject.value.entries().count(), self.min_properties, self.max_properties, errors);
+        let is_closed = matches!(self.additional_properties, Some(Inner::Flag(false)));
         for (field, value) in subject.value.entries() {
-            if let Some(schema) = self.field(field) {
+            if let Some(schema) = self.declared_field(field) {
+                // A request can name another version than the stored object has, so these two are never spared.
+                let is_type_meta = subject.is_start && matches!(field.as_str(), "apiVersion" | "kind");
+                let old = if is_type_meta { None } else { subject.old.and_then(|old| old.get(field)) };
                 let at = subject.at.child(field);
                 let name = subject.name.child(field);
-                let old = subject.old.and_then(|old| old.get(field));
-                schema.check(Subject { value, old, at, name, is_root: false }, errors);
+                score += schema.check(Subject { value, old, at, name, is_start: false, ..subject }, errors);
+            } else if is_closed {
+                let why = format!("{}.{field} in body is a forbidden property", subject.name);
+                errors.invalid(subject.place(), field, &why);
             }
         }
         for missing in self.required.iter().filter(|name| subject.value.get(name).is_none()) {
             errors.required(subject.at.child(missing), "");
         }
-        if self.is_resource && !subject.is_root {
-            embedded::validate(subject.value, subject.at, errors);
-        }
+        score
     }
 
-    fn check_junctors(&self, subject: Subject, errors: &mut Errors) {
-        let subject = Subject { old: None, ..subject };
-        // The faults against each schema that the value fails. Each schema is tried once, however deep they nest.
-        let failures = |schemas: &[Schema]| -> Vec<Errors> {
-            let faults = schemas.iter().map(|schema| {
-                let mut found = Errors::default();
-                schema.check(subject, &mut found);
-                found
-            });
-            faults.filter(|found| !found.is_empty()).collect()
+    /// `anyOf`, `oneOf`, `allOf` and `not`. Nothing inside them is spared for being unchanged.
+    fn check_junctors(&self, subject: Subject, errors: &mut Errors) -> Score {
+        let attempt = |schema: &Self| {
+            let mut errors = Errors::default();
+            let score = schema.check(Subject { old: None, ..subject }, &mut errors);
+            Trial { errors, score }
         };
-        let mut report = |why: &str, faults: &[Errors]| {
-            errors.invalid(NOWHERE, "", &format!("{} must {why}", quote(&subject.name.to_string())));
-            for fault in faults.iter().flat_map(Errors::iter) {
-                errors.add(fault.reason, Path::new(&fault.field), &fault.message, None, "");
-            }
+        let attempt_all = |schemas: &[Self]| {
+            let trials: Vec<_> = schemas.iter().map(attempt).collect();
+            let passed = trials.iter().filter(|trial| trial.errors.is_empty()).count();
+            (trials, passed)
         };
-        let failed = failures(&self.any_of);
-        if !failed.is_empty() && failed.len() == self.any_of.len() {
-            report("validate at least one schema (anyOf)", &failed[..1]);
-        }
-        let failed = failures(&self.one_of);
-        match self.one_of.len() - failed.len() {
-            0 if !failed.is_empty() => {
-                report("validate one and only one schema (oneOf). Found none valid", &failed[..1])
+        // One for the junctors, and three for the steps that every value goes through.
+        let mut score = 4;
+
+        let (trials, passed) = attempt_all(&self.any_of);
+        if let Some(best) = Trial::best(&trials) {
+            if passed == 0 {
+                subject.fail_junctor(errors, "validate at least one schema (anyOf)");
             }
-            0 | 1 => {}
-            count => {
-                report(&format!("validate one and only one schema (oneOf). Found {count} valid alternatives"), &[])
+            score += best.report(errors);
+        }
+        let (trials, passed) = attempt_all(&self.one_of);
+        let only_one = "validate one and only one schema (oneOf)";
+        if passed > 1 {
+            subject.fail_junctor(errors, format_args!("{only_one}. Found {passed} valid alternatives"));
+        } else if let Some(best) = Trial::best(&trials) {
+            if passed == 0 {
+                subject.fail_junctor(errors, format_args!("{only_one}. Found none valid"));
             }
+            score += best.report(errors);
         }
-        let failed = failures(&self.all_of);
-        if !failed.is_empty() {
-            let none = if failed.len() == self.all_of.len() { ". None validated" } else { "" };
-            report(&format!("validate all the schemas (allOf){none}"), &failed);
+        let (trials, passed) = attempt_all(&self.all_of);
+        score += trials.iter().map(|trial| trial.report(errors)).sum::<Score>();
+        if passed < trials.len() {
+            let none = if passed == 0 { ". None validated" } else { "" };
+            subject.fail_junctor(errors, format_args!("validate all the schemas (allOf){none}"));
         }
-        if self.not.as_deref().is_some_and(|schema| failures(std::slice::from_ref(schema)).is_empty()) {
-            report("not validate the schema (not)", &[]);
+        if self.not.as_deref().is_some_and(|schema| attempt(schema).errors.is_empty()) {
+            subject.fail_junctor(errors, "not validate the schema (not)");
         }
+        score
     }
 }
 
-fn type_of(value: &Value) -> &'static str {
+/// Checks the number of a list's items or of an object's fields.
+fn check_count(subject: Subject, count: usize, least: Option<i64>, most: Option<i64>, errors: &mut Errors) {
+    if let Some(least) = least.filter(|&least| (count as i64) < least) {
+        let noun = if subject.value.is_array() { "items" } else { "properties" };
+        subject.fail(errors, count, format_args!("should have at least {least} {noun}"));
+    }
+    if let Some(most) = most.filter(|&most| count as i64 > most) {
+        let noun = if most == 1 { "item" } else { "items" };
+        let detail = if most < 0 { "has too many items".into() } else { format!("must have at most {most} {noun}") };
+        errors.add("FieldValueTooMany", subject.place(), "Too many", Some(&count), &detail);
+    }
+}
+
+/// Whether a value is a member of an `enum` once Go has converted it to that member's type. So 1.5 passes for 1, and 65 for
+/// `A`, but null for nothing.
+fn converts_to(value: &Value, member: &Value) -> bool {
+    match (value, member) {
+        (Value::Null, _) => false,
+        (Value::Number(number), Value::Number(member)) => match member.as_i64() {
+            Some(integer) => number.as_i64().or(number.as_f64().map(numbers::truncate)) == Some(integer),
+            None => number.as_f64() == member.as_f64(),
+        },
+        (Value::Number(number), Value::String(text)) => number.as_i64().is_some_and(|code| {
+            let character = u32::try_from(code).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER);
+            text.chars().eq([character])
+        }),
+        _ => value == member,
+    }
+}
+
+/// The value's OpenAPI type, and for a number its type in Go.
+fn type_of(value: &Value) -> (&'static str, &'static str) {
     match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.is_i64() => "integer",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
+        Value::Null => ("null", ""),
+        Value::Bool(_) => ("boolean", ""),
+        Value::Number(number) if number.is_i64() => ("integer", "int64"),
+        Value::Number(_) => ("number", "float64"),
+        Value::String(_) => ("string", ""),
+        Value::Array(_) => ("array", ""),
+        Value::Object(_) => ("object", ""),
     }
 }

@@ -131,7 +131,7 @@ fn validate_review_versions(versions: Field) {
     }
 }
 
-fn validate_client(client: Field) {
+pub fn validate_client(client: Field) {
     match (client.some("url"), client.some("service")) {
         (Some(url), None) => {
             let form = "desired format: https://host[/path]";

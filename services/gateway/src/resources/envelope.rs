@@ -40,12 +40,12 @@ impl ListWriter {
     pub const END: &[u8] = b"]}\n";
 
     /// Writes all that comes before the first item.
-    pub fn begin(view: View, list: &ListResponse, out: &mut Vec<u8>) -> Self {
+    pub fn begin(view: View, list_kind: &str, list: &ListResponse, out: &mut Vec<u8>) -> Self {
         let is_built_in = table().kind(&list.api_version, &list.kind).is_some();
         match view {
             View::Table { api_version } => open("Table", api_version, out),
             View::MetadataList => open("PartialObjectMetadataList", META_VERSION, out),
-            _ => open(&format!("{}List", list.kind), &list.api_version, out),
+            _ => open(list_kind, &list.api_version, out),
         }
         let _ = write!(out, r#""metadata":{{"resourceVersion":"{}""#, list.revision);
         if !list.r#continue.is_empty() || (view == View::Plain && !is_built_in) {
@@ -81,9 +81,9 @@ impl ListWriter {
     }
 }
 
-pub fn whole_list(view: View, list: &ListResponse) -> Vec<u8> {
+pub fn whole_list(view: View, list_kind: &str, list: &ListResponse) -> Vec<u8> {
     let mut out = Vec::new();
-    ListWriter::begin(view, list, &mut out).items(&list.items, &mut out);
+    ListWriter::begin(view, list_kind, list, &mut out).items(&list.items, &mut out);
     out.extend_from_slice(ListWriter::END);
     escape::as_go_does(out)
 }
@@ -129,7 +129,7 @@ mod tests {
         let api_version = api_version.into();
         let kind = kind.into();
         let list = ListResponse { items, revision: 7, api_version, kind, ..ListResponse::default() };
-        String::from_utf8(whole_list(View::Plain, &list)).unwrap()
+        String::from_utf8(whole_list(View::Plain, &format!("{}List", list.kind), &list)).unwrap()
     }
 
     #[test]

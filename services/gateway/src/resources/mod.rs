@@ -33,7 +33,11 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         call.accept.allow_custom_object()?;
     }
 
-    match target.verb {
+    if !target.resource.deprecation_warning.is_empty() {
+        call.warn([target.resource.deprecation_warning.clone()]);
+    }
+
+    let outcome = match target.verb {
         _ if CONNECTIONS.contains(&target.subresource) => Err(nothing_to_connect_to(target.subresource)),
         _ if REVIEW_GROUPS.contains(&group) || (group.is_empty() && target.subresource == "token") => {
             reviews::answer(gateway, call, target, body).await
@@ -48,7 +52,11 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         Verb::Patch => write::patch(gateway, call, target, body).await,
         Verb::Delete => write::delete(gateway, call, target, body).await,
         Verb::DeleteCollection => write::delete_collection(gateway, call, target, body).await,
+    };
+    if group == "apiextensions.k8s.io" && !matches!(target.verb, Verb::Get | Verb::List | Verb::Watch) {
+        gateway.catalog.note_written_definition();
     }
+    outcome
 }
 
 fn nothing_to_connect_to(subresource: &str) -> Status {

@@ -67,13 +67,14 @@ pub async fn list(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcom
     let mut parts = gateway.store_for_streams(call).stream_list(request).await.map_err(from_store_read)?.into_inner();
     let first =
         parts.message().await.map_err(from_store_read)?.ok_or_else(|| Status::internal("the list is missing"))?;
+    let list_kind = &target.resource.list_kind;
     let Some(second) = parts.message().await.map_err(from_store_read)? else {
-        return Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(view, &first))));
+        return Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(view, list_kind, &first))));
     };
 
     let place = gateway.long_lists.take()?;
     let mut opening = Vec::new();
-    let mut writer = ListWriter::begin(view, &first, &mut opening);
+    let mut writer = ListWriter::begin(view, list_kind, &first, &mut opening);
     let items = stream::iter([Ok(first), Ok(second)]).chain(parts).map_err(from_store).map_ok(move |part| {
         // The closure owns the place, and so holds it until the list has been sent.
         let _held = &place;

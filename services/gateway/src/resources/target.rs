@@ -5,7 +5,7 @@ use muster_model::{Status, quote};
 use muster_proto::Resource;
 
 use crate::{
-    catalog::Catalog,
+    catalog::{Catalog, is_custom},
     reply::errors::{no_such_path, wrong_method},
     request::Call,
 };
@@ -81,6 +81,7 @@ impl<'a> Target<'a> {
             Method::GET if is_watch_path || (is_collection && call.query.is_on("watch")) => Verb::Watch,
             Method::GET if is_collection => Verb::List,
             Method::GET => Verb::Get,
+            _ if spans_namespaces && is_custom(resource) => return Err(no_such_path()),
             _ if is_watch_path || spans_namespaces => return Err(wrong_method()),
             Method::POST if is_collection || !subresource.is_empty() => Verb::Create,
             Method::PUT if !is_collection => Verb::Update,

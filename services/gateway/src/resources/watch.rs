@@ -92,10 +92,12 @@ pub fn until_stopped(gateway: &Gateway, chunks: impl Stream<Item = Result<Bytes,
     gateway.streamer.body(chunks.take_until(gateway.stop.clone().cancelled_owned()))
 }
 
-/// The last line of a watch that failed. One that only lost the store just ends, and its client resumes it.
+/// The last line of a watch that failed. One that only lost the store, or whose definition has changed, just
+/// ends, and its client resumes it.
 fn ending(status: &Status) -> Bytes {
     let mut line = Vec::new();
-    if status.reason != Reason::ServiceUnavailable {
+    let mut causes = status.details.iter().flat_map(|details| &details.causes);
+    if status.reason != Reason::ServiceUnavailable && !causes.any(|cause| cause.reason == "DefinitionChanged") {
         envelope::event("ERROR", &mut line, |out| out.extend(reply::in_field_order(&status.to_json())));
     }
     line.into()

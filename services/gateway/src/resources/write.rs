@@ -129,7 +129,8 @@ pub async fn delete_collection(gateway: &Gateway, call: &Call, target: &Target<'
         r#continue: options.r#continue,
     };
     let deleted = gateway.store(call).delete_collection(request).await.map_err(from_store)?.into_inner();
-    Ok(reply::new(StatusCode::OK, JSON, reply::whole(envelope::whole_list(view, &deleted))))
+    let list = envelope::whole_list(view, &target.resource.list_kind, &deleted);
+    Ok(reply::new(StatusCode::OK, JSON, reply::whole(list)))
 }
 
 /// As in Kubernetes, a body takes the place of the query.

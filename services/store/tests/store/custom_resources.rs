@@ -134,24 +134,53 @@ async fn a_rule_that_cannot_be_evaluated_warns_on_every_write() {
 #[tokio::test]
 async fn an_unsound_definition_is_refused_with_each_fault() {
     let store = TestStore::start().await;
-    let schema = json!({"properties": {
-        "list": {"type": "array"}, "untyped": {}, "zero": {"type": "integer", "minimum": 1, "default": 0},
-        "ruled": {"type": "string", "x-kubernetes-validations": [{"rule": "self.size"}]},
-    }});
-    let refusal = store.try_create(definition("pools", "Pool", schema)).await.unwrap_err();
-    let root = "spec.validation.openAPIV3Schema.properties[spec].properties";
-    let fields: Vec<_> = refusal.details.unwrap().causes.iter().map(|cause| cause.field.replace(root, "")).collect();
+    let faults = async |properties| {
+        let refusal =
+            store.try_create(definition("pools", "Pool", json!({"properties": properties}))).await.unwrap_err();
+        let root = "spec.validation.openAPIV3Schema.properties[spec].properties";
+        refusal.details.unwrap().causes.iter().map(|cause| cause.field.replace(root, "")).collect::<Vec<_>>()
+    };
+    // Defaults are checked once the schema is structural, and rules once its defaults are sound.
+    let zero = json!({"type": "integer", "minimum": 1, "default": 0});
+    let ruled = json!({"type": "string", "x-kubernetes-validations": [{"rule": "self.size"}]});
     assert_eq!(
-        fields,
-        ["[list].items", "[ruled].x-kubernetes-validations[0].rule", "[untyped].type", "[zero].default"]
+        faults(json!({"list": {"type": "array"}, "untyped": {}, "zero": zero})).await,
+        ["[list].items", "[untyped].type"]
     );
+    assert_eq!(faults(json!({"ruled": ruled, "zero": zero})).await, ["[zero].default"]);
+    assert_eq!(faults(json!({"ruled": ruled})).await, ["[ruled].x-kubernetes-validations[0].rule"]);
+}
+
+#[tokio::test]
+async fn a_definition_that_another_finalizer_holds_says_that_its_objects_are_gone() {
+    let store = with_pools(json!({})).await;
+    store.patch("crd", "pools.example.com", json!({"metadata": {"finalizers": ["example.com/hold"]}})).await;
+    let marked = store.delete("crd", "pools.example.com").await;
+    assert_eq!(marked["status"]["conditions"][2]["reason"], "InstanceDeletionPending");
+    let emptied = store.get("crd", "pools.example.com").await.unwrap();
+    assert_eq!(emptied["status"]["conditions"][2]["reason"], "InstanceDeletionCompleted");
+    assert_eq!(emptied["status"]["conditions"][2]["status"], "False");
+}
+
+#[tokio::test]
+async fn a_name_that_two_groups_have_goes_to_the_other_when_one_is_deleted() {
+    let store = with_pools(json!({})).await;
+    let other = json!({"metadata": {"name": "pools.a.org"}, "spec": {"group": "a.org"}});
+    store.create(with(definition("pools", "Pool", json!({})), other)).await;
+    store.create(pool("mine", json!({}))).await;
+    assert_eq!(store.get("pool", "mine").await.unwrap_err().code, 404);
+    store.delete("crd", "pools.a.org").await;
+    assert_eq!(store.get("pool", "mine").await.unwrap()["metadata"]["name"], "mine");
 }
 
 #[tokio::test]
 async fn a_definition_waits_for_a_name_that_is_taken_and_never_takes_a_built_in_one() {
     let store = with_pools(json!({})).await;
-    let is_established =
-        async |name| store.get("crd", name).await.unwrap()["status"]["conditions"][1]["status"] == "True";
+    let is_established = async |name| {
+        let definition = store.get("crd", name).await.unwrap();
+        let mut conditions = definition["status"]["conditions"].as_array().unwrap().iter();
+        conditions.any(|condition| condition["type"] == "Established" && condition["status"] == "True")
+    };
     store.create(definition("ponds", "Pool", json!({}))).await;
     assert!(!is_established("ponds.example.com").await);
     store.create(with(pool("held", json!({})), json!({"metadata": {"finalizers": ["example.com/hold"]}}))).await;
@@ -170,7 +199,8 @@ async fn a_definition_waits_for_a_name_that_is_taken_and_never_takes_a_built_in_
         ))
         .await;
     assert!(!is_established("ingresses.networking.k8s.io").await);
-    assert_eq!(store.delete("crd", "ingresses.networking.k8s.io").await["status"], "Success");
+    store.delete("crd", "ingresses.networking.k8s.io").await;
+    assert_eq!(store.get("crd", "ingresses.networking.k8s.io").await.unwrap_err().code, 404);
 }
 
 #[tokio::test]
