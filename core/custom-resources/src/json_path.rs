@@ -36,11 +36,6 @@ impl JsonPath {
         Some(Self(steps))
     }
 
-    /// The names, if the path has nothing else.
-    pub fn fields(&self) -> Option<Vec<&str>> {
-        self.0.iter().map(|step| if let Step::Field(name) = step { Some(name.as_str()) } else { None }).collect()
-    }
-
     /// The first value that the path leads to.
     pub fn first<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         let found = self

@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::{
     PrinterColumn, Schema, compare_versions,
     scale::ScaleFields,
-    schema::{Malformed, Rule, conform_metadata, write_whole_floats_as_integers},
+    schema::{Malformed, conform_metadata, write_whole_floats_as_integers},
 };
 
 /// When the object of a write loses what its schema does not allow.
@@ -178,8 +178,7 @@ impl Rules for CustomKind {
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>) -> Vec<String> {
-        let rules = if self.has_rules { self.schema.all_rules() } else { Vec::new() };
-        finalizer_warnings(object, old).into_iter().chain(rules.into_iter().filter_map(Rule::warning)).collect()
+        finalizer_warnings(object, old)
     }
 
     fn has_generation(&self) -> bool {

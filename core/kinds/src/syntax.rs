@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+pub use muster_model::names::dns_1035_label;
 use muster_model::{
     Json,
     names::{self, length, pattern_problem},
@@ -30,13 +31,6 @@ pub fn path_segment(text: &str) -> Vec<String> {
         return vec![format!("may not be '{text}'")];
     }
     ['/', '%'].iter().filter(|&&sign| text.contains(sign)).map(|sign| format!("may not contain '{sign}'")).collect()
-}
-
-pub fn dns_1035_label(text: &str) -> Vec<String> {
-    let is_right = names::is_dns_label(text) && !text.starts_with(|first: char| first.is_ascii_digit());
-    let rule = "a DNS-1035 label must consist of lower case alphanumeric characters or '-', \
-                start with an alphabetic character, and end with an alphanumeric character";
-    [length(text, 63), pattern(is_right, rule, "[a-z]([-a-z0-9]*[a-z0-9])?", &["my-name", "abc-123"])].concat()
 }
 
 /// A DNS subdomain, or one after `*.`.

@@ -136,12 +136,15 @@ impl fmt::Display for Error {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Errors {
     found: Vec<Error>,
+    /// What would be errors, had the stored object not had the same faults.
+    spared: Vec<Error>,
     bytes: usize,
 }
 
 impl Errors {
     /// Later errors are dropped, so that a small request cannot draw a huge reply.
     const MAX_BYTES: usize = 256 << 10;
+    const MAX_SPARED: usize = 256;
 
     /// Adds `FIELD: TITLE[: VALUE][: DETAIL]`.
     pub fn add(&mut self, reason: &'static str, at: Path, title: &str, value: Option<&dyn Shown>, detail: &str) {
@@ -191,6 +194,23 @@ impl Errors {
 
     pub fn too_many(&mut self, at: Path, count: usize, max: usize) {
         self.add("FieldValueTooMany", at, "Too many", Some(&count), &format!("must have at most {max} items"));
+    }
+
+    /// Turns the errors that `report` adds into warnings.
+    pub fn spare(&mut self, report: impl FnOnce(&mut Self)) {
+        let before = self.found.len();
+        report(self);
+        // Warnings have a limit of their own, so that they can never crowd out an error.
+        for error in self.found.drain(before..) {
+            self.bytes -= error.field.len() + error.message.len();
+            if self.spared.len() < Self::MAX_SPARED {
+                self.spared.push(error);
+            }
+        }
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.spared.iter().map(Error::to_string)
     }
 
     pub fn is_empty(&self) -> bool {

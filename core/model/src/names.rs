@@ -35,6 +35,17 @@ pub fn dns_label(text: &str) -> Vec<String> {
     problems
 }
 
+/// What is wrong with an RFC 1035 label, such as a Service's name. It must start with a letter.
+pub fn dns_1035_label(text: &str) -> Vec<String> {
+    let mut problems = length(text, MAX_LABEL_LENGTH);
+    if !is_dns_label(text) || text.starts_with(|first: char| first.is_ascii_digit()) {
+        let rule = "a DNS-1035 label must consist of lower case alphanumeric characters or '-', \
+                    start with an alphabetic character, and end with an alphanumeric character";
+        problems.push(pattern_problem(rule, "[a-z]([-a-z0-9]*[a-z0-9])?", &["my-name", "abc-123"]));
+    }
+    problems
+}
+
 /// What is wrong with an RFC 1123 subdomain, which most names must be.
 pub fn dns_subdomain(text: &str) -> Vec<String> {
     let mut problems = length(text, MAX_SUBDOMAIN_LENGTH);

@@ -50,6 +50,11 @@ impl Quantity {
         saturate(divide_up(self.nanos, NANOS))
     }
 
+    /// In billionths, which is exact.
+    pub fn nanos(self) -> i128 {
+        self.nanos
+    }
+
     /// In thousandths, rounded away from zero.
     pub fn millis(self) -> i64 {
         saturate(divide_up(self.nanos, NANOS / 1000))

@@ -42,6 +42,7 @@ impl Preparation<'_> {
         } else {
             errors_in(resource, object, old, is_status)
         };
+        errors.warnings().for_each(|warning| self.attributes.warn(warning));
         if !errors.is_empty() {
             return Err(Status::invalid(resource.kind(), name, &errors).into());
         }

@@ -1,6 +1,6 @@
 //! A resource's objects as CEL types them, from the field table or from a definition's schema.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use muster_cel::Shape;
 use muster_model::schema::{self, Field, Type, ValueType, Wrapper, table};
@@ -48,12 +48,12 @@ enum TableShape {
     List(Box<Self>),
     Map(Box<Self>),
     /// The shapes of the fields are made when one is asked for, since a type can contain itself.
-    Object(&'static Type, OnceCell<Vec<Self>>),
+    Object(&'static Type, OnceLock<Vec<Self>>),
 }
 
 impl TableShape {
     fn object(message: &'static Type) -> Self {
-        Self::Object(message, OnceCell::new())
+        Self::Object(message, OnceLock::new())
     }
 
     fn of(field: &Field) -> Self {
@@ -80,7 +80,7 @@ impl TableShape {
 impl Shape for TableShape {
     fn kind(&self) -> &str {
         match self {
-            Self::Open => "",
+            Self::Open => "dyn",
             Self::Scalar(kind, _) => kind,
             Self::List(_) => "array",
             Self::Map(_) | Self::Object(..) => "object",
@@ -100,7 +100,7 @@ impl Shape for TableShape {
     }
 
     fn field(&self, name: &str) -> Option<&dyn Shape> {
-        let Self::Object(message, shapes) = self else { return self.values() };
+        let Self::Object(message, shapes) = self else { return None };
         let position = message.fields.iter().position(|field| field.name == name)?;
         Some(shapes.get_or_init(|| message.fields.iter().map(Self::of).collect()).get(position)?)
     }

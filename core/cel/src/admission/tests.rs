@@ -2,13 +2,17 @@ use serde_json::json;
 
 use super::*;
 
+fn as_admin() -> Authorizer {
+    Authorizer { user: User::admin().into(), ..Authorizer::default() }
+}
+
 fn run(expressions: &[&str]) -> Result<bool, String> {
     let conditions: Vec<_> = expressions.iter().map(|expression| MatchCondition::compile(expression)).collect();
     let input = AdmissionInput {
         object: json!({"metadata": {"name": "loud-one", "labels": {"a__dot__b": "c"}}, "spec": {"size": 2, "gone": null}}),
         old_object: Value::Null,
         request: json!({"operation": "CREATE", "dryRun": false, "userInfo": {"username": "ann", "groups": ["dev"]}}),
-        authorizer: Authorizer { user: muster_rbac::User::admin().into(), ..Authorizer::default() },
+        authorizer: as_admin(),
     };
     all_match(&conditions, &input)
 }
@@ -57,10 +61,11 @@ fn what_kubernetes_does_not_compile_is_named() {
 }
 
 #[test]
-fn a_function_that_muster_lacks_compiles_and_fails_by_name() {
-    let expression = "isSemver('1.0.0')";
-    assert_eq!(MatchCondition::compile(expression).unknown_function(), Some("isSemver"));
-    assert!(run(&[expression]).unwrap_err().ends_with("Muster lacks the function isSemver"));
+fn a_stored_condition_runs_though_it_could_not_be_written_today() {
+    for expression in ["[2, 1].sort() == [1, 2]", "request.operation != null", "[1, 'a'].size() == 2"] {
+        assert!(MatchCondition::compile(expression).compile_error().is_some(), "{expression}");
+        assert_eq!(run(&[expression]), Ok(true), "{expression}");
+    }
 }
 
 #[test]
@@ -82,7 +87,7 @@ fn run_in_policy(purpose: Purpose, source: &str) -> Result<PolicyValue, String> 
         object: json!({"size": 5}),
         old_object: Value::Null,
         request: json!({}),
-        authorizer: Authorizer { user: muster_rbac::User::admin().into(), ..Authorizer::default() },
+        authorizer: as_admin(),
     };
     let (params, namespace) = (json!({"most": "3"}), json!({"metadata": {"name": "shop"}}));
     let input = PolicyInput { admission: &admission, params: &params, namespace: &namespace };
@@ -117,4 +122,21 @@ fn each_place_in_a_policy_has_its_own_variables_and_result_type() {
         let error = run_in_policy(purpose, source).unwrap_err();
         assert!(error.contains(why), "{error}");
     }
+}
+
+#[test]
+fn a_variable_costs_nothing_until_it_is_read_and_cannot_read_itself() {
+    let mut scope = PolicyScope::new(false);
+    scope.add_variable("costly", "authorizer.path('/').check('get').allowed()");
+    scope.add_variable("own", "dyn(variables).own");
+    let admission =
+        AdmissionInput { object: Value::Null, old_object: Value::Null, request: json!({}), authorizer: as_admin() };
+    let input = PolicyInput { admission: &admission, params: &Value::Null, namespace: &Value::Null };
+    let run = |source: &str| {
+        let mut budget = 1000;
+        scope.run(Purpose::Validation, &[&scope.compile(Purpose::Validation, source)], &input, &mut budget)?.remove(0)
+    };
+    assert_eq!(run("true || variables.costly"), Ok(PolicyValue::Bool(true)));
+    assert!(run("variables.costly || true").unwrap_err().contains("running out of cost budget"));
+    assert!(run("variables.own == 1").unwrap_err().ends_with("no such key: own"));
 }

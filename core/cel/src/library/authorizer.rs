@@ -1,122 +1,145 @@
-//! The `authorizer` variable of admission expressions, which asks RBAC what the requester may do.
+//! The `authorizer` variable of admission expressions, which asks what a user may do.
+//!
+//! A chain such as `authorizer.group('apps').resource('deployments').check('get').allowed()` fills in an [`AccessCheck`]
+//! step by step. `check` puts it to whoever gave the expression its variables.
 
-use std::{rc::Rc, sync::Arc};
+use std::sync::Arc;
 
-use muster_model::{Json, Name, names};
-use muster_rbac::{Action, Decision, Policy, User};
-use serde_json::Value;
+use muster_model::{
+    Name,
+    names::{dns_label, dns_subdomain},
+};
+use muster_rbac::Decision;
 
-use super::{Called, Fault, Meter, Val};
+use super::{Arguments, Code, Library, Price, names};
+use crate::{
+    Fault,
+    types::Type,
+    value::{Outcome, Val},
+};
 
-pub const NAMES: &str = "path group serviceAccount resource subresource namespace name fieldSelector labelSelector \
-    check allowed reason errored error";
+const PATH_CHECK: &str = "kubernetes.authorization.PathCheck";
+const GROUP_CHECK: &str = "kubernetes.authorization.GroupCheck";
+const DECISION: &str = "kubernetes.authorization.Decision";
 
 /// What Kubernetes charges for a check, so that one expression can make only two.
 const CHECK_COST: u64 = 350_000;
 
-/// The roles and bindings to ask, and the user to ask about.
 #[derive(Clone, Default)]
-pub struct Authorizer {
-    pub policy: Arc<Policy>,
-    pub user: Arc<User>,
+pub struct AccessCheck {
+    /// The namespace and name of the account to ask about, in place of the requester.
+    pub service_account: Option<(Name, Name)>,
+    pub verb: Name,
+    /// A path that names no resource, such as `/healthz`. The remaining fields are then empty.
+    pub path: Option<Name>,
+    pub group: Name,
+    pub resource: Name,
+    pub subresource: Name,
+    pub namespace: Name,
+    pub name: Name,
 }
 
-/// How far a chain like `authorizer.group('').resource('pods').check('get')` has come.
-#[derive(Clone)]
-pub struct Authorization(Rc<Step>);
-
-enum Step {
-    /// With the resource that the request is aimed at.
-    Authorizer(Authorizer, Target),
-    Path(Authorizer, Name),
-    Group(Authorizer, Name),
-    Resource(Authorizer, Target),
-    Decision(Decision),
-}
-
-#[derive(Clone, Default)]
-struct Target {
-    group: Name,
-    resource: Name,
-    subresource: Name,
-    namespace: Name,
-    name: Name,
+/// How far a chain has come.
+pub enum Authorization {
+    /// The name of the step's type, and the check so far.
+    Asking(&'static str, AccessCheck),
+    Decided(Decision),
 }
 
 impl Authorization {
-    /// The value of `authorizer` for an AdmissionRequest.
-    pub fn begin(authorizer: &Authorizer, request: &Value) -> Self {
-        let target = Target {
-            group: request["requestResource"]["group"].str().into(),
-            resource: request["requestResource"]["resource"].str().into(),
-            subresource: request["subResource"].str().into(),
-            namespace: request["namespace"].str().into(),
-            name: request["name"].str().into(),
-        };
-        Self(Step::Authorizer(authorizer.clone(), target).into())
+    pub fn value<'a>(type_name: &'static str, check: AccessCheck) -> Val<'a> {
+        Val::Authorization(Arc::new(Self::Asking(type_name, check)))
     }
 
-    /// The value of `authorizer.requestResource`.
-    pub fn request_resource(&self) -> Option<Self> {
-        let Step::Authorizer(authorizer, target) = &*self.0 else { return None };
-        Some(Self(Step::Resource(authorizer.clone(), target.clone()).into()))
+    pub fn type_name(&self) -> &'static str {
+        if let Self::Asking(type_name, _) = self { type_name } else { DECISION }
     }
 }
 
-pub fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> Called<'a> {
-    let [Val::Authorization(Authorization(step)), rest @ ..] = arguments else { return Ok(None) };
-    let next = match (&**step, name, rest) {
-        (Step::Authorizer(asker, target), "serviceAccount", [Val::Text(namespace), Val::Text(account)]) => {
-            if !names::dns_subdomain(account).is_empty() {
-                return Err(Fault::new("Invalid service account name"));
-            }
-            if !names::is_dns_label(namespace) {
-                return Err(Fault::new("Invalid service account namespace"));
-            }
-            // Kubernetes leaves this user out of `system:authenticated`.
-            let mut user = User::service_account(namespace, account);
-            user.groups.retain(|group| group != muster_rbac::AUTHENTICATED);
-            Step::Authorizer(Authorizer { user: user.into(), ..asker.clone() }, target.clone())
-        }
-        (Step::Authorizer(asker, _), "path", [Val::Text(path)]) => Step::Path(asker.clone(), filled("path", path)?),
-        (Step::Authorizer(asker, _), "group", [Val::Text(group)]) => Step::Group(asker.clone(), Name::new(&**group)),
-        (Step::Group(asker, group), "resource", [Val::Text(resource)]) => {
-            let resource = filled("resource", resource)?;
-            Step::Resource(asker.clone(), Target { group: group.clone(), resource, ..Target::default() })
-        }
-        (Step::Path(asker, path), "check", [Val::Text(verb)]) => asker.check(&Action::on_path(verb, path), meter)?,
-        (Step::Resource(asker, target), "check", [Val::Text(verb)]) => {
-            let Target { group, resource, subresource, namespace, name } = target;
-            asker.check(&Action { verb, group, resource, subresource, namespace, name, path: None }, meter)?
-        }
-        (Step::Resource(asker, target), part, [Val::Text(value)]) => {
-            let mut target = target.clone();
-            match part {
-                "subresource" => target.subresource = Name::new(&**value),
-                "namespace" => target.namespace = Name::new(&**value),
-                "name" => target.name = Name::new(&**value),
-                // RBAC reads no selectors.
-                "fieldSelector" | "labelSelector" => {}
-                _ => return Ok(None),
-            }
-            Step::Resource(asker.clone(), target)
-        }
-        (Step::Decision(decision), "allowed", []) => return Ok(Some(Val::Bool(decision.is_allowed))),
-        (Step::Decision(decision), "reason", []) => return Ok(Some(Val::text(decision.reason.as_str()))),
-        (Step::Decision(_), "errored", []) => return Ok(Some(Val::Bool(false))),
-        (Step::Decision(_), "error", []) => return Ok(Some(Val::text(""))),
-        _ => return Ok(None),
-    };
-    Ok(Some(Val::Authorization(Authorization(next.into()))))
-}
-
-impl Authorizer {
-    fn check(&self, action: &Action, meter: &mut Meter) -> Result<Step, Fault> {
-        meter.charge(CHECK_COST)?;
-        Ok(Step::Decision(self.policy.decide(&self.user, action)))
+pub(super) fn declare(library: &mut Library) {
+    use names::{AUTHORIZER, RESOURCE_CHECK};
+    let steps: [(&str, &str, &str, Price, Code); 10] = [
+        (AUTHORIZER, "path", PATH_CHECK, Price::Unit, |call| {
+            let path = Some(not_blank(call)?);
+            Ok(Authorization::value(PATH_CHECK, AccessCheck { path, ..so_far(call)? }))
+        }),
+        (AUTHORIZER, "group", GROUP_CHECK, Price::Unit, |call| {
+            Ok(Authorization::value(GROUP_CHECK, AccessCheck { group: argument(call)?, ..so_far(call)? }))
+        }),
+        (GROUP_CHECK, "resource", RESOURCE_CHECK, Price::Unit, |call| {
+            on_resource(AccessCheck { resource: not_blank(call)?, ..so_far(call)? })
+        }),
+        (RESOURCE_CHECK, "subresource", RESOURCE_CHECK, Price::Unit, |call| {
+            on_resource(AccessCheck { subresource: argument(call)?, ..so_far(call)? })
+        }),
+        (RESOURCE_CHECK, "namespace", RESOURCE_CHECK, Price::Unit, |call| {
+            on_resource(AccessCheck { namespace: argument(call)?, ..so_far(call)? })
+        }),
+        (RESOURCE_CHECK, "name", RESOURCE_CHECK, Price::Unit, |call| {
+            on_resource(AccessCheck { name: argument(call)?, ..so_far(call)? })
+        }),
+        // RBAC reads no selectors.
+        (RESOURCE_CHECK, "fieldSelector", RESOURCE_CHECK, Price::Selector, |call| call.take(0)),
+        (RESOURCE_CHECK, "labelSelector", RESOURCE_CHECK, Price::Selector, |call| call.take(0)),
+        (PATH_CHECK, "check", DECISION, Price::Fixed(CHECK_COST), check),
+        (RESOURCE_CHECK, "check", DECISION, Price::Fixed(CHECK_COST), check),
+    ];
+    for (from, name, to, price, code) in steps {
+        library.method(name, &[Type::Library(from), Type::String], Type::Library(to), code).priced(price);
     }
+    let authorizer = || Type::Library(AUTHORIZER);
+    library.method("serviceAccount", &[authorizer(), Type::String, Type::String], authorizer(), service_account);
+
+    let decided = [Type::Library(DECISION)];
+    library.method("allowed", &decided, Type::Bool, |call| Ok(decision(call)?.is_allowed.into()));
+    library.method("reason", &decided, Type::String, |call| call.new_text(&decision(call)?.reason));
+    // RBAC always comes to a decision.
+    library.method("errored", &decided, Type::Bool, |_| Ok(Val::Bool(false)));
+    library.method("error", &decided, Type::String, |_| Ok(Val::text("")));
 }
 
-fn filled(what: &str, text: &str) -> Result<Name, Fault> {
-    if text.trim().is_empty() { Err(Fault::new(format!("{what} must not be empty"))) } else { Ok(text.into()) }
+fn step<'c>(call: &'c Arguments) -> Result<&'c Authorization, Fault> {
+    if let Val::Authorization(step) = call.value(0)? { Ok(step) } else { Err(Fault::no_overload()) }
+}
+
+fn so_far(call: &Arguments) -> Result<AccessCheck, Fault> {
+    if let Authorization::Asking(_, check) = step(call)? { Ok(check.clone()) } else { Err(Fault::no_overload()) }
+}
+
+fn decision<'c>(call: &'c Arguments) -> Result<&'c Decision, Fault> {
+    if let Authorization::Decided(decision) = step(call)? { Ok(decision) } else { Err(Fault::no_overload()) }
+}
+
+fn argument(call: &Arguments) -> Result<Name, Fault> {
+    let text = call.text(1)?;
+    call.budget.allocate_bytes(text.len())?;
+    Ok(text.into())
+}
+
+fn not_blank(call: &Arguments) -> Result<Name, Fault> {
+    if call.text(1)?.trim().is_empty() {
+        return Err(Fault::new(format!("{} must not be empty", call.call.function)));
+    }
+    argument(call)
+}
+
+fn on_resource<'a>(check: AccessCheck) -> Outcome<'a> {
+    Ok(Authorization::value(names::RESOURCE_CHECK, check))
+}
+
+fn service_account<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let (namespace, name) = (call.text(1)?, call.text(2)?);
+    if !dns_subdomain(name).is_empty() {
+        return Err(Fault::new("Invalid service account name"));
+    }
+    if !dns_label(namespace).is_empty() {
+        return Err(Fault::new("Invalid service account namespace"));
+    }
+    let service_account = Some((namespace.into(), name.into()));
+    Ok(Authorization::value(names::AUTHORIZER, AccessCheck { service_account, ..AccessCheck::default() }))
+}
+
+fn check<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let decision = call.variables.authorize(&AccessCheck { verb: argument(call)?, ..so_far(call)? });
+    Ok(Val::Authorization(Arc::new(Authorization::Decided(decision.ok_or_else(Fault::no_overload)?))))
 }

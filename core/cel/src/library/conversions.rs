@@ -1,68 +1,167 @@
-//! Sizes, types, conversions and optionals.
+//! The functions that are named after a type, and convert to it. Text is read and written as Go's `strconv` does.
 
-use super::{Called, Fault, Val, count};
+use muster_model::time::{Layout, ParsedTime, parse_signed_duration};
 
-pub const NAMES: &str = "size type dyn int uint double string bytes bool \
-    optional.of optional.ofNonZeroValue optional.none hasValue value or orValue";
+use super::{A, Arguments, Library, Price, names, time};
+use crate::{
+    Fault,
+    types::Type::{self, Bool, Bytes, Double, Duration, Int, Timestamp, Uint},
+    value::{Outcome, Val},
+};
 
-pub fn call<'a>(name: &str, arguments: &[Val<'a>]) -> Called<'a> {
-    let [only] = arguments else {
-        return Ok((name == "optional.none" && arguments.is_empty()).then_some(Val::Optional(None)));
+pub(super) fn declare(library: &mut Library) {
+    const TEXT: Type = Type::String;
+    library.function("type", &[A], Type::type_of(A), |call| Ok(Val::Type(call.value(0)?.type_name())));
+    library.function("dyn", &[A], Type::Dyn, |call| call.take(0));
+    for from in [Bool, TEXT] {
+        library.function("bool", &[from], Bool, to_bool);
+    }
+    library.function("bytes", &[Bytes], Bytes, to_bytes);
+    library.function("bytes", &[TEXT], Bytes, to_bytes).priced(Price::ToBytes);
+    for from in [Double, Int, TEXT, Uint] {
+        library.function("double", &[from], Double, to_double);
+    }
+    for from in [Int, Double, Duration, TEXT, Timestamp, Uint] {
+        library.function("int", &[from], Int, to_int);
+    }
+    for from in [Uint, Double, Int, TEXT] {
+        library.function("uint", &[from], Uint, to_uint);
+    }
+    for from in [TEXT, Bool, Double, Duration, Int, Timestamp, Uint, Type::Opaque(names::IP), Type::Opaque(names::CIDR)]
+    {
+        library.function("string", &[from], TEXT, to_string);
+    }
+    library.function("string", &[Bytes], TEXT, to_string).priced(Price::FromBytes);
+    for from in [Duration, Int, TEXT] {
+        library.function("duration", &[from], Duration, to_duration);
+    }
+    for from in [Timestamp, Int, TEXT] {
+        library.function("timestamp", &[from], Timestamp, to_timestamp);
+    }
+}
+
+fn cannot_convert(from: &Val, to: &Type) -> Fault {
+    Fault::new(format!("type conversion error from '{}' to '{}'", from.type_name(), to.name()))
+}
+
+fn to_bool<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    match call.take(0)? {
+        Val::Text(text) if ["1", "t", "T", "true", "TRUE", "True"].contains(&&*text) => Ok(Val::Bool(true)),
+        Val::Text(text) if ["0", "f", "F", "false", "FALSE", "False"].contains(&&*text) => Ok(Val::Bool(false)),
+        same @ Val::Bool(_) => Ok(same),
+        other => Err(cannot_convert(&other, &Bool)),
+    }
+}
+
+fn to_bytes<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    match call.take(0)? {
+        Val::Text(text) => call.budget.allocate_bytes(text.len()).map(|()| Val::Bytes(text.as_bytes().into())),
+        same => Ok(same),
+    }
+}
+
+fn to_double<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let from = call.value(0)?;
+    let number = match from {
+        Val::Double(number) => Some(*number),
+        Val::Int(number) => Some(*number as f64),
+        Val::Uint(number) => Some(*number as f64),
+        Val::Text(text) => parse_double(text),
+        _ => None,
     };
-    let converted = |value: Option<Val<'a>>| {
-        value.ok_or_else(|| Fault::new(format!("type conversion error from '{}' to '{name}'", only.type_name())))
+    number.map(Val::Double).ok_or_else(|| cannot_convert(from, &Double))
+}
+
+/// Unlike Rust, Go reads hexadecimal numbers, and refuses a number that is too large and a NaN with a sign.
+fn parse_double(text: &str) -> Option<f64> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
+    let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
+    let number = match unsigned.as_str() {
+        "inf" | "infinity" => return Some(sign * f64::INFINITY),
+        "nan" if text.len() == 3 => return Some(f64::NAN),
+        _ => match unsigned.strip_prefix("0x") {
+            Some(digits) => sign * parse_hexadecimal(digits)?,
+            None => text.parse().ok()?,
+        },
     };
-    Ok(Some(match (name, only) {
-        ("size", _) => return Ok(size(only).map(count)),
-        ("type", _) => Val::Type(only.type_name()),
-        ("dyn", _) => only.clone(),
-        ("int", _) => converted(whole(only).and_then(|number| number.try_into().ok()).map(Val::Int))?,
-        ("uint", _) => converted(whole(only).and_then(|number| number.try_into().ok()).map(Val::Uint))?,
-        ("double", Val::Int(_) | Val::Uint(_) | Val::Double(_) | Val::Text(_)) => {
-            converted(only.to_string().parse().ok().map(Val::Double))?
-        }
-        ("string", Val::List(_) | Val::Map(_) | Val::Optional(_) | Val::Null) => return Ok(None),
-        ("string", _) => Val::text(only.to_string()),
-        ("bytes", Val::Text(text)) => Val::Bytes(text.as_bytes().into()),
-        ("bytes", Val::Bytes(_)) | ("bool", Val::Bool(_)) => only.clone(),
-        ("bool", Val::Text(text)) => converted(match &**text {
-            "1" | "t" | "true" | "True" | "TRUE" => Some(Val::Bool(true)),
-            "0" | "f" | "false" | "False" | "FALSE" => Some(Val::Bool(false)),
-            _ => None,
-        })?,
-        ("optional.of", _) => Val::optional(Some(only.clone())),
-        ("optional.ofNonZeroValue", _) => Val::optional((!is_zero(only)).then(|| only.clone())),
-        ("hasValue", Val::Optional(inner)) => Val::Bool(inner.is_some()),
-        ("value", Val::Optional(inner)) => {
-            inner.as_deref().cloned().ok_or_else(|| Fault::new("optional.none() dereference"))?
-        }
-        _ => return Ok(None),
+    number.is_finite().then_some(number)
+}
+
+/// Reads `1.8p3`, which is 1.5 times 2 to the power of 3.
+fn parse_hexadecimal(text: &str) -> Option<f64> {
+    let (digits, power) = text.split_once('p')?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let digits: Vec<_> =
+        whole.chars().chain(fraction.chars()).map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
+    let mantissa = digits.into_iter().map(f64::from).reduce(|high, digit| high * 16.0 + digit)?;
+    Some(mantissa * (f64::from(power.parse::<i32>().ok()?) - 4.0 * fraction.len() as f64).exp2())
+}
+
+fn to_int<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let from = call.value(0)?;
+    Ok(Val::Int(match from {
+        Val::Int(number) | Val::Duration(number) => *number,
+        Val::Uint(number) => (*number).try_into().map_err(|_| Fault::overflow())?,
+        Val::Double(number) if number.abs() < i64::MAX as f64 => *number as i64,
+        Val::Double(_) => return Err(Fault::overflow()),
+        Val::Text(text) => text.parse().map_err(|_| cannot_convert(from, &Int))?,
+        Val::Timestamp(time) => time.seconds,
+        _ => return Err(cannot_convert(from, &Int)),
     }))
 }
 
-fn size(value: &Val) -> Option<usize> {
-    match value {
-        Val::Text(text) => Some(text.chars().count()),
-        Val::Bytes(bytes) => Some(bytes.len()),
-        Val::List(list) => Some(list.len()),
-        Val::Map(map) => Some(map.len()),
-        _ => None,
+fn to_uint<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let from = call.value(0)?;
+    Ok(Val::Uint(match from {
+        Val::Uint(number) => *number,
+        Val::Int(number) => (*number).try_into().map_err(|_| Fault::unsigned_overflow())?,
+        Val::Double(number) if (0.0..u64::MAX as f64).contains(number) => *number as u64,
+        Val::Double(_) => return Err(Fault::unsigned_overflow()),
+        Val::Text(text) if !text.starts_with('+') => text.parse().map_err(|_| cannot_convert(from, &Uint))?,
+        _ => return Err(cannot_convert(from, &Uint)),
+    }))
+}
+
+fn to_string<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    match call.take(0)? {
+        same @ Val::Text(_) => Ok(same),
+        Val::Bytes(bytes) => call.new_text(utf8(&bytes)?),
+        other => call.new_text(&other.to_string()),
     }
 }
 
-fn whole(value: &Val) -> Option<i128> {
-    match value {
-        Val::Int(number) => Some((*number).into()),
-        Val::Uint(number) => Some((*number).into()),
-        Val::Double(number) => number.is_finite().then_some(*number as i128),
-        Val::Text(text) => text.parse().ok(),
-        Val::Timestamp(time) => Some(time.as_second().into()),
-        Val::Duration(duration) => Some(duration.as_nanos()),
-        _ => None,
+pub(super) fn utf8(bytes: &[u8]) -> Result<&str, Fault> {
+    str::from_utf8(bytes).map_err(|_| Fault::new("invalid UTF-8 in bytes, cannot convert to string"))
+}
+
+/// As Go's `%g` writes a number: with the fewest digits that tell it apart, and an exponent from a million up.
+pub fn double_text(number: f64) -> String {
+    if number.is_infinite() {
+        return if number > 0.0 { "+Inf" } else { "-Inf" }.to_owned();
+    }
+    let scientific = format!("{number:e}");
+    match scientific.split_once('e').and_then(|(digits, power)| Some((digits, power.parse::<i32>().ok()?))) {
+        Some((digits, power)) if !(-4..6).contains(&power) => format!("{digits}e{power:+03}"),
+        _ => number.to_string(),
     }
 }
 
-fn is_zero(value: &Val) -> bool {
-    matches!(value, Val::Null | Val::Bool(false) | Val::Int(0) | Val::Uint(0) | Val::Double(0.0))
-        || size(value) == Some(0)
+/// An integer passes the checker, and then fails, as in Kubernetes.
+fn to_duration<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let from = call.value(0)?;
+    let nanos = match from {
+        Val::Duration(nanos) => Some(*nanos),
+        Val::Text(text) => parse_signed_duration(text),
+        _ => None,
+    };
+    nanos.map(Val::Duration).ok_or_else(|| cannot_convert(from, &Duration))
+}
+
+fn to_timestamp<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let from = call.value(0)?;
+    match from {
+        Val::Int(seconds) => time::timestamp(ParsedTime { seconds: *seconds, ..ParsedTime::default() }),
+        Val::Text(text) => time::timestamp(Layout::Rfc3339.parse(text).map_err(|_| cannot_convert(from, &Timestamp))?),
+        same => Ok(same.clone()),
+    }
 }

@@ -1,133 +1,189 @@
-//! Strings. Positions count characters.
+//! Functions on strings, those that take a regular expression among them. Positions count characters, and not bytes.
 
-use muster_model::quote;
+use std::sync::Arc;
 
-use super::{Called, Fault, Meter, Val, position};
+use super::{Arguments, Code, Library, Price};
+use crate::{
+    Fault,
+    pattern::Regex,
+    syntax::Prepared,
+    types::Type::{self, Bool, Int},
+    value::{Outcome, Val},
+};
 
-pub const NAMES: &str = "contains startsWith endsWith matches find findAll charAt indexOf lastIndexOf lowerAscii \
-    upperAscii replace split substring trim join format strings.quote";
+const TEXT: Type = Type::String;
 
-pub fn call<'a>(name: &str, arguments: &[Val<'a>], meter: &mut Meter) -> Called<'a> {
-    let (text, rest) = match (name, arguments) {
-        ("join", [Val::List(list)]) => return join(list.iter(), "", meter).map(Some),
-        ("join", [Val::List(list), Val::Text(separator)]) => return join(list.iter(), separator, meter).map(Some),
-        (_, [Val::Text(text), rest @ ..]) => (&**text, rest),
-        _ => return Ok(None),
+pub(super) fn declare(library: &mut Library) {
+    let tests: [(&str, Price, Code); 4] = [
+        ("contains", Price::Contains, |call| Ok(call.text(0)?.contains(call.text(1)?).into())),
+        ("startsWith", Price::Affix, |call| Ok(call.text(0)?.starts_with(call.text(1)?).into())),
+        ("endsWith", Price::Affix, |call| Ok(call.text(0)?.ends_with(call.text(1)?).into())),
+        ("matches", Price::Matches, matches),
+    ];
+    for (name, price, code) in tests {
+        library.method(name, &[TEXT, TEXT], Bool, code).unguarded().priced(price);
+    }
+    // Kubernetes charges only 1 for this way to write it.
+    library.function("matches", &[TEXT, TEXT], Bool, matches).unguarded();
+    library.method("find", &[TEXT, TEXT], TEXT, find).priced(Price::Find);
+
+    let copies: [(&str, Code); 3] = [
+        ("lowerAscii", |call| call.new_text(&call.text(0)?.to_ascii_lowercase())),
+        ("upperAscii", |call| call.new_text(&call.text(0)?.to_ascii_uppercase())),
+        ("trim", |call| call.new_text(call.text(0)?.trim())),
+    ];
+    for (name, code) in copies {
+        library.method(name, &[TEXT], TEXT, code).priced(Price::Copy);
+    }
+    library.method("charAt", &[TEXT, Int], TEXT, char_at);
+    library.function("strings.quote", &[TEXT], TEXT, quote).priced(Price::Quote);
+
+    // Each of these has a second overload without its last parameter.
+    let mut with_optional_last = |name, parameters: &[Type<'static>], result: Type<'static>, price, code: Code| {
+        library.method(name, &parameters[..parameters.len() - 1], result.clone(), code).priced(price);
+        library.method(name, parameters, result, code).priced(price);
     };
-    let most = |limit: &[Val]| {
-        if let [Val::Int(most)] = limit { usize::try_from(*most).unwrap_or(usize::MAX) } else { usize::MAX }
-    };
-    let characters_before = |byte: usize| text[..byte].chars().count();
-    Ok(Some(match (name, rest) {
-        ("contains", [Val::Text(part)]) => Val::Bool(text.contains(&**part)),
-        ("startsWith", [Val::Text(part)]) => Val::Bool(text.starts_with(&**part)),
-        ("endsWith", [Val::Text(part)]) => Val::Bool(text.ends_with(&**part)),
-        ("lowerAscii", []) => Val::text(text.to_ascii_lowercase()),
-        ("upperAscii", []) => Val::text(text.to_ascii_uppercase()),
-        ("trim", []) => Val::text(text.trim()),
-        ("strings.quote", []) => Val::text(quote(text)),
-        ("charAt", [Val::Int(at)]) => Val::text(String::from_iter(text[byte_at(text, *at)?..].chars().next())),
-        ("substring", [Val::Int(start)]) => Val::text(&text[byte_at(text, *start)?..]),
-        ("substring", [Val::Int(start), Val::Int(end)]) => {
-            let part = text.get(byte_at(text, *start)?..byte_at(text, *end)?);
-            Val::text(part.ok_or_else(|| Fault::new(format!("invalid substring range. start: {start}, end: {end}")))?)
-        }
-        ("indexOf", [Val::Text(part)]) => position(text.find(&**part).map(characters_before)),
-        ("indexOf", [Val::Text(part), Val::Int(start)]) => {
-            let start = byte_at(text, *start)?;
-            position(text[start..].find(&**part).map(|found| characters_before(start + found)))
-        }
-        ("lastIndexOf", [Val::Text(part)]) => position(text.rfind(&**part).map(characters_before)),
-        ("lastIndexOf", [Val::Text(part), Val::Int(start)]) => {
-            let end = text.floor_char_boundary(byte_at(text, *start)? + part.len());
-            position(text[..end].rfind(&**part).map(characters_before))
-        }
-        ("replace", [Val::Text(old), Val::Text(new), limit @ ..]) => {
-            meter.charge(text.matches(&**old).take(most(limit)).count() as u64 * new.len() as u64 / 10)?;
-            Val::text(text.replacen(&**old, new, most(limit)))
-        }
-        ("split", [Val::Text(separator), limit @ ..]) => {
-            meter.charge(text.matches(&**separator).count() as u64)?;
-            match separator.is_empty() {
-                true => Val::list(text.chars().map(|character| Val::text(character.to_string()))),
-                false => Val::list(text.splitn(most(limit), &**separator).map(Val::text)),
-            }
-        }
-        ("format", [Val::List(values)]) => Val::text(format(text, values.iter(), meter)?),
-        _ => return Ok(None),
+    with_optional_last("findAll", &[TEXT, TEXT, Int], Type::list(TEXT), Price::Find, find_all);
+    with_optional_last("indexOf", &[TEXT, TEXT, Int], Int, Price::Traverse, index_of);
+    with_optional_last("lastIndexOf", &[TEXT, TEXT, Int], Int, Price::Traverse, last_index_of);
+    with_optional_last("replace", &[TEXT, TEXT, TEXT, Int], TEXT, Price::Replace, replace);
+    with_optional_last("split", &[TEXT, TEXT, Int], Type::list(TEXT), Price::Split, split);
+    with_optional_last("substring", &[TEXT, Int, Int], TEXT, Price::Copy, substring);
+    with_optional_last("join", &[Type::list(TEXT), TEXT], TEXT, Price::Join, join);
+}
+
+/// The pattern in the second argument. `complaint` comes before the reason why it is none.
+fn pattern(call: &Arguments, complaint: &str) -> Result<Arc<Regex>, Fault> {
+    match &call.call.prepared {
+        Prepared::Pattern(constant) => Ok(constant.clone()),
+        _ => call.budget.pattern(call.text(1)?)?.map_err(|why| Fault::new(format!("{complaint}{why}"))),
+    }
+}
+
+fn matches<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let text = call.text(0)?;
+    let regex = pattern(call, "")?;
+    call.budget.search(|steps| regex.is_match_within(text, steps)).map(Val::Bool)
+}
+
+fn find<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    call.new_text(found(call, 1)?.first().unwrap_or(&""))
+}
+
+fn find_all<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    call.new_texts(found(call, limit(call, 2)?)?.into_iter())
+}
+
+fn found<'c>(call: &'c Arguments, most: usize) -> Result<Vec<&'c str>, Fault> {
+    let text = call.text(0)?;
+    let regex = pattern(call, "Illegal regex: ")?;
+    call.budget.search(|steps| regex.find_within(text, most, steps))
+}
+
+/// An optional count. A negative one sets no limit.
+fn limit(call: &Arguments, index: usize) -> Result<usize, Fault> {
+    Ok(call.optional_int(index)?.and_then(|count| count.try_into().ok()).unwrap_or(usize::MAX))
+}
+
+fn out_of_range(position: i64) -> Fault {
+    Fault::new(format!("index out of range: {position}"))
+}
+
+/// The byte offset of a position, which may be the one just after the last character.
+fn offset_of(text: &str, position: i64) -> Result<usize, Fault> {
+    let mut offsets = text.char_indices().map(|(offset, _)| offset).chain([text.len()]);
+    position.try_into().ok().and_then(|position| offsets.nth(position)).ok_or_else(|| out_of_range(position))
+}
+
+fn char_at<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let text = call.text(0)?;
+    let start = offset_of(text, call.int(1)?)?;
+    // This costs only 1, however far it has to count.
+    call.budget.visit_values(start / 8)?;
+    call.new_text(&text[start..].chars().take(1).collect::<String>())
+}
+
+fn substring<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let text = call.text(0)?;
+    let start = call.int(1)?;
+    match call.optional_int(2)? {
+        Some(end) if start > end => Err(Fault::new(format!("invalid substring range. start: {start}, end: {end}"))),
+        Some(end) => call.new_text(&text[offset_of(text, start)?..offset_of(text, end)?]),
+        None => call.new_text(&text[offset_of(text, start)?..]),
+    }
+}
+
+fn index_of<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    search_from(call, call.optional_int(2)?.unwrap_or(0), |text, wanted, start| {
+        Some(start + text[start..].find(wanted)?)
+    })
+}
+
+fn last_index_of<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let length = call.text(0)?.chars().count() as i64;
+    let last = if call.text(1)?.is_empty() { length } else { (length - 1).max(0) };
+    search_from(call, call.optional_int(2)?.unwrap_or(last), |text, wanted, start| {
+        text[..text.floor_char_boundary(start + wanted.len())].rfind(wanted)
+    })
+}
+
+/// `search` works in byte offsets. The empty string is found at any position, even one that the text does not have.
+fn search_from<'a>(call: &Arguments, position: i64, search: fn(&str, &str, usize) -> Option<usize>) -> Outcome<'a> {
+    let (text, wanted) = (call.text(0)?, call.text(1)?);
+    if wanted.is_empty() {
+        return Ok(Val::Int(position));
+    }
+    if position < 0 {
+        return Err(out_of_range(position));
+    }
+    let start = offset_of(text, position).ok().filter(|start| *start < text.len());
+    let found = start.and_then(|start| search(text, wanted, start));
+    Ok(Val::position(found.map(|offset| text[..offset].chars().count())))
+}
+
+fn replace<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let (text, old, new) = (call.text(0)?, call.text(1)?, call.text(2)?);
+    let count = text.matches(old).take(limit(call, 3)?).count();
+    call.budget.allocate_bytes(count.saturating_mul(new.len()).saturating_add(text.len()))?;
+    Ok(Val::text(text.replacen(old, new, count)))
+}
+
+/// With a limit, the last part holds the rest. An empty separator splits between the characters.
+fn split<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let (text, separator) = (call.text(0)?, call.text(1)?);
+    let most = limit(call, 2)?;
+    if !separator.is_empty() {
+        return call.new_texts(text.splitn(most, separator));
+    }
+    let characters = text.char_indices().take(most).enumerate();
+    call.new_texts(characters.map(|(place, (start, character))| match place + 1 == most {
+        true => &text[start..],
+        false => &text[start..start + character.len_utf8()],
     }))
 }
 
-fn byte_at(text: &str, character: i64) -> Result<usize, Fault> {
-    let mut starts = text.char_indices().map(|(byte, _)| byte).chain([text.len()]);
-    usize::try_from(character)
-        .ok()
-        .and_then(|character| starts.nth(character))
-        .ok_or_else(|| Fault::new(format!("index out of range: {character}")))
-}
-
-fn join<'a>(parts: impl Iterator<Item = Val<'a>>, separator: &str, meter: &mut Meter) -> Result<Val<'a>, Fault> {
-    let mut texts = Vec::new();
-    for part in parts {
-        meter.charge(part.weight() + separator.len() as u64 / 10)?;
-        let Val::Text(text) = part else { return Err(Fault::no_overload()) };
-        texts.push(text.to_string());
+fn join<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let separator = if call.values.len() > 1 { call.text(1)? } else { "" };
+    let mut joined = String::new();
+    for (place, item) in call.list(0)?.iter().enumerate() {
+        let item = item?;
+        let Val::Text(text) = &item else { return Err(Fault::new(format!("join: invalid input: {item}"))) };
+        call.budget.visit_values(1)?;
+        call.budget.allocate_bytes(separator.len() + text.len())?;
+        joined.extend([if place == 0 { "" } else { separator }, text]);
     }
-    Ok(Val::text(texts.join(separator)))
+    Ok(Val::text(joined))
 }
 
-fn format<'a>(template: &str, mut values: impl Iterator<Item = Val<'a>>, meter: &mut Meter) -> Result<String, Fault> {
-    const MAX_PRECISION: usize = 100;
-    let mut out = String::new();
-    let mut rest = template;
-    while let Some((plain, clause)) = rest.split_once('%') {
-        out.push_str(plain);
-        let mut after =
-            clause.trim_start_matches(|character: char| character == '.' || character.is_ascii_digit()).chars();
-        let precision = clause[..clause.len() - after.as_str().len()]
-            .trim_start_matches('.')
-            .parse()
-            .unwrap_or(6)
-            .min(MAX_PRECISION);
-        let verb = after.next();
-        rest = after.as_str();
-        if verb == Some('%') {
-            out.push('%');
-            continue;
+fn quote<'a>(call: &mut Arguments<'_, 'a>) -> Outcome<'a> {
+    let mut quoted = String::from('"');
+    for character in call.text(0)?.chars() {
+        match character {
+            '"' | '\\' => quoted.extend(['\\', character]),
+            '\x07'..='\r' => quoted.extend(['\\', char::from(b"abtnvfr"[character as usize - 7])]),
+            _ => quoted.push(character),
         }
-        let value = values.next().ok_or_else(|| Fault::new("the format has more clauses than arguments"))?;
-        out.push_str(&match (verb, &value) {
-            (Some('s'), _) | (Some('d'), Val::Int(_) | Val::Uint(_)) => show(&value, meter)?,
-            (Some('f'), Val::Double(number)) => format!("{number:.precision$}"),
-            (Some('e'), Val::Double(number)) => format!("{number:.precision$e}"),
-            (Some('x'), Val::Int(number)) => format!("{number:x}"),
-            (Some('X'), Val::Int(number)) => format!("{number:X}"),
-            (Some('o'), Val::Int(number)) => format!("{number:o}"),
-            (Some('b'), Val::Int(number)) => format!("{number:b}"),
-            _ => {
-                return Err(Fault::new(format!(
-                    "a clause of the format cannot show a value of type {}",
-                    value.type_name()
-                )));
-            }
-        });
     }
-    Ok(out + rest)
-}
-
-fn show(value: &Val, meter: &mut Meter) -> Result<String, Fault> {
-    meter.charge(1 + value.weight())?;
-    let mut inner =
-        |value: &Val| show(value, meter).map(|shown| if let Val::Text(_) = value { quote(&shown) } else { shown });
-    Ok(match value {
-        Val::List(list) => {
-            format!("[{}]", list.iter().map(|item| inner(&item)).collect::<Result<Vec<_>, _>>()?.join(", "))
-        }
-        Val::Map(map) => {
-            let entries =
-                map.entries().into_iter().map(|(key, value)| Ok(format!("{}:{}", inner(&key)?, inner(&value)?)));
-            format!("{{{}}}", entries.collect::<Result<Vec<_>, Fault>>()?.join(", "))
-        }
-        _ => value.to_string(),
-    })
+    quoted.push('"');
+    call.new_text(&quoted)
 }

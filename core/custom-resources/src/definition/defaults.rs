@@ -1,12 +1,16 @@
 //! Whether a schema's defaults are values that the schema itself would take.
 
+use muster_cel::Budget;
 use muster_model::{
     Json,
     field::{Errors, Path},
 };
 use serde_json::{Value, json};
 
-use crate::{Schema, schema::Malformed};
+use crate::{
+    Schema,
+    schema::{MAX_OBJECT_COST, Malformed},
+};
 
 /// The innermost resource above a schema.
 #[derive(Clone, Copy)]
@@ -16,16 +20,20 @@ struct Surroundings<'a> {
     wrap: &'a dyn Fn(Value) -> Value,
     /// Whether the schema is within the resource's `apiVersion`, `kind` or `metadata`.
     is_in_meta: bool,
+    /// What the rules on all of the definition's defaults may still cost.
+    budget: &'a Budget,
 }
 
 pub fn validate(root: &Schema, at: Path, errors: &mut Errors) {
-    validate_within(root, at, Surroundings { resource: root, wrap: &|value| value, is_in_meta: false }, errors);
+    // The defaults share the budget of one object. Each is run twice, and Kubernetes counts only one of the runs.
+    let budget = &Budget::new(2 * MAX_OBJECT_COST);
+    validate_within(root, at, Surroundings { resource: root, wrap: &|value| value, is_in_meta: false, budget }, errors);
 }
 
 /// Kubernetes does not look beneath `additionalProperties`.
 fn validate_within(schema: &Schema, at: Path, around: Surroundings, errors: &mut Errors) {
     let around = match schema.is_resource {
-        true => Surroundings { resource: schema, wrap: &|value| value, is_in_meta: false },
+        true => Surroundings { resource: schema, wrap: &|value| value, is_in_meta: false, ..around },
         false => around,
     };
     if let Some(default) = &schema.default {
@@ -70,7 +78,7 @@ fn validate_default(schema: &Schema, mut default: Value, at: Path, around: Surro
     // A default must pass the rules both when it stays and when it is new.
     for old in [Some(&default), None] {
         if errors.len() == before {
-            run_rules(schema, &default, old, at, errors);
+            schema.run_rules_on_default(&default, old, at, around.budget, errors);
         }
     }
 }
@@ -84,17 +92,4 @@ fn check_as_metadata(default: &Value, around: Surroundings) -> Result<(), String
     let mut found = Errors::default();
     around.resource.validate_resources(&object, Path::ROOT, &mut found);
     if found.is_empty() { Ok(()) } else { Err(found.to_string()) }
-}
-
-fn run_rules(schema: &Schema, default: &Value, old: Option<&Value>, at: Path, errors: &mut Errors) {
-    let mut found = Errors::default();
-    schema.run_rules(default, old, &mut found);
-    for error in found.iter() {
-        let field = match error.field.as_str() {
-            "<nil>" => at.to_string(),
-            inner if inner.starts_with('[') => format!("{at}{inner}"),
-            inner => format!("{at}.{inner}"),
-        };
-        errors.add(error.reason, Path::new(&field), &error.message, None, "");
-    }
 }

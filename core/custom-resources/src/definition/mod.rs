@@ -22,8 +22,6 @@ use muster_model::{Json, Time, field::Errors, quote};
 use serde_json::{Value, json};
 pub use status::{TakenNames, note_deletion, status_of};
 
-use crate::{Schema, schema::Rule};
-
 pub struct DefinitionRules;
 
 impl Rules for DefinitionRules {
@@ -65,16 +63,9 @@ impl Rules for DefinitionRules {
     }
 
     fn warnings(&self, definition: &Value, old: Option<&Value>) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for schema in
-            definition["spec"]["versions"].items().iter().filter_map(|version| Schema::of_version(version).ok())
-        {
-            warnings.extend(schema.all_rules().into_iter().filter_map(Rule::warning));
-        }
         let known = old.map(keywords::unknown_formats).unwrap_or_default();
         let formats = keywords::unknown_formats(definition);
-        warnings.extend(formats.difference(&known).map(|format| format!("unrecognized format {}", quote(format))));
-        warnings
+        formats.difference(&known).map(|format| format!("unrecognized format {}", quote(format))).collect()
     }
 
     fn has_generation(&self) -> bool {

@@ -144,7 +144,7 @@ fn validate_other_parts(version: &Value, shared: &Shared, is_top: bool, at: Path
     }
 }
 
-fn validate_schema(version: &Value, _old: Option<&Value>, has_status: bool, at: Path, errors: &mut Errors) {
+fn validate_schema(version: &Value, old: Option<&Value>, has_status: bool, at: Path, errors: &mut Errors) {
     let root = &version["schema"]["openAPIV3Schema"];
     if root.is_null() {
         return;
@@ -166,7 +166,7 @@ fn validate_schema(version: &Value, _old: Option<&Value>, has_status: bool, at: 
     }
     check::run_at(root, at, errors, keywords::validate);
     if let Some(schema) = sound {
-        rules::validate(&schema, at, errors);
+        rules::validate(&schema, at, &rules::Stored::of(version, old), errors);
     }
     if errors.len() == before && keywords::any_schema(root, |schema| schema["$schema"].is_set()) {
         errors.invalid(at, "", "OpenAPIV3Schema 'schema' is not supported");

@@ -7,8 +7,6 @@
 
 mod defaults;
 mod embedded;
-#[cfg(test)]
-mod expression_tests;
 mod list_types;
 mod numbers;
 mod ownership;
@@ -23,9 +21,9 @@ pub use embedded::{Malformed, conform_metadata, kind_syntax};
 use muster_cel::Pattern;
 use muster_model::Json;
 pub use numbers::{shown_number, write_whole_floats_as_integers};
-pub use rules::Rule;
+pub use rules::{MAX_OBJECT_COST, Rule};
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -130,13 +128,6 @@ impl Inner {
 }
 
 static ANYTHING: LazyLock<Schema> = LazyLock::new(|| Schema { preserves_unknown: Some(true), ..Schema::default() });
-/// What every resource has without saying so, as far as a CEL rule can see it.
-static RESOURCE: LazyLock<Schema> = LazyLock::new(|| {
-    let text = json!({"type": "string"});
-    let metadata = json!({"type": "object", "properties": {"name": text, "generateName": text}});
-    Schema::deserialize(json!({"properties": {"apiVersion": text, "kind": text, "metadata": metadata}}))
-        .unwrap_or_default()
-});
 
 impl Schema {
     /// The schema of one of a definition's versions.
@@ -184,11 +175,6 @@ impl Schema {
     /// The schema that the definition spells out for a field.
     pub(crate) fn declared_field(&self, name: &str) -> Option<&Self> {
         self.properties.get(name).or_else(|| self.declared_entry())
-    }
-
-    /// Like [`Schema::field`], with the fields that a resource has implicitly.
-    pub(crate) fn visible_field(&self, name: &str) -> Option<&Self> {
-        RESOURCE.properties.get(name).filter(|_| self.is_resource).or_else(|| self.field(name))
     }
 
     pub(crate) fn is_list_of(&self, list_type: &str) -> bool {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use muster_cel::MatchCondition;
-use muster_model::{Json, names, quote};
+use muster_model::{Json, names};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -22,7 +22,6 @@ pub static VALIDATING_WEBHOOKS: Kind = Kind {
     strict_finalizers: false,
     defaults: default_webhooks,
     validate: |configuration, old| validate_webhooks(configuration.at("webhooks"), old),
-    warnings: |configuration, _| warn_of_unknown_functions(configuration),
     generation: &["webhooks"],
     allows_unconditional_update: false,
     columns: &[NAME, Column::integer("Webhooks", "How many webhooks it has."), AGE],
@@ -60,18 +59,6 @@ pub(super) fn default_matching(matching: &mut Value) {
 fn expressions(configuration: &Value) -> impl Iterator<Item = &str> {
     let conditions = configuration["webhooks"].items().iter().flat_map(|webhook| webhook["matchConditions"].items());
     conditions.map(|condition| condition["expression"].str())
-}
-
-fn warn_of_unknown_functions(configuration: &Value) -> Vec<String> {
-    let warning = |expression: &str| {
-        let condition = MatchCondition::compile(expression);
-        let function = condition.unknown_function()?;
-        Some(format!(
-            "Muster cannot evaluate the match condition {}: it lacks the function {function}",
-            quote(expression)
-        ))
-    };
-    expressions(configuration).filter_map(warning).collect()
 }
 
 /// An expression that is `stored` already is spared, so that its configuration can still be updated.

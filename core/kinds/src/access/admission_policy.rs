@@ -32,7 +32,6 @@ pub static POLICY: Kind = Kind {
     prepare_create: clear_status,
     validate: validate_policy,
     validate_status: |status, _, _| metadata::conditions(status.at("conditions")),
-    warnings: |_, _| Vec::new(),
     generation: &["spec"],
     columns: &[
         NAME,
@@ -47,7 +46,6 @@ pub static POLICY: Kind = Kind {
 pub static POLICY_BINDING: Kind = Kind {
     defaults: |binding| visit(binding, "spec.matchResources", &mut default_matching),
     validate: |binding, _| validate_binding(binding.at("spec")),
-    warnings: |_, _| Vec::new(),
     generation: &["spec"],
     columns: &[
         NAME,

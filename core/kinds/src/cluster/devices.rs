@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use muster_model::{Json, Time, names};
 use serde_json::Value;
 
+use super::device_selectors;
 use crate::{
     Column,
     check::Field,
@@ -32,8 +33,9 @@ const GATED_DEVICE_FIELDS: [&str; 9] = [
 
 pub static DEVICE_CLASS: Kind = Kind {
     defaults: |class| remove(class, "spec.extendedResourceName"),
-    validate: |class, _| {
+    validate: |class, old| {
         validate_selectors(class.at("spec.selectors"));
+        device_selectors::compile(class.at("spec"), old.map(|old| &old["spec"]));
         class.at("spec.config").each().for_each(validate_configuration);
     },
     generation: &["spec"],
@@ -46,6 +48,7 @@ pub static CLAIM: Kind = Kind {
     prepare_create: clear_status,
     validate: |claim, old| {
         validate_devices(claim.at("spec.devices"));
+        device_selectors::compile(claim.at("spec"), old.map(|old| &old["spec"]));
         validate_immutable_spec(claim, old);
     },
     returns_deleted_object: true,
@@ -60,6 +63,7 @@ pub static CLAIM_TEMPLATE: Kind = Kind {
     validate: |template, old| {
         metadata::validate_embedded(template.at("spec.metadata"));
         validate_devices(template.at("spec.spec.devices"));
+        device_selectors::compile(template.at("spec.spec"), old.map(|old| &old["spec"]["spec"]));
         validate_immutable_spec(template, old);
     },
     returns_deleted_object: true,

@@ -1,6 +1,7 @@
 //! The kinds that a cluster is made of and configured with.
 
 pub mod config;
+mod device_selectors;
 pub mod devices;
 pub mod event;
 pub mod namespace;

@@ -91,8 +91,4 @@ fn a_match_condition_is_compiled_unless_it_is_stored_already() {
     let broken = with_condition("1 +* 2");
     assert!(write(&broken, Some(&sound.object)).errors[0].contains("compilation failed"));
     assert_eq!(write(&broken, Some(&broken)).errors, [""; 0]);
-
-    let unsupported = write(&with_condition("isSemver('1.0.0')"), None);
-    assert_eq!(unsupported.errors, [""; 0]);
-    assert!(unsupported.warnings[0].ends_with("it lacks the function isSemver"));
 }

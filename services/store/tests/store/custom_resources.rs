@@ -1,5 +1,5 @@
 use muster_model::{Json, Status};
-use muster_proto::{CreateRequest, ListRequest};
+use muster_proto::{ListRequest, UpdateRequest};
 use muster_testkit::{
     TestStore,
     objects::{bare, with},
@@ -111,9 +111,10 @@ async fn rules_run_on_creation_and_on_transitions() {
 
 #[tokio::test]
 async fn the_rules_of_one_object_share_a_budget() {
-    // Passing over the string costs 20,000, so one run of the rule costs just over 900,000.
-    let rule = json!({"rule": "lists.range(45).all(n, !self.text.contains('y'))"});
-    let schema = |runs: usize| json!({"properties": {"text": {"type": "string"}}, "x-kubernetes-validations": vec![&rule; runs]});
+    // Passing over the string costs 20,000 for each ten characters that are sought, so one run costs just over 900,000.
+    let rule = json!({"rule": format!("!self.text.contains('{}')", "y".repeat(450))});
+    let text = json!({"type": "string", "maxLength": 200_000});
+    let schema = |runs: usize| json!({"properties": {"text": text}, "x-kubernetes-validations": vec![&rule; runs]});
     let bulky = || pool("main", json!({"text": "x".repeat(200_000)}));
     with_pools(schema(11)).await.create(bulky()).await;
     let refusal = with_pools(schema(12)).await.try_create(bulky()).await.unwrap_err();
@@ -121,14 +122,19 @@ async fn the_rules_of_one_object_share_a_budget() {
 }
 
 #[tokio::test]
-async fn a_rule_that_cannot_be_evaluated_warns_on_every_write() {
-    let store = TestStore::start().await;
-    let schema = json!({"properties": {"version": {"type": "string", "x-kubernetes-validations": [{"rule": "isSemver(self)"}]}}});
-    for object in [definition("pools", "Pool", schema), pool("main", json!({"version": "any"}))] {
-        let request = CreateRequest { json: object.to_string().into(), ..Default::default() };
-        let warnings = store.client().store().create(request).await.unwrap().into_inner().warnings;
-        assert_eq!(warnings, ["Muster does not check the rule \"isSemver(self)\": it lacks the function isSemver"]);
-    }
+async fn a_rule_that_fails_on_an_unchanged_value_warns() {
+    let store = with_pools(json!({"properties": {"version": {"type": "string"}}})).await;
+    store.create(pool("main", json!({"version": "any"}))).await;
+    let version = json!({"type": "string", "x-kubernetes-validations": [{"rule": "isSemver(self)"}]});
+    let stricter = definition("pools", "Pool", json!({"properties": {"version": version}}));
+    store.patch("customresourcedefinitions", "pools.example.com", json!({"spec": stricter["spec"]})).await;
+
+    let mut stored: Value = store.get("pools", "main").await.unwrap();
+    stored["metadata"]["labels"] = json!({"a": "b"});
+    let request = UpdateRequest { json: stored.to_string().into(), ..Default::default() };
+    let warnings = store.client().store().update(request).await.unwrap().into_inner().warnings;
+    assert_eq!(warnings, [r#"spec.version: Invalid value: "string": failed rule: isSemver(self)"#]);
+    assert!(store.try_create(pool("new", json!({"version": "any"}))).await.is_err());
 }
 
 #[tokio::test]

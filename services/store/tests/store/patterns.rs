@@ -7,8 +7,8 @@ use crate::custom_resources::{pool, with_pools};
 
 async fn with_rule_for_each_member(rule: &str) -> TestStore {
     let rules = json!([{"rule": rule, "messageExpression": "self + ' is no name'"}]);
-    let member = json!({"type": "string", "x-kubernetes-validations": rules});
-    with_pools(json!({"properties": {"members": {"type": "array", "items": member}}})).await
+    let member = json!({"type": "string", "maxLength": 100, "x-kubernetes-validations": rules});
+    with_pools(json!({"properties": {"members": {"type": "array", "maxItems": 5000, "items": member}}})).await
 }
 
 #[tokio::test]
@@ -21,17 +21,16 @@ async fn a_large_pattern_counts_once_however_many_items_it_checks() {
 }
 
 #[tokio::test]
-async fn unicode_classes_cost_little_on_ascii_text() {
-    let store = with_rule_for_each_member("'x'.matches(self)").await;
-    let patterns: Vec<_> = (1..=253).map(|most| format!(r"^\p{{L}}{{1,{most}}}$")).collect();
+async fn an_object_may_bring_thousands_of_patterns_with_unicode_classes() {
+    let store = with_rule_for_each_member("'é'.matches(self)").await;
+    let patterns: Vec<_> = (0..3000).map(|number| format!(r"^\p{{L}}{{1,253}}$|{number}")).collect();
     store.create(pool("names", json!({"members": patterns}))).await;
 }
 
 #[tokio::test]
-async fn an_object_may_bring_many_patterns_of_its_own_but_not_without_bound() {
+async fn the_patterns_of_one_object_cannot_take_all_memory() {
     let store = with_rule_for_each_member("'x'.matches(self) || true").await;
-    let patterns = |count| (0..count).map(|number| format!("^/v{number}/.*$")).collect::<Vec<_>>();
-    store.create(pool("routes", json!({"members": patterns(1000)}))).await;
-    let refusal = store.try_create(pool("endless", json!({"members": patterns(20_000)}))).await.unwrap_err();
-    assert!(refusal.message.contains("regular expressions take over 64 MiB to compile"), "{refusal:?}");
+    let patterns: Vec<_> = (0..5000).map(|number| format!("{}{number}", "a{1000}".repeat(13))).collect();
+    let refusal = store.try_create(pool("endless", json!({"members": patterns}))).await.unwrap_err();
+    assert!(refusal.message.contains("more time or memory than Muster allows"), "{refusal:?}");
 }
