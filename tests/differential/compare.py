@@ -16,6 +16,7 @@ OWN_FIELDS |= {"lastTransitionTime", "lastPhaseTransitionTime", "deployment.kube
 OWN_FIELDS |= {"autoscaling.alpha.kubernetes.io/conditions", "autoscaling.alpha.kubernetes.io/current-metrics"}
 OWN_TEXT = re.compile(
     r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b(10\.(9[6-9]|1[01]\d)|127\.96)\.\d+\.\d+\b|\b3[0-2]\d{3}\b|\d{4}-\d\d-\d\dT[\d:.]+Z"
+    r"|selfType\d+"
     r"|(?<=kube-api-access-)\w{5}"
 )
 
