@@ -100,10 +100,11 @@ def invent(rng: random.Random, field: Json, depth: int = 0) -> Any:
     return {name: invent(rng, fields[name], depth + 1) for name in chosen}
 
 
-def change(rng: random.Random, manifest: Json) -> Json:
-    """Makes one change in place, outside the status, and returns it as a JSON patch operation."""
+def change(rng: random.Random, manifest: Json, in_status: bool = False) -> Json:
+    """Makes one change in place, inside the status or outside it, and returns it as a JSON patch operation."""
     wants_present = rng.random() < 0.6
-    candidates = [place for place in places(manifest, root_field(manifest)) if place.steps[0] != "status"]
+    everywhere = places(manifest, root_field(manifest))
+    candidates = [place for place in everywhere if (place.steps[0] == "status") == in_status]
     place = rng.choice([place for place in candidates if place.present == wants_present] or candidates)
     step, roll = place.steps[-1], rng.random()
     path = "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in place.steps)
