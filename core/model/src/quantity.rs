@@ -8,8 +8,9 @@ const NANOS: i128 = 1_000_000_000;
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 /// From 10^-9 to 10^18.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-/// Larger amounts are held at 10^27, far above anything that an `int64` reader can tell apart.
+/// Arithmetic holds larger amounts at 10^27, far above anything that an `int64` reader can tell apart.
 const MAX_NANOS: i128 = 10_i128.pow(36);
+const HUGE_DIGITS: usize = 19;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {
@@ -24,6 +25,11 @@ pub enum Format {
 pub struct Quantity {
     nanos: i128,
     format: Format,
+    /// How many digits an amount above [`MAX_NANOS`] has before its point, so that it still compares and prints as
+    /// itself. For any other amount this is zero.
+    huge_length: i32,
+    /// Its first [`HUGE_DIGITS`] digits.
+    huge_digits: u64,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,14 +41,14 @@ pub enum ParseError {
 }
 
 impl Quantity {
-    pub const ZERO: Self = Self { nanos: 0, format: Format::Decimal };
+    pub const ZERO: Self = Self { nanos: 0, format: Format::Decimal, huge_length: 0, huge_digits: 0 };
 
     pub fn new(value: i64, format: Format) -> Self {
-        Self { nanos: i128::from(value) * NANOS, format }
+        Self { nanos: i128::from(value) * NANOS, format, ..Self::ZERO }
     }
 
     pub fn from_millis(millis: i64, format: Format) -> Self {
-        Self { nanos: i128::from(millis) * (NANOS / 1000), format }
+        Self { nanos: i128::from(millis) * (NANOS / 1000), format, ..Self::ZERO }
     }
 
     /// In whole units, rounded away from zero.
@@ -150,7 +156,15 @@ impl FromStr for Quantity {
         if format == Format::Binary {
             nanos = nanos.min(i128::from(i64::MAX) * NANOS);
         }
-        Ok(Self { nanos: if text.starts_with('-') { -nanos } else { nanos }, format })
+        let mut quantity = Self { nanos: if text.starts_with('-') { -nanos } else { nanos }, format, ..Self::ZERO };
+        if nanos >= MAX_NANOS {
+            let digits = [whole, fraction].concat();
+            let digits = digits.trim_start_matches('0');
+            let length = digits.len() as i64 + tens - fraction.len() as i64;
+            quantity.huge_length = length.try_into().unwrap_or(i32::MAX);
+            quantity.huge_digits = format!("{digits:0<HUGE_DIGITS$.HUGE_DIGITS$}").parse().unwrap_or_default();
+        }
+        Ok(quantity)
     }
 }
 
@@ -185,6 +199,11 @@ impl fmt::Display for Quantity {
         }
         match self.format {
             _ if self.nanos == 0 => f.write_str("0"),
+            _ if self.huge_length > 0 => {
+                let (digits, zeros) = reduce(i128::from(self.huge_digits) * self.nanos.signum(), 10, usize::MAX);
+                let tens = i64::from(self.huge_length) - (HUGE_DIGITS - zeros) as i64;
+                write!(f, "{}e{}", digits * 10_i128.pow((tens % 3) as u32), tens - tens % 3)
+            }
             Format::Binary if self.is_whole() && self.nanos.abs() >= 1024 * NANOS => {
                 let (amount, steps) = reduce(self.nanos / NANOS, 1024, BINARY_SUFFIXES.len() - 1);
                 write!(f, "{amount}{}", BINARY_SUFFIXES[steps])
@@ -203,7 +222,7 @@ impl fmt::Display for Quantity {
 
 impl PartialEq for Quantity {
     fn eq(&self, other: &Self) -> bool {
-        self.nanos == other.nanos
+        self.cmp(other).is_eq()
     }
 }
 
@@ -217,7 +236,10 @@ impl PartialOrd for Quantity {
 
 impl Ord for Quantity {
     fn cmp(&self, other: &Self) -> Ordering {
-        self.nanos.cmp(&other.nanos)
+        self.nanos.cmp(&other.nanos).then_with(|| {
+            let by_size = (self.huge_length, self.huge_digits).cmp(&(other.huge_length, other.huge_digits));
+            if self.is_negative() { by_size.reverse() } else { by_size }
+        })
     }
 }
 
@@ -226,8 +248,10 @@ impl ops::Add for Quantity {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        let format = if self.is_zero() { other.format } else { self.format };
-        Self { nanos: (self.nanos + other.nanos).clamp(-MAX_NANOS, MAX_NANOS), format }
+        if self.is_zero() {
+            return other;
+        }
+        Self { nanos: (self.nanos + other.nanos).clamp(-MAX_NANOS, MAX_NANOS), format: self.format, ..Self::ZERO }
     }
 }
 
@@ -271,10 +295,16 @@ mod tests {
     fn quantities_print_in_canonical_form() {
         let cases = "0.1=100m 1.5=1500m 2000m=2 0.0001=100u 1000=1k 1500k=1500k 1.5Gi=1536Mi 0.5Mi=512Ki 2048Ki=2Mi \
                      1000Mi=1000Mi 1000M=1G 12e6=12e6 1e4=10e3 1048576=1048576 0.5Ki=512 -1.5=-1500m 1e-20=1e-9 0Gi=0 \
-                     100Ei=9223372036854775807";
+                     100Ei=9223372036854775807 1e28=10e27 -0.012345e46=-123450e39";
         for (written, canonical) in cases.split_whitespace().filter_map(|case| case.split_once('=')) {
             assert_eq!(written.parse::<Quantity>().unwrap().to_string(), canonical, "{written}");
         }
+    }
+
+    #[test]
+    fn huge_quantities_keep_their_order() {
+        let rising = ["-2e30", "-1e30", "9e26", "1e28", "1.5e28", "20000000000E", "1e300"];
+        assert!(rising.map(|text| text.parse::<Quantity>().unwrap()).is_sorted_by(|lower, upper| lower < upper));
     }
 
     #[test]
