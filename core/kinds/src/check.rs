@@ -295,6 +295,13 @@ impl<'v> Field<'v, '_> {
         }
     }
 
+    /// The same for a field that is a pointer in Go, which shows as `null` when it is missing.
+    pub fn immutable_pointer(&self, old: &Value) {
+        if self.value != old {
+            self.invalid_as(self.value, IMMUTABLE);
+        }
+    }
+
     /// Holds the fields at these dotted paths to what they are in `old`.
     pub fn immutable_fields(&self, paths: &[&str], old: &Value) {
         for path in paths {

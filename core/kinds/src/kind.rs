@@ -13,6 +13,10 @@ pub struct Kind {
     pub name: Syntax,
     /// Whether a finalizer must be a standard one or have a domain.
     pub strict_finalizers: bool,
+    /// Whether that also holds in a status update.
+    pub strict_finalizers_in_status: bool,
+    /// Whether an update must keep `generateName` a valid start of a name. Kubernetes checks that for most kinds.
+    pub checks_prefix_on_update: bool,
     pub defaults: fn(&mut Value),
     pub prepare_create: fn(&mut Value),
     pub prepare_update: fn(&mut Value, &Value),
@@ -38,6 +42,8 @@ impl Kind {
     pub const PLAIN: Self = Self {
         name: names::dns_subdomain,
         strict_finalizers: true,
+        strict_finalizers_in_status: true,
+        checks_prefix_on_update: true,
         defaults: |_| {},
         prepare_create: |_| {},
         prepare_update: |_, _| {},
@@ -80,16 +86,6 @@ pub fn clear_status(object: &mut Value) {
     object.set("status", serde_json::Map::new());
 }
 
-impl Kind {
-    fn validate_metadata(&self, object: Field, old: Option<&Value>) {
-        let meta = object.at("metadata");
-        metadata::validate(meta, old.map(|old| &old["metadata"]), self.name);
-        if self.strict_finalizers {
-            meta.at("finalizers").each().for_each(metadata::standard_finalizer);
-        }
-    }
-}
-
 impl Rules for Kind {
     fn set_defaults(&self, object: &mut Value) {
         (self.defaults)(object);
@@ -109,7 +105,12 @@ impl Rules for Kind {
 
     fn validate(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
         check::run(object, errors, |object| {
-            self.validate_metadata(object, old);
+            let meta = object.at("metadata");
+            let name = if old.is_none() || self.checks_prefix_on_update { self.name } else { metadata::any_name };
+            metadata::validate(meta, old.map(|old| &old["metadata"]), name);
+            if self.strict_finalizers {
+                meta.at("finalizers").each().for_each(metadata::standard_finalizer);
+            }
             (self.validate)(object, old);
         });
     }
@@ -117,7 +118,11 @@ impl Rules for Kind {
     fn validate_status(&self, object: &Value, old: &Value, errors: &mut Errors) {
         check::run(object, errors, |object| {
             if object["metadata"] != old["metadata"] {
-                self.validate_metadata(object, Some(old));
+                let meta = object.at("metadata");
+                metadata::validate(meta, Some(&old["metadata"]), metadata::any_name);
+                if self.strict_finalizers && self.strict_finalizers_in_status {
+                    meta.at("finalizers").each().for_each(metadata::standard_finalizer);
+                }
             }
             (self.validate_status)(object.at("status"), object.value, old);
         });

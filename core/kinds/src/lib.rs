@@ -30,7 +30,7 @@ pub use conversion::{Conversion, conversion};
 pub use metadata::{
     annotations as validate_annotations, labels as validate_labels, validate as validate_object_meta, validate_metadata,
 };
-pub use registry::rules;
+pub use registry::{rules, subresource_rules};
 pub use rules::{Column, Rules};
 pub use scale::ScalePaths;
 pub use table::{

@@ -43,8 +43,20 @@ pub fn validate(meta: Field, old: Option<&Value>, name: Syntax) {
     }
 }
 
+/// Stands for the syntax of names where Kubernetes does not check one.
+pub fn any_name(_: &str) -> Vec<String> {
+    Vec::new()
+}
+
+/// Undoes a write's changes to the metadata, for the subresources that may make none.
+pub fn keep(object: &mut Value, old: &Value) {
+    for name in ["labels", "annotations", "finalizers", "ownerReferences"] {
+        crate::fill::copy(object.field("metadata"), name, &old["metadata"]);
+    }
+}
+
 /// A prefix may end in a dash, since a suffix follows it.
-fn validate_prefix(prefix: Field, name: Syntax) {
+pub fn validate_prefix(prefix: Field, name: Syntax) {
     let problems = match prefix.str().strip_suffix('-').filter(|stem| !stem.is_empty()) {
         Some(stem) if name(stem).is_empty() => return,
         Some(stem) => name(&format!("{}a", &stem[..stem.floor_char_boundary(stem.len() - 1)])),
@@ -169,4 +181,17 @@ pub fn validate_embedded(meta: Field) {
     for (name, _) in meta.entries().filter(|(name, _)| !matches!(name.as_str(), "labels" | "annotations")) {
         meta.at(name).forbidden("cannot be set");
     }
+}
+
+/// The JSON in an annotation that stood in for a field before the field existed. A fault is reported at `place`.
+pub fn json_annotation(place: Field, key: &str, text: &str, is_list: bool) -> Value {
+    let shape = if is_list { "list" } else { "object" };
+    match serde_json::from_str::<Value>(text) {
+        Ok(value) if value.is_null() || (is_list && value.is_array()) || (!is_list && value.is_object()) => {
+            return value;
+        }
+        _ if text.is_empty() => {}
+        _ => place.invalid_as(key, &format!("must be a JSON {shape}")),
+    }
+    Value::Null
 }

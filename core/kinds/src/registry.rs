@@ -72,3 +72,12 @@ pub fn rules(group: &str, version: &str, plural: &str) -> Option<&'static dyn Ru
         _ => return None,
     })
 }
+
+/// The rules of a subresource that changes one part of its object's spec. They stand in for the kind's own.
+pub fn subresource_rules(subresource: &str) -> Option<&'static dyn Rules> {
+    match subresource {
+        "ephemeralcontainers" => Some(&pod::ephemeral::EPHEMERAL_CONTAINERS),
+        "resize" => Some(&pod::resize::RESIZE),
+        _ => None,
+    }
+}

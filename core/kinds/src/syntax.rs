@@ -140,6 +140,16 @@ pub fn ip(text: &str) -> Vec<String> {
     unless(parse_ip(text).is_some(), "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
 }
 
+/// An address as the newer fields take it, in its one canonical spelling.
+pub fn canonical_ip(text: &str) -> Vec<String> {
+    match (parse_ip(text), text.parse::<IpAddr>()) {
+        (None, _) => ip(text),
+        (_, Err(_)) => vec!["must not have leading 0s".into()],
+        (_, Ok(address)) if address.to_canonical() != address => vec!["must not be an IPv4-mapped IPv6 address".into()],
+        (_, Ok(address)) => unless(address.to_string() == text, &format!("must be in canonical form (\"{address}\")")),
+    }
+}
+
 /// An address that traffic from other machines can be sent to.
 pub fn routable_ip(text: &str) -> Vec<String> {
     let Some(address) = parse_ip(text).map(|address| address.to_canonical()) else {
@@ -184,6 +194,60 @@ pub fn parse_cidr(text: &str) -> Option<Cidr> {
 
 pub fn cidr(text: &str) -> Vec<String> {
     unless(parse_cidr(text).is_some(), "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)")
+}
+
+/// A network as the newer fields take it, in its one canonical spelling.
+pub fn canonical_cidr(text: &str) -> Vec<String> {
+    let Some(Cidr { address, bits }) = parse_cidr(text) else { return cidr(text) };
+    let (written_address, written_bits) = text.split_once('/').unwrap_or_default();
+    let host_bits = match address {
+        IpAddr::V4(address) => address.to_bits().unbounded_shl(bits).into(),
+        IpAddr::V6(address) => address.to_bits().unbounded_shl(bits),
+    };
+    let problem = if written_address.parse::<IpAddr>().is_err() || written_bits != bits.to_string() {
+        "must not have leading 0s in IP or prefix length".into()
+    } else if address.to_canonical() != address {
+        "must not have an IPv4-mapped IPv6 address".into()
+    } else if host_bits != 0 {
+        "must not have bits set beyond the prefix length".into()
+    } else if address.to_string() != written_address {
+        format!("must be in canonical form (\"{address}/{bits}\")")
+    } else {
+        return Vec::new();
+    };
+    vec![problem]
+}
+
+/// An interface's address with the length of its network's prefix, in canonical spelling.
+pub fn interface_address(text: &str) -> Vec<String> {
+    let parts = text.split_once('/').filter(|(address, _)| address.parse::<IpAddr>().is_ok());
+    match parts.and(parse_cidr(text)) {
+        Some(Cidr { address, bits }) => {
+            let canonical = format!("{address}/{bits}");
+            unless(canonical == text, &format!("must be in canonical form (\"{canonical}\")"))
+        }
+        None => vec!["must be a valid address in CIDR form, (e.g. 10.9.8.7/24 or 2001:db8::1/64)".into()],
+    }
+}
+
+pub fn c_identifier(text: &str) -> Vec<String> {
+    let is_right = is_made_of(text, b"_") && !text.starts_with(|first: char| first.is_ascii_digit());
+    let rule = "a valid C identifier must start with alphabetic character or '_', followed by a string of \
+                alphanumeric characters or '_'";
+    pattern(is_right, rule, "[A-Za-z_][A-Za-z0-9_]*", &["my_name", "MY_NAME", "MyName"])
+}
+
+/// A version as semver.org 2.0.0 defines it. Its numbers may be of any length.
+pub fn semantic_version(text: &str) -> Vec<String> {
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let is_padded = |part: &str| is_digits(part) && part.len() > 1 && part.starts_with('0');
+    let (rest, build) = text.split_once('+').unwrap_or((text, "none"));
+    let (core, release) = rest.split_once('-').unwrap_or((rest, "none"));
+    let is_right = core.split('.').count() == 3
+        && core.split('.').all(|part| is_digits(part) && !is_padded(part))
+        && release.split('.').all(|part| is_made_of(part, b"-") && !is_padded(part))
+        && build.split('.').all(|part| is_made_of(part, b"-"));
+    unless(is_right, "must be a string compatible with semver.org spec 2.0.0")
 }
 
 /// A list of texts as Go's `%q` prints it.

@@ -31,16 +31,16 @@ impl Preparation<'_> {
     /// The kind's own validation. CEL can take long over a small object, so rules that have any run off the writer.
     pub(super) fn check_rules(&self, name: &str, object: &Value, old: Option<&Value>) -> Result<(), Halt> {
         let resource = &self.attributes.resource;
-        let is_status = matches!(self.attributes.subresource, Subresource::Status | Subresource::Approval);
+        let subresource = self.attributes.subresource;
         let errors = if resource.has_costly_rules() {
             self.calls.compute(&format!("the validation of {}", resource.name()), &(object, old), || {
                 let resource = resource.clone();
                 let object = object.clone();
                 let old = old.cloned();
-                move || errors_in(&resource, &object, old.as_ref(), is_status)
+                move || errors_in(&resource, &object, old.as_ref(), subresource)
             })?
         } else {
-            errors_in(resource, object, old, is_status)
+            errors_in(resource, object, old, subresource)
         };
         errors.warnings().for_each(|warning| self.attributes.warn(warning));
         if !errors.is_empty() {
@@ -112,11 +112,12 @@ impl Preparation<'_> {
     }
 }
 
-fn errors_in(resource: &Resource, object: &Value, old: Option<&Value>, is_status: bool) -> Errors {
+fn errors_in(resource: &Resource, object: &Value, old: Option<&Value>, subresource: Subresource) -> Errors {
+    let is_status = matches!(subresource, Subresource::Status | Subresource::Approval);
     let mut errors = Errors::default();
     match old {
         Some(old) if is_status => resource.rules().validate_status(object, old, &mut errors),
-        _ => resource.rules().validate(object, old, &mut errors),
+        _ => resource.rules_for(subresource).validate(object, old, &mut errors),
     }
     errors
 }

@@ -34,6 +34,8 @@ impl Preparation<'_> {
             metadata.set("generation", 1);
         }
         rules.prepare_create(object);
+        // A LimitRange that comes without a name has just been given one.
+        let name = if name.is_empty() { object["metadata"]["name"].str().to_owned() } else { name };
         self.allocate(Create, object, None)?;
         self.check_rules(&name, object, None)?;
         attributes.authorize_creation(&self.cluster.policy)?;

@@ -3,7 +3,7 @@
 //! The budget is charged and the Pod deleted in one commit, so parallel evictions never overdraw it.
 
 use muster_model::{
-    Cause, Json, Reason, Status,
+    Cause, GroupName, Json, Reason, Status,
     schema::{Parsed, table},
     selector::Selector,
 };
@@ -16,6 +16,7 @@ use crate::{Attributes, Halt, object::Object, plugins::Operation::Create, reacto
 
 const BUDGETS: &str = "poddisruptionbudgets.policy";
 const ALLOWED: &str = "DisruptionAllowed";
+const MAX_DISRUPTED_PODS: usize = 2000;
 
 impl Preparation<'_> {
     pub(super) fn evict(&self, body: Parsed) -> Result<Outcome, Halt> {
@@ -76,7 +77,14 @@ impl Preparation<'_> {
         }
         let left =
             disruptions_allowed(&budget).map_err(|status| status.due_to("PodDisruptionBudget", &found.meta.name))? - 1;
-        let mut status = json!({"disruptionsAllowed": left});
+        if budget["status"]["disruptedPods"].entries().count() > MAX_DISRUPTED_PODS {
+            let why = "DisruptedPods map too big - too many evictions not confirmed by PDB controller";
+            let budgets = GroupName { group: "policy", name: "poddisruptionbudget" };
+            return Err(Status::forbidden(budgets, &found.meta.name, why));
+        }
+        // The disruption controller takes the entry out again when it sees the Pod go.
+        let mut status =
+            json!({"disruptionsAllowed": left, "disruptedPods": {stored.meta.name.as_str(): attributes.now}});
         if left == 0 {
             let spent = json!({"type": ALLOWED, "status": "False", "reason": "InsufficientPods", "message": "", "lastTransitionTime": attributes.now});
             status.list("conditions").push(spent);

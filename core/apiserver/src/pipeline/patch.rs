@@ -9,7 +9,11 @@ use muster_model::{
 use muster_proto::PatchType;
 use serde_json::Value;
 
-use super::{Outcome, Preparation, partial_update::PartialUpdate, update::Current};
+use super::{
+    Outcome, Preparation,
+    partial_update::PartialUpdate,
+    update::{Current, check_has_version},
+};
 use crate::{Halt, plugins::Operation, registry::scale_type};
 
 const TYPE_META: [&str; 2] = ["apiVersion", "kind"];
@@ -33,6 +37,9 @@ impl Preparation<'_> {
         let patched = patched(served, kind, body, attributes.resource.served_type())?;
         let object =
             self.across_versions(|translator| attributes.decode_owned(patched, Some(&current.value), translator))?;
+        if current.partial.is_none() {
+            check_has_version(attributes, &object)?;
+        }
         self.update(object, current)
     }
 }

@@ -52,11 +52,7 @@ impl Preparation<'_> {
         let object = self.across_versions(|translator| attributes.decode_owned(body, old, translator))?;
         let current = current?;
         check_uid(attributes, &object, &current)?;
-        if !object["metadata"]["resourceVersion"].is_set() && !rules.allows_unconditional_update() {
-            let mut errors = Errors::default();
-            errors.invalid(Path::new("metadata.resourceVersion"), 0, "must be specified for an update");
-            return Err(Status::invalid(attributes.resource.name(), &attributes.name, &errors).into());
-        }
+        check_has_version(attributes, &object)?;
         self.update(object, current)
     }
 
@@ -113,7 +109,7 @@ impl Preparation<'_> {
     /// Puts back what this write may not change, and has the kind prepare and validate the rest.
     fn apply_rules(&self, object: &mut Value, current: &Current) -> Result<(), Halt> {
         let attributes = self.attributes;
-        let rules = attributes.resource.rules();
+        let rules = attributes.resource.rules_for(attributes.subresource);
         let old = &current.value;
         match object["metadata"]["resourceVersion"].str() {
             "" | "0" => {}
@@ -155,6 +151,16 @@ impl Preparation<'_> {
         let object = self.in_storage_version(&object)?.unwrap_or(object);
         Ok(self.save(object, &current.stored, current.partial.as_ref())?)
     }
+}
+
+/// Some kinds take no update that leaves open which state of the object it rests on.
+pub(super) fn check_has_version(attributes: &Attributes, object: &Value) -> Result<(), Status> {
+    if object["metadata"]["resourceVersion"].is_set() || attributes.resource.rules().allows_unconditional_update() {
+        return Ok(());
+    }
+    let mut errors = Errors::default();
+    errors.invalid(Path::new("metadata.resourceVersion"), 0, "must be specified for an update");
+    Err(Status::invalid(attributes.resource.name(), &attributes.name, &errors))
 }
 
 fn check_uid(attributes: &Attributes, object: &Value, current: &Current) -> Result<(), Status> {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Admission, Plugin, Reads};
-use crate::{Cluster, Halt, object::Change};
+use crate::{Cluster, Halt, Subresource, object::Change};
 
 const ANNOTATION: &str = "kubernetes.io/limit-ranger";
 
@@ -40,7 +40,9 @@ impl Plugin for LimitRanges {
     }
 
     fn handles(&self, request: &Admission) -> bool {
-        request.creates("pods") || request.writes("persistentvolumeclaims")
+        request.creates("pods")
+            || request.subresource == Subresource::Resize
+            || request.writes("persistentvolumeclaims")
     }
 
     fn reads(&self) -> Reads {
@@ -48,7 +50,7 @@ impl Plugin for LimitRanges {
     }
 
     fn mutate(&self, request: &Admission, pod: &mut Value, _: Option<&Value>) -> Result<(), Halt> {
-        if request.is_for("pods") {
+        if request.resource.table == "pods" {
             self.ranges(&request.namespace).for_each(|(_, items)| fill_in(pod, items));
         }
         Ok(())
@@ -59,7 +61,7 @@ impl Plugin for LimitRanges {
         if object["metadata"]["deletionTimestamp"].is_set() {
             return Ok(());
         }
-        let breaches = if request.is_for("pods") { breaches_by_pod } else { breaches_by_claim };
+        let breaches = if request.resource.table == "pods" { breaches_by_pod } else { breaches_by_claim };
         for (name, items) in self.ranges(&request.namespace) {
             let mut distinct = Vec::new();
             for breach in breaches(&object["spec"], items).map_err(Status::internal)? {

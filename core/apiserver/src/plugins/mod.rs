@@ -8,6 +8,7 @@ mod certificates;
 mod definitions;
 mod escalation;
 mod ingress_class;
+mod device_admin;
 mod limit_range;
 mod namespaces;
 mod node_taint;
@@ -90,6 +91,7 @@ pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plug
         Box::new(certificates::APPROVAL),
         Box::new(certificates::SIGNING),
         Box::new(certificates::SubjectRestriction(settings.signing.clone())),
+        Box::new(device_admin::DeviceAdminAccess),
         Box::new(service_allocation::ServiceAllocation::new(settings.service_range)),
         Box::<MutatingWebhooks>::default(),
         Box::<policies::AdmissionPolicies>::default(),

@@ -104,7 +104,8 @@ impl Claim<'_> {
 
     /// Why this Service cannot have a node port that it names.
     fn refusal(&self, number: i64) -> Option<String> {
-        if !NODE_PORTS.all.contains(&number) {
+        // Kubernetes checks the range only as it really allocates.
+        if !NODE_PORTS.all.contains(&number) && !self.attributes.dry_run {
             let (first, last) = NODE_PORTS.all.into_inner();
             return Some(format!(
                 "provided port is not in the valid range. The range of valid ports is {first}-{last}"

@@ -48,7 +48,7 @@ impl Found {
                 }
                 forms::render_scale(&paths.scale_of(&value), form)
             }
-            ("" | "status" | "approval", _) => {
+            ("" | "status" | "approval" | "ephemeralcontainers" | "resize", _) => {
                 (forms::render(resource, object, form, now)?, forms::columns(resource, form))
             }
             _ => return Err(Resource::method_not_allowed()),

@@ -12,11 +12,24 @@ use muster_model::{
 use serde_json::Value;
 
 use super::{DEFINITIONS, ScalePaths, Versions, custom::Custom};
-use crate::{object::Object, plugins::POLICIES};
+use crate::{Subresource, object::Object, plugins::POLICIES};
 
 /// The subresources that the store or the gateway answers.
-const SUBRESOURCES: [&str; 11] =
-    ["status", "scale", "finalize", "approval", "binding", "eviction", "log", "exec", "attach", "portforward", "proxy"];
+const SUBRESOURCES: [&str; 13] = [
+    "status",
+    "scale",
+    "finalize",
+    "approval",
+    "binding",
+    "eviction",
+    "ephemeralcontainers",
+    "resize",
+    "log",
+    "exec",
+    "attach",
+    "portforward",
+    "proxy",
+];
 
 pub struct Resource {
     /// Its entry in discovery.
@@ -133,6 +146,11 @@ impl Resource {
             Definition::BuiltIn { rules, .. } => *rules,
             Definition::Custom(custom) => &*custom.served,
         }
+    }
+
+    /// The rules for a write through this subresource.
+    pub fn rules_for(&self, subresource: Subresource) -> &dyn Rules {
+        muster_kinds::subresource_rules(subresource.as_str()).unwrap_or_else(|| self.rules())
     }
 
     /// The rules by which [`Object::fields`] are filled in.

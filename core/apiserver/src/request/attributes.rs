@@ -57,6 +57,8 @@ pub enum Subresource {
     Approval,
     Binding,
     Eviction,
+    EphemeralContainers,
+    Resize,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -98,8 +100,17 @@ impl Verb {
 
 impl Subresource {
     pub(super) fn named(name: &str) -> Option<Self> {
-        let all =
-            [Self::None, Self::Status, Self::Scale, Self::Finalize, Self::Approval, Self::Binding, Self::Eviction];
+        let all = [
+            Self::None,
+            Self::Status,
+            Self::Scale,
+            Self::Finalize,
+            Self::Approval,
+            Self::Binding,
+            Self::Eviction,
+            Self::EphemeralContainers,
+            Self::Resize,
+        ];
         all.into_iter().find(|subresource| subresource.as_str() == name)
     }
 
@@ -112,6 +123,8 @@ impl Subresource {
             Self::Approval => "approval",
             Self::Binding => "binding",
             Self::Eviction => "eviction",
+            Self::EphemeralContainers => "ephemeralcontainers",
+            Self::Resize => "resize",
         }
     }
 
@@ -121,7 +134,9 @@ impl Subresource {
             Self::Scale => Some(("autoscaling/v1", "Scale")),
             Self::Binding => Some(("v1", "Binding")),
             Self::Eviction => Some(("policy/v1", "Eviction")),
-            Self::None | Self::Status | Self::Finalize | Self::Approval => None,
+            Self::None | Self::Status | Self::Finalize | Self::Approval | Self::EphemeralContainers | Self::Resize => {
+                None
+            }
         }
     }
 }

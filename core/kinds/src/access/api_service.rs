@@ -8,7 +8,7 @@ use crate::{
     check::Field,
     fill::fill,
     kind::{Kind, clear_status},
-    syntax,
+    metadata, syntax,
     table::{AGE, NAME, age, condition, row},
 };
 
@@ -29,7 +29,14 @@ pub static API_SERVICE: Kind = Kind {
             service.field("status").list("conditions").push(available);
         }
     },
+    prepare_status: metadata::keep,
     validate: |service, _| validate(service),
+    validate_status: |status, _, _| {
+        status
+            .at("conditions")
+            .each()
+            .for_each(|condition| condition.at("status").one_of(&["True", "False", "Unknown"]));
+    },
     warnings: |service, old| {
         let is_new_proxy = old.is_none() && service["spec"]["service"].is_set();
         syntax::unless(!is_new_proxy, "Muster stores this APIService but forwards no requests to it")
@@ -48,8 +55,10 @@ pub static API_SERVICE: Kind = Kind {
 fn validate(service: Field) {
     let spec = service.at("spec");
     let name = format!("{}.{}", spec["version"].str(), spec["group"].str());
-    if service["metadata"]["name"] != name {
-        service.at("metadata.name").invalid(&format!("must be `spec.version+\".\"+spec.group`: \"{name}\""));
+    for given in [service.some("metadata.generateName"), service.some("metadata.name")].into_iter().flatten() {
+        if given.str() != name {
+            given.invalid(&format!("must be `spec.version+\".\"+spec.group`: \"{name}\""));
+        }
     }
     if spec["version"] != "v1" {
         spec.at("group").need_because("only v1 may have an empty group and it better be legacy kube");

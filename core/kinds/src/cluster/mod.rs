@@ -8,6 +8,8 @@ pub mod namespace;
 pub mod node;
 pub mod simulation_rule;
 
+use std::collections::BTreeSet;
+
 use muster_model::{Json, names};
 use serde_json::Value;
 
@@ -63,12 +65,19 @@ fn validate_runtime_class(class: Field, old: Option<&Value>) {
     placement::validate_tolerations(
         class.at("scheduling.tolerations").at("tolerations").holding(&class["scheduling"]["tolerations"]),
     );
+    let mut seen = BTreeSet::new();
+    for toleration in class.at("scheduling.tolerations").each() {
+        if !seen.insert(["key", "operator", "value", "effect"].map(|name| toleration.value[name].str())) {
+            toleration.duplicate();
+        }
+    }
     if let Some(old) = old {
         class.at("handler").immutable(&old["handler"]);
     }
 }
 
 pub static LEASE: Kind = Kind {
+    checks_prefix_on_update: false,
     strict_finalizers: false,
     prepare_create: drop_coordinated_election,
     prepare_update: |lease, _| drop_coordinated_election(lease),

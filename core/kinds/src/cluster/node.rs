@@ -10,6 +10,7 @@ use crate::{
     check::Field,
     fill::{mirror_first, remove, round_quantities},
     kind::{Kind, flag_at},
+    metadata,
     pod::resources,
     syntax,
     table::{AGE, NAME, age, condition, joined, or, or_none, row},
@@ -22,7 +23,10 @@ pub static NODE: Kind = Kind {
     prepare_create: |node| remove(node, "spec.configSource"),
     prepare_update: |node, _| remove(node, "spec.configSource"),
     validate,
-    validate_status: |status, _, _| validate_status(status),
+    validate_status: |status, _, _| {
+        validate_status(status);
+        validate_addresses(status.at("addresses"));
+    },
     warnings: |node, _| {
         syntax::unless(
             node["spec"]["externalID"].is_null(),
@@ -59,6 +63,7 @@ fn defaults(node: &mut Value) {
 
 fn validate(node: Field, old: Option<&Value>) {
     validate_taints(node.at("spec.taints").renamed("metadata.taints"));
+    validate_annotations(node.at("metadata.annotations"));
     validate_status(node.at("status"));
     let ranges = node.at("spec.podCIDRs");
     ranges.each().for_each(|range| range.syntax(syntax::cidr));
@@ -68,11 +73,29 @@ fn validate(node: Field, old: Option<&Value>) {
         ranges.invalid("may specify no more than one CIDR for each IP family");
     }
     let Some(old) = old else { return };
+    if node["spec"]["externalID"] != old["spec"]["externalID"] {
+        node.at("spec.externalID").forbidden("may not be updated");
+    }
     for (name, shown) in [("podCIDRs", "podCIDR"), ("providerID", "providerID")] {
         if old["spec"][name].is_set() && old["spec"][name] != node["spec"][name] {
             node.at("spec")
                 .at(name)
                 .forbidden(&format!("node updates may not change {shown} except from \"\" to valid"));
+        }
+    }
+}
+
+/// Two annotations hold JSON from before there were fields for it.
+fn validate_annotations(annotations: Field) {
+    const TAINTS: &str = "scheduler.alpha.kubernetes.io/taints";
+    const AVOIDED: &str = "scheduler.alpha.kubernetes.io/preferAvoidPods";
+    let taints = metadata::json_annotation(annotations, TAINTS, annotations[TAINTS].str(), true);
+    validate_taints(annotations.at(TAINTS).holding(&taints));
+    let avoided = metadata::json_annotation(annotations.at("AvoidPods"), AVOIDED, annotations[AVOIDED].str(), false);
+    for entry in annotations.at(AVOIDED).holding(&avoided["preferAvoidPods"]).each() {
+        let controller = &entry["podSignature"]["podController"];
+        if entry.at("PodSignature").holding(controller).need() && !controller["controller"].is_true() {
+            entry.at("PodSignature.PodController.Controller").invalid_as(false, "must point to a controller");
         }
     }
 }
@@ -99,8 +122,14 @@ fn validate_status(status: Field) {
             resources::validate_amount(name, list.at(name).holding(amount));
         }
     }
+    let swap = status.at("nodeInfo.swap.capacity").renamed("metadata.nodeSwapStatus.capacity");
+    swap.allow_at_least(1, "must be greater than zero");
+}
+
+/// Kubernetes checks these in an update, and not in a new Node.
+fn validate_addresses(addresses: Field) {
     let mut seen = BTreeSet::new();
-    for address in status.at("addresses").each() {
+    for address in addresses.each() {
         if !seen.insert((address.value["type"].str(), address.value["address"].str())) {
             address.duplicate();
         }

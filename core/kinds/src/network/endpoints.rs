@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::PROTOCOLS;
 use crate::{
     Column,
-    check::Field,
+    check::{Field, Syntax},
     fill::{fill, nullify_empty, remove},
     kind::Kind,
     syntax,
@@ -127,7 +127,10 @@ fn validate_endpoint(endpoint: Field, family: &str) {
     for address in addresses.each() {
         match (family, syntax::parse_ip(address.str())) {
             ("FQDN", _) => syntax::domain(address, 2),
-            ("IPv4" | "IPv6", Some(ip)) if ip.is_ipv4() != (family == "IPv4") => {
+            ("IPv6", Some(_)) if !syntax::canonical_ip(address.str()).is_empty() => {
+                address.syntax(syntax::canonical_ip)
+            }
+            ("IPv4" | "IPv6", Some(ip)) if ip.to_canonical().is_ipv4() != (family == "IPv4") => {
                 addresses.invalid_as(address.value, &format!("must be an {family} address"));
             }
             ("IPv4" | "IPv6", None) => address.syntax(syntax::ip),
@@ -137,10 +140,16 @@ fn validate_endpoint(endpoint: Field, family: &str) {
     }
     endpoint.at("nodeName").allow_syntax(names::dns_subdomain);
     endpoint.at("hostname").allow_syntax(names::dns_label);
-    for hints in [endpoint.at("hints.forZones"), endpoint.at("hints.forNodes")] {
-        let mut seen = BTreeSet::new();
-        hints.max_items(8);
-        hints.each().for_each(|hint| hint.at("name").unique(&mut seen));
+    validate_hints(endpoint.at("hints.forZones"), names::label_value);
+    validate_hints(endpoint.at("hints.forNodes"), names::dns_subdomain);
+}
+
+fn validate_hints(hints: Field, name: Syntax) {
+    let mut seen = BTreeSet::new();
+    hints.max_items(8);
+    for hint in hints.each() {
+        hint.at("name").unique(&mut seen);
+        hint.at("name").syntax(name);
     }
 }
 

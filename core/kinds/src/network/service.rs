@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_model::{Json, Time};
 use serde_json::{Value, json};
 
-use super::service_validation::{validate, validate_status, warnings};
+use super::service_validation::{TRAFFIC_POLICIES, validate, validate_status, warnings};
 use crate::{
     Column,
     fill::{copy, fill, fill_zero, remove, visit},
@@ -15,6 +15,7 @@ use crate::{
 };
 
 pub static SERVICE: Kind = Kind {
+    checks_prefix_on_update: false,
     name: syntax::dns_1035_label,
     defaults,
     prepare_create,
@@ -74,7 +75,8 @@ fn defaults(service: &mut Value) {
     }
     if has_cluster_ip(spec) {
         spec.set_default("internalTrafficPolicy", "Cluster");
-    } else {
+    } else if TRAFFIC_POLICIES.contains(&spec["internalTrafficPolicy"].str()) {
+        // It has no effect here. Kubernetes drops it only after validation, so a wrong one stays to be refused.
         spec.unset("internalTrafficPolicy");
     }
     if is_load_balancer(spec) {

@@ -12,7 +12,12 @@ use super::{
 use crate::{check::Field, metadata, syntax};
 
 const ONLY_LOAD_BALANCER: &str = "may only be used when `type` is 'LoadBalancer'";
-const TRAFFIC_POLICIES: &[&str] = &["Cluster", "Local"];
+pub const TRAFFIC_POLICIES: &[&str] = &["Cluster", "Local"];
+const TOPOLOGY_MODE: &str = "service.kubernetes.io/topology-mode";
+/// The older name of [`TOPOLOGY_MODE`].
+const TOPOLOGY_HINTS: &str = "service.kubernetes.io/topology-aware-hints";
+/// The older form of `loadBalancerSourceRanges`, with commas between the ranges.
+const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const SET_ONCE: &str = "may not change once set";
 
 pub fn validate(service: Field, old: Option<&Value>) {
@@ -28,6 +33,7 @@ pub fn validate(service: Field, old: Option<&Value>) {
     if let Some(old) = old {
         validate_update(spec, &old["spec"]);
     }
+    validate_annotations(service.at("metadata.annotations"), &spec);
     let is_headless = spec["clusterIP"] == "None";
     if !is_headless && has_cluster_ip(&spec) {
         spec.at("ports").need();
@@ -47,6 +53,23 @@ pub fn validate(service: Field, old: Option<&Value>) {
     validate_port_numbers(spec);
     validate_load_balancer(spec);
     validate_traffic(spec);
+}
+
+fn validate_annotations(annotations: Field, spec: &Value) {
+    let mode = annotations.key(TOPOLOGY_MODE);
+    if mode.is_set() && annotations[TOPOLOGY_HINTS].is_set() && *mode != annotations[TOPOLOGY_HINTS] {
+        mode.invalid(&format!("must match annotations[{TOPOLOGY_HINTS}] when both are specified"));
+    }
+    let ranges = annotations.key(SOURCE_RANGES);
+    if ranges.is_null() || spec["loadBalancerSourceRanges"].is_set() {
+        return;
+    }
+    if !is_load_balancer(spec) {
+        ranges.forbidden(ONLY_LOAD_BALANCER);
+    }
+    if !ranges.str().trim().is_empty() {
+        ranges.str().split(',').for_each(|range| ranges.syntax_of(range.trim(), syntax::cidr));
+    }
 }
 
 fn validate_update(spec: Field, old: &Value) {
@@ -152,7 +175,7 @@ fn validate_addresses(spec: Field) {
     if addresses.len() > 2 {
         addresses.invalid("may only hold up to 2 values");
     }
-    if spec.error_count() > errors_before || spec["clusterIP"] == "None" && spec["selector"].is_null() {
+    if spec.error_count() > errors_before {
         return;
     }
     for (list, noun) in [(addresses, "cluster IPs"), (families, "IP families")] {
@@ -160,6 +183,9 @@ fn validate_addresses(spec: Field) {
             let rule = format!("must be 'RequireDualStack' or 'PreferDualStack' when multiple {noun} are specified");
             return spec.at("ipFamilyPolicy").invalid(&rule);
         }
+    }
+    if spec["clusterIP"] == "None" && spec["selector"].is_null() {
+        return;
     }
     if spec["ipFamilyPolicy"] == "RequireDualStack" {
         spec.at("ipFamilyPolicy").invalid("this cluster is not configured for dual-stack services");
@@ -229,7 +255,9 @@ pub fn warnings(service: &Value, _old: Option<&Value>) -> Vec<String> {
     let spec = &service["spec"];
     let is_headless = spec["clusterIP"] == "None";
     let is_alias = !has_cluster_ip(spec);
+    let renamed = format!("annotation {TOPOLOGY_HINTS} is deprecated, please use {TOPOLOGY_MODE} instead");
     [
+        (service["metadata"]["annotations"][TOPOLOGY_HINTS].is_set(), renamed.as_str()),
         (is_headless && spec["loadBalancerIP"].is_set(), "spec.loadBalancerIP is ignored for headless services"),
         (is_headless && spec["externalIPs"].is_set(), "spec.externalIPs is ignored for headless services"),
         (is_headless && spec["sessionAffinity"] != "None", "spec.SessionAffinity is ignored for headless services"),

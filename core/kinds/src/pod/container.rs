@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_model::{Json, names};
 use serde_json::Value;
 
-use super::{env, is_sidecar, probes, resources, security, sources::validate_descending};
+use super::{env, ephemeral, is_sidecar, probes, resources, security, sources::validate_descending};
 use crate::{check::Field, network::PROTOCOLS, syntax, table::plucked};
 
 /// The Pod's valid volumes, by name.
@@ -40,6 +40,15 @@ pub fn validate_all(spec: Field, volumes: &Volumes) {
     for container in spec.at("ephemeralContainers").each() {
         validate(container, &spec, volumes);
         container.at("name").unique(&mut seen);
+        ephemeral::validate_container(container, &spec);
+    }
+}
+
+/// Only a Pod is held to this. A template may have blanks around its image.
+pub fn validate_trimmed_image(container: Field) {
+    let image = container.at("image");
+    if image.str().trim() != image.str() {
+        image.invalid("must not have leading or trailing whitespace");
     }
 }
 

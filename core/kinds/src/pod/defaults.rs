@@ -8,7 +8,7 @@ use muster_model::Json;
 use serde_json::{Map, Value, json};
 
 use super::{CONTAINER_LISTS, is_sidecar, resources};
-use crate::fill::{fill, fill_entries, mirror_first, remove, round_quantities, visit};
+use crate::fill::{fill, fill_entries, mirror_first, nullify_empty, remove, round_quantities, visit};
 
 const FILE_MODE: i64 = 0o644;
 
@@ -28,13 +28,34 @@ pub fn default_pod(pod: &mut Value) {
             }
         });
     }
-    if spec["resources"]["limits"].is_set() {
-        let needed = ["cpu", "memory"].into_iter().filter_map(|name| Some((name, resources::requested(spec, name)?)));
-        let needed = Value::from_iter(needed);
-        fill_entries(spec.field("resources"), "requests", &needed);
-        request_the_limits(spec.field("resources"));
+    if spec["resources"]["limits"].is_set() || spec["resources"]["requests"].is_set() {
+        default_pod_level(spec);
     }
     mirror_first(pod.field("status"), "podIP", "podIPs", "ip");
+}
+
+/// Completes the resources of the Pod as a whole from those of its containers.
+fn default_pod_level(spec: &mut Value) {
+    let aggregate = |spec: &Value, side: &str, names: Vec<&str>| {
+        Value::from_iter(names.into_iter().filter_map(|name| Some((name, resources::aggregate(spec, side, name)?))))
+    };
+    let containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
+    let limited =
+        containers.flat_map(|container| container["resources"]["limits"].entries()).map(|(name, _)| name.as_str());
+    let pages: BTreeSet<_> = limited
+        .filter(|name| resources::is_huge_pages(name) && spec["resources"]["requests"][name].is_null())
+        .collect();
+    let page_limits = aggregate(spec, "limits", pages.into_iter().collect());
+    let compute_requests = aggregate(spec, "requests", resources::COMPUTE.into());
+
+    let own = spec.field("resources");
+    fill_entries(own, "limits", &page_limits);
+    if own["limits"].is_set() {
+        fill_entries(own, "requests", &compute_requests);
+        let mut limits = own["limits"].clone();
+        limits.fields_mut().retain(|name, _| resources::is_for_pods(name));
+        fill_entries(own, "requests", &limits);
+    }
 }
 
 fn request_the_limits(resources: &mut Value) {
@@ -65,6 +86,7 @@ pub fn default_spec(spec: &mut Value) {
         }
     });
     remove(spec, "containers.restartPolicy");
+    remove(spec, "ephemeralContainers.restartPolicy");
     remove_image_volumes(spec);
     visit(spec, "volumes", &mut default_volume);
     visit(spec, "resources", &mut round_resources);
@@ -115,10 +137,12 @@ fn pull_policy(image: &str) -> &'static str {
     let last_part = name.rsplit('/').next().unwrap_or(name);
     let (repository, tag) = last_part.split_once(':').map_or((last_part, None), |(name, tag)| (name, Some(tag)));
     let is_letter = |character: char| character.is_ascii_lowercase() || character.is_ascii_digit();
+    let is_image_id = image.len() == 64 && image.bytes().all(|byte| byte.is_ascii_hexdigit());
     let parses = repository.starts_with(is_letter)
         && repository.ends_with(is_letter)
         && repository.chars().all(|character| is_letter(character) || "._-".contains(character))
-        && name.starts_with(|first: char| first.is_ascii_alphanumeric());
+        && name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && !is_image_id;
     if parses && tag.map_or(!has_digest, |tag| tag == "latest") { "Always" } else { "IfNotPresent" }
 }
 
@@ -189,6 +213,7 @@ pub fn default_source(name: &str, source: &mut Value) {
             fill(source, "sources.serviceAccountToken.expirationSeconds", 3600);
             remove(source, "sources.clusterTrustBundle");
             remove(source, "sources.podCertificate");
+            nullify_empty(source, "sources");
         }
         "ephemeral" => visit(source, "volumeClaimTemplate.spec", &mut default_claim_spec),
         _ => {}

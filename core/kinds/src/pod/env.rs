@@ -2,7 +2,7 @@
 
 use muster_model::{Json, Quantity, names};
 
-use crate::{check::Field, syntax};
+use crate::{check::Field, metadata, syntax};
 
 const ENV_FIELDS: &[&str] = &[
     "metadata.name",
@@ -40,7 +40,10 @@ pub fn validate(container: Field) {
     for import in imports.each() {
         import.at("prefix").allow_syntax(syntax::env_name);
         let sources = [import.some("configMapRef"), import.some("secretRef")];
-        sources.iter().flatten().for_each(|source| source.at("name").need_syntax(names::dns_subdomain));
+        for source in sources.iter().flatten().filter(|source| source.at("name").need()) {
+            // Kubernetes checks these names as it does a `generateName`, so they may end in a dash.
+            metadata::validate_prefix(source.at("name"), names::dns_subdomain);
+        }
         match sources.iter().flatten().count() {
             0 => imports.invalid_as("", "must specify one of: `configMapRef` or `secretRef`"),
             1 => {}

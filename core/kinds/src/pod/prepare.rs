@@ -25,6 +25,7 @@ pub fn create(pod: &mut Value) {
     pod.set("status", status);
     // Admission may have named the account since defaulting.
     mirror_service_account(pod.field("spec"));
+    super::annotations::copy_apparmor_to_fields(pod);
     if pod["spec"]["affinity"].is_set() || pod["spec"]["topologySpreadConstraints"].is_set() {
         let labels = pod["metadata"]["labels"].clone();
         merge_label_keys(pod.field("spec"), &labels);
@@ -55,6 +56,7 @@ fn merge_label_keys(spec: &mut Value, labels: &Value) {
 pub fn status(pod: &mut Value, old: &Value) {
     copy(pod.field("metadata"), "ownerReferences", &old["metadata"]);
     let status = pod.field("status");
+    super::status::drop_gated(status);
     for name in ["qosClass", "observedGeneration"] {
         if status[name].is_null() {
             copy(status, name, &old["status"]);

@@ -1,6 +1,6 @@
 //! Requests and limits: their names and amounts, and the class of service that follows from them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Json, Quantity, names};
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::is_sidecar;
 use crate::check::{Field, NOT_NEGATIVE};
 
-const COMPUTE: [&str; 2] = ["cpu", "memory"];
+pub const COMPUTE: [&str; 2] = ["cpu", "memory"];
 const COUNTED: [&str; 9] = [
     "pods",
     "resourcequotas",
@@ -42,10 +42,10 @@ pub fn qos_class(spec: &Value) -> &'static str {
     }
 }
 
-/// The most of one resource that a Pod's containers request at any time, if any of them requests it.
-pub fn requested(spec: &Value, name: &str) -> Option<Quantity> {
+/// The most of one resource that a Pod's containers have at any time as `requests` or `limits`, if any has it.
+pub fn aggregate(spec: &Value, side: &str, name: &str) -> Option<Quantity> {
     let request =
-        |container: &Value| Some(&container["resources"]["requests"][name]).filter(|it| it.is_set()).map(Quantity::of);
+        |container: &Value| Some(&container["resources"][side][name]).filter(|it| it.is_set()).map(Quantity::of);
     let mut running = Quantity::ZERO;
     let mut peak = None;
     let init = spec["initContainers"].items().iter().map(|container| (container, is_sidecar(container)));
@@ -59,7 +59,7 @@ pub fn requested(spec: &Value, name: &str) -> Option<Quantity> {
     peak
 }
 
-fn is_native(name: &str) -> bool {
+pub fn is_native(name: &str) -> bool {
     !name.contains('/') || name.contains("kubernetes.io/")
 }
 
@@ -67,7 +67,7 @@ fn is_extended(name: &str) -> bool {
     !is_native(name) && !name.starts_with("requests.") && names::qualified_name(&format!("requests.{name}")).is_empty()
 }
 
-fn is_huge_pages(name: &str) -> bool {
+pub fn is_huge_pages(name: &str) -> bool {
     name.starts_with("hugepages-")
 }
 
@@ -77,6 +77,11 @@ pub fn can_overcommit(name: &str) -> bool {
 
 fn is_for_containers(name: &str) -> bool {
     COMPUTE.contains(&name) || name == "ephemeral-storage" || is_huge_pages(name)
+}
+
+/// Whether a Pod as a whole can ask for it.
+pub fn is_for_pods(name: &str) -> bool {
+    COMPUTE.contains(&name) || is_huge_pages(name)
 }
 
 pub fn is_for_quota(name: &str) -> bool {
@@ -167,16 +172,22 @@ pub fn validate(resources: Field, claims: &Value, validate_name: fn(&str, Field)
 }
 
 fn validate_claims(used: Field, claims: &Value) {
-    let known: BTreeSet<_> = crate::table::plucked(claims, "name").collect();
-    let mut seen = BTreeSet::new();
+    let known: BTreeSet<_> = crate::table::plucked(claims, "name").filter(|name| !name.is_empty()).collect();
+    let mut requests_of = BTreeMap::<_, BTreeSet<_>>::new();
     for claim in used.each() {
         let name = claim.holding(&claim.value["name"]);
         if !name.need() {
             continue;
         }
-        if !seen.insert((name.str(), claim.value["request"].str())) {
+        // An entry without a request stands for the whole claim, and so overlaps every other.
+        let request = claim.value["request"].str();
+        let earlier = requests_of.entry(name.str()).or_default();
+        if earlier.contains("") || (request.is_empty() && !earlier.is_empty()) {
             name.duplicate();
+        } else if earlier.contains(request) {
+            name.duplicate_as(format!("{}/{request}", name.str()));
         }
+        earlier.insert(request);
         claim.at("request").allow_syntax(names::dns_label);
         if !known.contains(name.str()) {
             let listed = if known.is_empty() {
@@ -197,17 +208,26 @@ pub fn validate_pod_level(spec: Field) {
     }
     own.at("claims").forbid("claims may not be set for Resources at pod-level");
     validate(own, &spec["resourceClaims"], |name, place| {
+        let errors_before = place.error_count();
         validate_name(name, place);
-        if is_for_quota(name) && !COMPUTE.contains(&name) && !is_huge_pages(name) || name.contains('/') {
+        if place.error_count() == errors_before && !is_for_pods(name) {
             place.holding(&name.into()).unsupported(&["cpu", "hugepages-", "memory"]);
         }
     });
     let requests = own.at("requests");
     for (name, request) in requests.entries() {
-        if let Some(needed) = requested(&spec, name).filter(|needed| *needed > Quantity::of(request)) {
+        if let Some(needed) = aggregate(&spec, "requests", name).filter(|needed| *needed > Quantity::of(request)) {
             requests
                 .key(name)
                 .invalid(&format!("must be greater than or equal to aggregate container requests of {needed}"));
+        }
+    }
+    let limits = own.at("limits");
+    for (name, limit) in limits.entries().filter(|(name, _)| is_huge_pages(name)) {
+        if let Some(needed) = aggregate(&spec, "limits", name).filter(|needed| *needed > Quantity::of(limit)) {
+            limits
+                .key(name)
+                .invalid(&format!("must be greater than or equal to aggregate container limits of {needed}"));
         }
     }
     for container in own.at("containers").holding(&spec["containers"]).each() {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use muster_model::{Json, names};
 
-use super::{CONTAINER_LISTS, sources::validate_descending};
+use super::{CONTAINER_LISTS, sources::validate_descending, windows};
 use crate::check::{Field, holds};
 
-const LINUX_ONLY_IN_POD: [&str; 13] = [
+const LINUX_ONLY_IN_POD: [&str; 15] = [
     "securityContext.appArmorProfile",
     "securityContext.seLinuxOptions",
     "hostUsers",
@@ -21,6 +21,8 @@ const LINUX_ONLY_IN_POD: [&str; 13] = [
     "securityContext.runAsUser",
     "securityContext.runAsGroup",
     "securityContext.supplementalGroups",
+    "securityContext.supplementalGroupsPolicy",
+    "securityContext.seLinuxChangePolicy",
 ];
 const LINUX_ONLY_IN_CONTAINER: [&str; 10] = [
     "appArmorProfile",
@@ -35,7 +37,13 @@ const LINUX_ONLY_IN_CONTAINER: [&str; 10] = [
     "runAsGroup",
 ];
 
-fn validate_id(id: Field) {
+/// The sysctls of the IPC namespace, beside those under `fs.mqueue`. Each follows `kernel.`.
+const IPC_SYSCTLS: [&str; 10] =
+    ["sem", "shm", "shmall", "shmmax", "shmmni", "shm_rmid_forced", "msg", "msgmax", "msgmnb", "msgmni"];
+pub const PROFILE_TYPES: &[&str] = &["Localhost", "RuntimeDefault", "Unconfined"];
+const MAX_APPARMOR_NAME_BYTES: usize = 4095;
+
+pub fn validate_id(id: Field) {
     id.allow_between(0, i32::MAX.into());
 }
 
@@ -55,14 +63,27 @@ pub fn validate_pod(spec: Field) {
         } else {
             name.invalid(r"must have at most 253 characters and match regex ^([a-z0-9]([-_a-z0-9]*[a-z0-9])?[\./])*[a-z0-9]([-_a-z0-9]*[a-z0-9])?$");
         }
-        if spec["hostNetwork"].is_true() && name.str().starts_with("net.") {
-            name.invalid("may not be specified when 'hostNetwork' is true");
+        if let Some(shared) = shared_namespace(name.str()).filter(|shared| spec[shared].is_true()) {
+            name.invalid(&format!("may not be specified when '{shared}' is true"));
         }
     }
     context.at("fsGroupChangePolicy").allow_one_of(&["Always", "OnRootMismatch"]);
     validate_profiles(context);
+    windows::validate_options(context.at("windowsOptions"));
     context.at("supplementalGroupsPolicy").allow_one_of(&["Merge", "Strict"]);
     context.at("seLinuxChangePolicy").allow_one_of(&["Recursive"]);
+}
+
+/// The field by which a Pod would share this sysctl with its host.
+fn shared_namespace(sysctl: &str) -> Option<&'static str> {
+    // The first separator is the one that the name is written with. The other is part of a segment.
+    let separator = sysctl.chars().find(|character| matches!(character, '.' | '/'))?;
+    match sysctl.split(separator).collect::<Vec<_>>()[..] {
+        ["net", _, ..] => Some("hostNetwork"),
+        ["fs", "mqueue", _, ..] => Some("hostIPC"),
+        ["kernel", name] if IPC_SYSCTLS.contains(&name) => Some("hostIPC"),
+        _ => None,
+    }
 }
 
 fn is_sysctl(name: &str) -> bool {
@@ -86,6 +107,7 @@ pub fn validate_container(context: Field, shares_host_users: bool) {
             context.invalid(&format!("{rule} `capabilities.Add` CAP_SYS_ADMIN"));
         }
     }
+    windows::validate_options(context.at("windowsOptions"));
 }
 
 fn validate_profiles(context: Field) {
@@ -94,11 +116,12 @@ fn validate_profiles(context: Field) {
         let kind = profile.at("type");
         let local = profile.at("localhostProfile");
         if kind.need_because(&format!("type is required when {name} is set")) {
-            kind.one_of(&["Localhost", "RuntimeDefault", "Unconfined"]);
+            kind.one_of(PROFILE_TYPES);
         }
         match (kind.str() == "Localhost", local.is_set()) {
             (true, false) => local.required(&format!("must be set when {noun} type is Localhost")),
             (true, true) if noun == "seccomp" => validate_descending(local),
+            (true, true) => validate_apparmor_profile_name(local),
             (false, true) => {
                 let shown = if noun == "seccomp" { profile.value } else { local.value };
                 local.invalid_as(shown, &format!("can only be set when {noun} type is Localhost"));
@@ -106,6 +129,18 @@ fn validate_profiles(context: Field) {
             _ => {}
         }
     }
+}
+
+pub fn is_apparmor_profile_name(name: &str) -> bool {
+    name.trim() == name && (1..=MAX_APPARMOR_NAME_BYTES).contains(&name.len())
+}
+
+fn validate_apparmor_profile_name(name: Field) {
+    if name.str().trim() != name.str() {
+        name.invalid("must not be padded with whitespace");
+    }
+    name.need_because("must be set when AppArmor type is Localhost");
+    name.max_bytes(MAX_APPARMOR_NAME_BYTES);
 }
 
 pub fn validate_user_namespace(spec: Field) {

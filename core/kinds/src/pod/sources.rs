@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 
 use muster_model::{Json, names};
 
-use super::env::{VOLUME_FIELDS, validate_field_ref, validate_resource_ref};
+use super::{
+    env::{VOLUME_FIELDS, validate_field_ref, validate_resource_ref},
+    in_tree,
+};
 use crate::{check::Field, metadata, storage::claim};
 
 /// The sources in the order that Kubernetes looks for them.
-pub const OF_PODS: &[&str] = &[
+const OF_PODS: &[&str] = &[
     "emptyDir",
     "hostPath",
     "gitRepo",
@@ -67,25 +70,40 @@ pub const OF_PERSISTENT_VOLUMES: &[&str] = &[
 const HOST_PATH_TYPES: &[&str] =
     &["", "BlockDevice", "CharDevice", "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket"];
 
-/// Checks that `holder` has just one of the `known` sources, and that one.
-pub fn validate_one(holder: Field, known: &[&str]) {
-    let mut present = known.iter().filter(|name| holder[name].is_set());
+/// What has a source. The two are checked a little differently.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holder<'a> {
+    Pod,
+    /// With its name, which is empty for one that is written inline.
+    PersistentVolume(&'a str),
+}
+
+/// Checks that a Pod's volume or a PersistentVolume's spec has just one source, and that one.
+pub fn validate_one(volume: Field, holder: Holder) {
+    let known = if holder == Holder::Pod { OF_PODS } else { OF_PERSISTENT_VOLUMES };
+    let mut present = known.iter().filter(|name| volume[name].is_set());
     match present.next() {
-        Some(name) => validate(name, holder.at(name), known == OF_PERSISTENT_VOLUMES),
-        None => holder.required("must specify a volume type"),
+        Some(name) => validate(name, volume, holder),
+        None => volume.required("must specify a volume type"),
     }
     for name in present {
+        // Kubernetes lets a PersistentVolume have this one beside another.
+        if *name == "flexVolume" && holder != Holder::Pod {
+            validate(name, volume, holder);
+            continue;
+        }
         // Kubernetes misspells these two in this message.
         let spelled = match *name {
             "downwardAPI" => "downwarAPI",
             "cephfs" => "cephFS",
             name => name,
         };
-        holder.at(spelled).forbidden("may not specify more than 1 volume type");
+        volume.at(spelled).forbidden("may not specify more than 1 volume type");
     }
 }
 
-fn validate(name: &str, source: Field, is_persistent: bool) {
+fn validate(name: &str, volume: Field, holder: Holder) {
+    let source = volume.at(name);
     match name {
         "emptyDir" if muster_model::Quantity::of(&source["sizeLimit"]).is_negative() => {
             source.at("sizeLimit").forbidden("SizeLimit field must be a valid resource quantity");
@@ -112,19 +130,8 @@ fn validate(name: &str, source: Field, is_persistent: bool) {
                 source.at("path").invalid("must be an absolute path");
             }
         }
-        "csi" => {
-            validate_csi_driver(source.at("driver"));
-            if is_persistent {
-                source.at("volumeHandle").need();
-            }
-            for (name, _) in source.entries().filter(|(name, _)| name.ends_with("SecretRef")) {
-                let secret = source.at(name);
-                secret.at("name").need_syntax(names::dns_subdomain);
-                if is_persistent {
-                    secret.at("namespace").need_syntax(names::dns_label);
-                }
-            }
-        }
+        "persistentVolumeClaim" => drop(source.at("claimName").need()),
+        "csi" => validate_csi(source, holder),
         "ephemeral" => {
             let template = source.at("volumeClaimTemplate");
             if template.need() {
@@ -132,29 +139,28 @@ fn validate(name: &str, source: Field, is_persistent: bool) {
                 claim::validate_spec(template.at("spec"));
             }
         }
-        _ => source.need_all(required_fields(name)),
+        _ => in_tree::validate(name, volume, holder),
     }
 }
 
-fn required_fields(source: &str) -> &'static [&'static str] {
-    match source {
-        "persistentVolumeClaim" => &["claimName"],
-        "gitRepo" => &["repository"],
-        "gcePersistentDisk" => &["pdName"],
-        "awsElasticBlockStore" | "cinder" | "portworxVolume" => &["volumeID"],
-        "iscsi" => &["targetPortal", "iqn"],
-        "glusterfs" => &["endpoints", "path"],
-        "rbd" => &["monitors", "image"],
-        "cephfs" => &["monitors"],
-        "quobyte" => &["registry", "volume"],
-        "flexVolume" => &["driver"],
-        "azureFile" => &["secretName", "shareName"],
-        "azureDisk" => &["diskName", "diskURI"],
-        "vsphereVolume" => &["volumePath"],
-        "photonPersistentDisk" => &["pdID"],
-        "storageos" => &["volumeName"],
-        "scaleIO" => &["gateway", "system", "volumeName"],
-        _ => &[],
+fn validate_csi(source: Field, holder: Holder) {
+    validate_csi_driver(source.at("driver"));
+    if holder == Holder::Pod {
+        // Kubernetes reports a malformed name as if it were the source's own.
+        if let Some(secret) = source.some("nodePublishSecretRef").filter(|secret| secret.at("name").need()) {
+            source.at("name").syntax_of(secret["name"].str(), names::dns_subdomain);
+        }
+        return;
+    }
+    source.at("volumeHandle").need();
+    // Kubernetes leaves `nodeStageSecretRef` unchecked.
+    for name in
+        ["controllerPublishSecretRef", "controllerExpandSecretRef", "nodePublishSecretRef", "nodeExpandSecretRef"]
+    {
+        if let Some(secret) = source.some(name) {
+            secret.at("name").need_syntax(names::dns_subdomain);
+            secret.at("namespace").need_syntax(names::dns_label);
+        }
     }
 }
 

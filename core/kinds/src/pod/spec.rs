@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use muster_model::{Json, names};
-use serde_json::Value;
+use muster_model::{Json, names, quote};
 
 use super::{
     container::{self, Volumes},
-    placement, resources, security, sources,
+    placement, resources, security,
+    sources::{self, Holder},
+    windows,
 };
 use crate::{check::Field, metadata, policy::PREEMPTION_POLICIES, syntax, table::texts};
 
-pub fn validate(spec: Field) {
-    let volumes = validate_volumes(spec.at("volumes"));
+/// `pod_name` is empty for a template.
+pub fn validate(spec: Field, pod_name: &str) {
+    let volumes = validate_volumes(spec.at("volumes"), pod_name);
     validate_claims(spec.at("resourceClaims"));
     container::validate_all(spec, &volumes);
     resources::validate_pod_level(spec);
@@ -30,6 +32,7 @@ pub fn validate(spec: Field) {
     spec.at("readinessGates").each().for_each(|gate| gate.at("conditionType").syntax(names::qualified_name));
     placement::validate_gates(spec.at("schedulingGates"));
     placement::validate_spread(spec.at("topologySpreadConstraints"));
+    windows::validate_host_process(spec);
     security::validate_user_namespace(spec);
     spec.at("serviceAccountName").allow_syntax(names::dns_subdomain);
     spec.at("nodeName").allow_syntax(names::dns_subdomain);
@@ -50,18 +53,31 @@ pub fn validate(spec: Field) {
     security::validate_os(spec);
 }
 
-fn validate_volumes<'v>(volumes: Field<'v, '_>) -> Volumes<'v> {
+fn validate_volumes<'v>(volumes: Field<'v, '_>, pod_name: &str) -> Volumes<'v> {
+    // An ephemeral volume gets a claim that is named after it and its Pod.
+    let ephemeral = volumes.items().iter().filter(|volume| volume["ephemeral"].is_set() && !pod_name.is_empty());
+    let own_claims: BTreeSet<_> = ephemeral.map(|volume| format!("{pod_name}-{}", volume["name"].str())).collect();
     let mut valid = Volumes::new();
     for volume in volumes.each() {
         let name = volume.at("name");
         let errors_before = volume.error_count();
-        sources::validate_one(volume, sources::OF_PODS);
+        sources::validate_one(volume, Holder::Pod);
+        if volume["ephemeral"].is_set() && !pod_name.is_empty() && !name.is_empty() {
+            let claim = format!("{pod_name}-{}", name.str());
+            for problem in names::dns_subdomain(&claim) {
+                name.invalid(&format!("PVC name {}: {problem}", quote(&claim)));
+            }
+        }
         name.need_syntax(names::dns_label);
         if valid.contains_key(name.str()) {
             name.duplicate();
         }
         if volume.error_count() == errors_before {
             valid.insert(name.str(), volume.value);
+        }
+        let claim = volume.at("persistentVolumeClaim.claimName");
+        if own_claims.contains(claim.str()) {
+            claim.invalid("must not reference a PVC that gets created for an ephemeral volume");
         }
     }
     valid
@@ -114,18 +130,5 @@ fn validate_dns(spec: Field) {
     }
     for option in config.at("options").each() {
         option.holding(&option["name"]).need_because("must not be empty");
-    }
-}
-
-pub fn validate_annotations(annotations: Field, spec: &Value) {
-    if let Some(mirror) = Some(annotations.key("kubernetes.io/config.mirror")).filter(|mirror| mirror.is_set())
-        && spec["nodeName"].is_null()
-    {
-        mirror.invalid("must set spec.nodeName if mirror pod annotation is set");
-    }
-    let cost = annotations.key("controller.kubernetes.io/pod-deletion-cost");
-    let is_padded = cost.str().starts_with(['+', '0']) && cost.str() != "0";
-    if cost.is_set() && (is_padded || cost.str().parse::<i32>().is_err()) {
-        cost.invalid("must be a 32bit integer");
     }
 }

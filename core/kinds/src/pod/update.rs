@@ -1,14 +1,13 @@
-//! What may change in a Pod that exists, and in its status.
+//! What may change in a Pod that exists.
 
 use std::collections::BTreeSet;
 
-use muster_model::{Json, names};
+use muster_model::Json;
 use serde_json::Value;
 
 use crate::{
     check::{Field, dig},
     fill::{copy, visit},
-    syntax,
     table::{joined, plucked},
 };
 
@@ -26,7 +25,9 @@ pub fn validate(spec: Field, old: &Value) {
     }
     let deadline = spec.at("activeDeadlineSeconds");
     let before = &old["activeDeadlineSeconds"];
-    if before.is_set() && deadline.is_null() {
+    if !(0..=i32::MAX.into()).contains(&deadline.int()) {
+        return deadline.between(0, i32::MAX.into());
+    } else if before.is_set() && deadline.is_null() {
         deadline.invalid_as(deadline.value, "must not update from a positive integer to nil value");
     } else if before.is_set() && deadline.int() > before.int() {
         return deadline.invalid("must be less than or equal to previous value");
@@ -97,59 +98,4 @@ fn without_mutable_changes(spec: &Value, old: &Value) -> Value {
         }
     }
     rest
-}
-
-pub fn validate_status(status: Field, pod: &Value, old: &Value) {
-    let spec = &pod["spec"];
-    let before = &old["status"];
-    if pod["metadata"]["annotations"] != old["metadata"]["annotations"] {
-        let annotations = status.holding(&pod["metadata"]["annotations"]).renamed("metadata.annotations");
-        super::spec::validate_annotations(annotations, spec);
-    }
-    for condition in status.at("conditions").each() {
-        condition.at("Type").syntax_of(condition["type"].str(), names::qualified_name);
-        condition.at("observedGeneration").allow_at_least(0, "must be a non-negative integer");
-    }
-    status.at("nominatedNodeName").allow_syntax(names::dns_subdomain);
-    status.at("observedGeneration").allow_at_least(0, "must be a non-negative integer");
-    status.at("qosClass").immutable(&before["qosClass"]);
-    if spec["restartPolicy"] != "Always" {
-        validate_stays_ended(status.at("containerStatuses"), &before["containerStatuses"], spec);
-    }
-    validate_claim_statuses(status.at("resourceClaimStatuses"), &spec["resourceClaims"]);
-    validate_addresses(status.at("podIPs"));
-    if let Some(first) = status.at("hostIPs").each().next().filter(|first| first["ip"] != status["hostIP"]) {
-        first.at("ip").invalid("must be equal to `hostIP`");
-    }
-    validate_addresses(status.at("hostIPs"));
-}
-
-fn validate_addresses(list: Field) {
-    list.each().for_each(|entry| entry.holding(&entry.value["ip"]).syntax(syntax::ip));
-    let family = |index: usize| syntax::parse_ip(list[index]["ip"].str()).map(|address| address.is_ipv4());
-    if list.len() > 2 || list.len() == 2 && family(0) == family(1) {
-        list.invalid("may specify no more than one IP for each IP family");
-    }
-}
-
-fn validate_claim_statuses(statuses: Field, claims: &Value) {
-    let known = plucked(claims, "name").collect::<BTreeSet<_>>();
-    let mut seen = BTreeSet::new();
-    for status in statuses.each() {
-        if !known.contains(status["name"].str()) {
-            status.at("name").invalid("must match the name of an entry in `spec.resourceClaims`");
-        }
-        status.at("name").unique(&mut seen);
-    }
-}
-
-fn validate_stays_ended(statuses: Field, before: &Value, spec: &Value) {
-    let is_final = |ended: &Value| ended.is_set() && (spec["restartPolicy"] == "Never" || ended["exitCode"] == 0);
-    let ended = before.items().iter().filter(|status| is_final(&status["state"]["terminated"]));
-    let ended: BTreeSet<_> = ended.map(|status| status["name"].str()).collect();
-    for status in statuses.each().filter(|status| ended.contains(status["name"].str())) {
-        if status["state"]["terminated"].is_null() {
-            status.at("state").forbidden("may not be transitioned to non-terminated state");
-        }
-    }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{
     CONTAINER_LISTS,
+    annotations::{APPARMOR, CONTAINER_SECCOMP, POD_SECCOMP},
     placement::{PREFERRED, REQUIRED},
 };
 
@@ -24,12 +25,13 @@ const OLD_NODE_LABELS: [(&str, &str); 6] = [
     ("node-role.kubernetes.io/master", "use \"node-role.kubernetes.io/control-plane\" instead"),
 ];
 
+/// Each source is spelled as in the warning, which for `storageOS` differs from its field in case.
 const OLD_VOLUMES: [(&str, &str); 9] = [
     ("photonPersistentDisk", "deprecated in v1.11, non-functional in v1.16+"),
-    ("gitRepo", "deprecated in v1.11"),
+    ("gitRepo", "deprecated in v1.11, and disabled by default in v1.33+"),
     ("scaleIO", "deprecated in v1.16, non-functional in v1.22+"),
     ("flocker", "deprecated in v1.22, non-functional in v1.25+"),
-    ("storageos", "deprecated in v1.22, non-functional in v1.25+"),
+    ("storageOS", "deprecated in v1.22, non-functional in v1.25+"),
     ("quobyte", "deprecated in v1.22, non-functional in v1.25+"),
     ("glusterfs", "deprecated in v1.25, non-functional in v1.26+"),
     ("cephfs", "deprecated in v1.28, non-functional in v1.31+"),
@@ -52,7 +54,7 @@ pub fn of_template(template: &Value, prefix: &str) -> Vec<String> {
     let mut warn = |text: String| warnings.push(format!("{prefix}spec.{text}"));
     about_placement(spec, &mut warn);
     for (index, volume) in spec["volumes"].items().iter().enumerate() {
-        for (source, advice) in OLD_VOLUMES.iter().filter(|(source, _)| volume[source].is_set()) {
+        for (source, advice) in old_sources(volume) {
             warn(format!("volumes[{index}].{source}: {advice}"));
         }
         let size = "ephemeral.volumeClaimTemplate.spec.resources.requests";
@@ -75,6 +77,11 @@ pub fn of_template(template: &Value, prefix: &str) -> Vec<String> {
             about_container(container, &mut |text| warn(format!("{list}[{index}].{text}")));
         }
     }
+    for name in ["memory", "ephemeral-storage"] {
+        if let Some(why) = fractional_bytes(&spec["overhead"][name]) {
+            warn(format!("overhead[{name}]: {why}"));
+        }
+    }
     if spec["terminationGracePeriodSeconds"].int() < 0 {
         warn(
             "terminationGracePeriodSeconds: must be >= 0; negative values are invalid and will be treated as 1".into(),
@@ -82,7 +89,46 @@ pub fn of_template(template: &Value, prefix: &str) -> Vec<String> {
     }
     about_pod_affinity(&spec["affinity"], &mut warn);
     about_ports(spec, prefix, &mut warn);
+    for (key, _) in template["metadata"]["annotations"].entries() {
+        if let Some(advice) = old_annotation(key, spec, prefix.is_empty()) {
+            warnings.push(format!("{prefix}metadata.annotations[{key}]: {advice}"));
+        }
+    }
     warnings
+}
+
+/// The deprecated sources that a volume has, each with what to say of it.
+pub fn old_sources(volume: &Value) -> impl Iterator<Item = (&'static str, &'static str)> {
+    OLD_VOLUMES.into_iter().filter(|(source, _)| volume.entries().any(|(name, _)| name.eq_ignore_ascii_case(source)))
+}
+
+/// What to say of an annotation that a field has replaced. A profile's is let pass if the field is there too.
+fn old_annotation(key: &str, spec: &Value, is_pod: bool) -> Option<&'static str> {
+    const SECCOMP: &str = "non-functional in v1.27+; use the \"seccompProfile\" field instead";
+    let context_of = |prefix: &str| {
+        let name = key.strip_prefix(prefix)?;
+        let mut containers = CONTAINER_LISTS.iter().flat_map(|list| spec[list].items());
+        Some(&containers.find(|container| container["name"] == name)?["securityContext"])
+    };
+    match key {
+        "scheduler.alpha.kubernetes.io/critical-pod" => {
+            Some("non-functional in v1.16+; use the \"priorityClassName\" field instead")
+        }
+        "security.alpha.kubernetes.io/sysctls" | "security.alpha.kubernetes.io/unsafe-sysctls" => {
+            Some("non-functional in v1.11+; use the \"sysctls\" field instead")
+        }
+        POD_SECCOMP => spec["securityContext"]["seccompProfile"].is_null().then_some(SECCOMP),
+        _ if key.starts_with(CONTAINER_SECCOMP) => {
+            context_of(CONTAINER_SECCOMP)?["seccompProfile"].is_null().then_some(SECCOMP)
+        }
+        _ => {
+            // A Pod's container has by now been given the field that its annotation stands for.
+            let has_own = context_of(APPARMOR)?["appArmorProfile"].is_set();
+            let has_inherited = spec["securityContext"]["appArmorProfile"].is_set();
+            let is_unreplaced = if has_own { is_pod } else { !has_inherited && spec["os"]["name"] != "windows" };
+            is_unreplaced.then_some("deprecated since v1.30; use the \"appArmorProfile\" field instead")
+        }
+    }
 }
 
 fn old_label(key: &str) -> Option<&'static str> {

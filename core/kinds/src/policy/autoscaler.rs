@@ -23,6 +23,7 @@ pub const SOURCES: [(&str, &str); 5] = [
 ];
 
 pub static AUTOSCALER: Kind = Kind {
+    checks_prefix_on_update: false,
     defaults,
     prepare_create: |scaler| scaler.set("status", json!({"desiredReplicas": 0, "currentMetrics": null})),
     validate: |scaler, _| validate(scaler.at("spec")),

@@ -20,6 +20,10 @@ pub static LIMIT_RANGE: Kind = Kind {
         visit(range, "spec.limits", &mut default_limit);
         nullify_empty(range.field("spec"), "limits");
     },
+    prepare_create: |range| {
+        let uid = range["metadata"]["uid"].clone();
+        range.field("metadata").set_default("name", uid);
+    },
     validate: |range, _| validate(range.at("spec.limits")),
     creates_on_update: true,
     columns: NAME_AND_CREATED_AT,

@@ -68,6 +68,7 @@ fn budget_cells(budget: &Value, now: Time) -> Vec<Value> {
 }
 
 pub static PRIORITY_CLASS: Kind = Kind {
+    checks_prefix_on_update: false,
     defaults: |class| class.set_default("preemptionPolicy", "PreemptLowerPriority"),
     validate: validate_priority_class,
     generation: &["value"],

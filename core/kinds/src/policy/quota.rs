@@ -23,6 +23,7 @@ const SCOPES: [&str; 7] = [
 ];
 
 pub static QUOTA: Kind = Kind {
+    checks_prefix_on_update: false,
     defaults: |quota| ["spec.hard", "status.hard", "status.used"].iter().for_each(|path| round_quantities(quota, path)),
     prepare_create: clear_status,
     validate,

@@ -96,13 +96,20 @@ fn validate(claim: Field, old: Option<&Value>) {
     validate_spec(spec);
     let Some(old) = old else { return };
     let before = &old["spec"];
-    let class = claim.at("metadata.annotations").key(CLASS_ANNOTATION).value.str();
-    if class != old["metadata"]["annotations"][CLASS_ANNOTATION].str() {
-        claim.at("metadata.annotations").at(CLASS_ANNOTATION).invalid_as(class, crate::check::IMMUTABLE);
-    }
     let mut fixed = spec.value.clone();
-    for name in ["volumeName", "storageClassName"].into_iter().filter(|name| before[name].is_null()) {
-        fixed.unset(name);
+    if before["volumeName"].is_null() {
+        fixed.unset("volumeName");
+    }
+    // A claim without a class may be given one. If an annotation names its class, the field may take over from that.
+    let annotation = &claim["metadata"]["annotations"][CLASS_ANNOTATION];
+    let old_annotation = &old["metadata"]["annotations"][CLASS_ANNOTATION];
+    let gains_class = before["storageClassName"].is_null() && spec["storageClassName"].is_set();
+    let takes_over = gains_class && spec["storageClassName"] == *old_annotation;
+    if takes_over || (gains_class && old_annotation.is_null()) {
+        fixed.unset("storageClassName");
+    }
+    if annotation.str() != old_annotation.str() && !(takes_over && annotation.is_null()) {
+        claim.at("metadata.annotations").at(CLASS_ANNOTATION).invalid_as(annotation.str(), crate::check::IMMUTABLE);
     }
     if old["status"]["phase"] == "Bound" {
         copy(fixed.field("resources").field("requests"), "storage", &before["resources"]["requests"]);
@@ -125,11 +132,50 @@ fn validate(claim: Field, old: Option<&Value>) {
         size.forbidden("field can not be less than status.capacity");
     }
     spec.at("volumeMode").renamed("volumeMode").immutable(&before["volumeMode"]);
+    let class = spec.at("volumeAttributesClassName");
+    let is_applied = old["status"]["currentVolumeAttributesClassName"].is_set();
+    if is_applied && class.is_empty() && *class != before["volumeAttributesClassName"] {
+        let nothing = if class.is_null() { "nil" } else { "empty string" };
+        class.forbidden(&format!(
+            "update to {nothing} is forbidden when status.currentVolumeAttributesClassName is not nil"
+        ));
+    }
 }
 
 fn validate_status(status: Field, _claim: &Value, _old: &Value) {
+    const RESIZE_STATES: &[&str] = &[
+        "ControllerResizeInProgress",
+        "ControllerResizeInfeasible",
+        "NodeResizeInProgress",
+        "NodeResizeInfeasible",
+        "NodeResizePending",
+    ];
     let capacity = status.at("capacity");
-    capacity.entries().for_each(|(name, _)| pod::resources::validate_amount(name, capacity.key(name)));
+    capacity.entries().for_each(|(name, _)| super::validate_not_negative(capacity.key(name)));
+    let allocated = status.at("allocatedResources");
+    for (name, _) in allocated.entries().filter(|(name, _)| is_claim_resource(name, allocated)) {
+        super::validate_not_negative(allocated.key(name));
+    }
+    let states = status.at("allocatedResourceStatuses");
+    for (name, state) in states.entries() {
+        is_claim_resource(name, states);
+        if !RESIZE_STATES.contains(&state.str()) {
+            states.holding(&name.as_str().into()).unsupported(RESIZE_STATES);
+        }
+    }
+}
+
+/// Whether a name is `storage` or one of a third party's. If not, that is reported at `place`.
+fn is_claim_resource(name: &str, place: Field) -> bool {
+    if !names::qualified_name(name).is_empty() {
+        place.syntax_of(name, names::qualified_name);
+        return false;
+    }
+    let is_known = name == "storage" || !pod::resources::is_native(name);
+    if !is_known {
+        place.holding(&name.into()).unsupported(&["storage"]);
+    }
+    is_known
 }
 
 fn warnings(claim: &Value, _old: Option<&Value>) -> Vec<String> {

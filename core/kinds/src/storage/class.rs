@@ -9,7 +9,7 @@ use crate::{
     Column,
     check::Field,
     kind::Kind,
-    table::{AGE, NAME, age, row},
+    table::{AGE, NAME, age, row, texts},
 };
 
 pub static STORAGE_CLASS: Kind = Kind {
@@ -62,7 +62,10 @@ fn validate(class: Field, old: Option<&Value>) {
             requirement.at("key").syntax(names::qualified_name);
             requirement.at("key").unique(&mut keys);
         }
-        if keys.is_empty() || !terms.insert(term.to_string()) {
+        let requirements = term.value["matchLabelExpressions"].items().iter();
+        let meaning: BTreeSet<_> =
+            requirements.map(|it| (it["key"].str(), texts(&it["values"]).collect::<BTreeSet<_>>())).collect();
+        if keys.is_empty() || !terms.insert(meaning) {
             term.at("matchLabelExpressions").duplicate_as("");
         }
     }
@@ -79,6 +82,10 @@ fn validate_driver(name: Field) {
 }
 
 fn validate_parameters(parameters: Field) {
+    // Kubernetes words the limit on their number as one on their size.
+    if parameters.entries().count() > 512 {
+        return parameters.too_long(512);
+    }
     if parameters[""].is_set() {
         parameters.invalid_as("", "field can not be empty.");
     }

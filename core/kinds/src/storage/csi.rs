@@ -8,14 +8,19 @@ use serde_json::{Value, json};
 use crate::{
     Column,
     check::{Field, NOT_NEGATIVE},
-    fill::remove,
+    fill::{nullify_empty, remove, visit},
     kind::Kind,
-    pod::sources::{validate_csi_driver, validate_token_lifetime},
+    metadata,
+    pod::{
+        defaults::default_source,
+        sources::{validate_csi_driver, validate_token_lifetime},
+    },
     selector,
     table::{AGE, NAME, NAME_AND_CREATED_AT, age, joined, name_and_created_at, or, plucked, row, texts},
 };
 
 pub static DRIVER: Kind = Kind {
+    checks_prefix_on_update: false,
     defaults: default_driver,
     // The first generation comes with the first change.
     prepare_create: |driver| remove(driver, "metadata.generation"),
@@ -38,7 +43,8 @@ pub static DRIVER: Kind = Kind {
 };
 
 pub static NODE: Kind = Kind {
-    defaults: Kind::PLAIN.defaults,
+    checks_prefix_on_update: true,
+    defaults: |node| nullify_empty(node.field("spec"), "drivers"),
     generation: &[],
     validate: |node, old| validate_node(node.at("spec.drivers"), old),
     columns: &[NAME, Column::integer("Drivers", "How many drivers the node has."), AGE],
@@ -56,7 +62,10 @@ pub static CAPACITY: Kind = Kind {
 
 pub static ATTACHMENT: Kind = Kind {
     prepare_create: |attachment| attachment.set("status", json!({"attached": false})),
+    defaults: default_attachment,
+    prepare_status: metadata::keep,
     validate: validate_attachment,
+    validate_status: validate_attachment_status,
     columns: &[
         NAME,
         Column { format: "name", ..Column::text("Attacher", "The driver that attaches the volume.") },
@@ -115,10 +124,18 @@ fn validate_node(drivers: Field, old: Option<&Value>) {
     let mut seen = BTreeSet::new();
     for driver in drivers.each() {
         validate_csi_driver(driver.at("name"));
-        driver.at("nodeID").need();
+        let id = driver.at("nodeID");
+        if id.need() && id.str().len() > 256 {
+            id.invalid("must be 256 characters or less");
+        }
         driver.at("allocatable.count").not_negative();
         driver.at("name").unique(&mut seen);
-        texts(&driver["topologyKeys"]).for_each(|key| driver.syntax_of(key, names::qualified_name));
+        let mut keys = BTreeSet::new();
+        for key in driver.value["topologyKeys"].items().iter().map(|key| driver.holding(key)) {
+            key.need();
+            key.unique(&mut keys);
+            key.syntax(names::qualified_name);
+        }
     }
     let before = old.map_or(&[][..], |old| old["spec"]["drivers"].items());
     let before: BTreeMap<_, _> = before.iter().map(|driver| (driver["name"].str(), driver)).collect();
@@ -141,12 +158,36 @@ fn validate_capacity(capacity: Field, old: Option<&Value>) {
     }
 }
 
+fn default_attachment(attachment: &mut Value) {
+    visit(attachment, "spec.source.inlineVolumeSpec", &mut |spec| {
+        spec.fields_mut().iter_mut().for_each(|(name, source)| default_source(name, source));
+    });
+}
+
+fn validate_attachment_status(status: Field, attachment: &Value, _old: &Value) {
+    const MAX_BYTES: usize = 256 << 10;
+    if let Some(prefix) = status.renamed("metadata").holding(&attachment["metadata"]).some("generateName") {
+        metadata::validate_prefix(prefix, names::dns_subdomain);
+    }
+    let details = status.at("attachmentMetadata");
+    if details.entries().map(|(key, value)| key.len() + value.str().len()).sum::<usize>() > MAX_BYTES {
+        details.too_long(MAX_BYTES);
+    }
+    for message in [status.at("attachError.message"), status.at("detachError.message")] {
+        // Kubernetes names the larger limit here too.
+        if message.str().len() > 1024 {
+            message.too_long(MAX_BYTES);
+        }
+    }
+}
+
 fn validate_attachment(attachment: Field, old: Option<&Value>) {
     let (spec, source) = (attachment.at("spec"), attachment.at("spec.source"));
     spec.at("attacher").need();
     match source.entries().count() {
         0 => source.required("must specify exactly one of inlineVolumeSpec and persistentVolumeName"),
-        1 => {}
+        1 if source["inlineVolumeSpec"].is_set() => super::volume::validate_inline(source.at("inlineVolumeSpec")),
+        1 => drop(source.at("persistentVolumeName").need_because("must specify non empty persistentVolumeName")),
         _ => source.forbidden("must specify exactly one of inlineVolumeSpec and persistentVolumeName"),
     }
     spec.at("nodeName").syntax(names::dns_subdomain);

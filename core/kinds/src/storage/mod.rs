@@ -34,6 +34,13 @@ fn validate_access_modes(modes: Field) {
     }
 }
 
+fn validate_not_negative(amount: Field) {
+    let quantity = Quantity::of(&amount);
+    if quantity.is_negative() {
+        amount.invalid_as(quantity.value(), "must be a valid resource quantity");
+    }
+}
+
 fn validate_size(size: Field) {
     if Quantity::of(&size) <= Quantity::ZERO {
         size.invalid("must be greater than zero");

@@ -20,6 +20,8 @@ use crate::{
 const MAX_NAME_LENGTH: usize = 52;
 
 pub static CRON_JOB: Kind = Kind {
+    strict_finalizers_in_status: false,
+    checks_prefix_on_update: false,
     defaults,
     prepare_create: clear_status,
     validate,

@@ -17,6 +17,7 @@ use crate::{
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 pub static DAEMON_SET: Kind = Kind {
+    checks_prefix_on_update: false,
     defaults,
     prepare_create,
     prepare_update,
@@ -51,7 +52,12 @@ fn template_generation(set: &Value) -> i64 {
     set["metadata"]["annotations"][TEMPLATE_GENERATION].str().parse().unwrap_or(0)
 }
 
+/// A text that is no number is left for validation to refuse.
 fn set_template_generation(set: &mut Value, generation: i64) {
+    let given = set["metadata"]["annotations"][TEMPLATE_GENERATION].str();
+    if !given.is_empty() && given.parse::<i64>().is_err() {
+        return;
+    }
     set.field("metadata").field("annotations").set(TEMPLATE_GENERATION, generation.to_string());
 }
 
@@ -69,6 +75,7 @@ fn prepare_update(set: &mut Value, old: &Value) {
 
 fn validate(set: Field, old: Option<&Value>) {
     let spec = set.at("spec");
+    super::number_annotation(set, TEMPLATE_GENERATION);
     if let Some(old) = old {
         selector::immutable(spec.at("selector"), &old["spec"]["selector"]);
     }

@@ -15,6 +15,7 @@ use crate::{
 };
 
 pub static DEPLOYMENT: Kind = Kind {
+    checks_prefix_on_update: false,
     defaults,
     prepare_create: clear_status,
     prepare_status,
@@ -63,6 +64,9 @@ fn validate(deployment: Field, old: Option<&Value>) {
     }
     let deadline = spec.at("progressDeadlineSeconds");
     deadline.at_least(spec["minReadySeconds"].int() + 1, "must be greater than minReadySeconds");
+    if let Some(revision) = super::number_annotation(deployment, "deprecated.deployment.rollback.to") {
+        spec.at("rollback.version").holding(&revision.into()).not_negative();
+    }
     if let Some(old) = old {
         selector::immutable(spec.at("selector"), &old["spec"]["selector"]);
     }

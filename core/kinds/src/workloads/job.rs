@@ -3,10 +3,7 @@
 use muster_model::{Json, Name, Time};
 use serde_json::Value;
 
-use super::{
-    CONTAINERS, IMAGES, SELECTOR, containers, images,
-    job_validation::{validate, validate_status},
-};
+use super::{CONTAINERS, IMAGES, SELECTOR, containers, images, job_status, job_validation::validate};
 use crate::{
     Column,
     fill::{fill_zero, visit},
@@ -25,7 +22,7 @@ pub static JOB: Kind = Kind {
     prepare_create,
     prepare_update: |job, _| super::default_labels(job),
     validate,
-    validate_status,
+    validate_status: job_status::validate,
     warnings: super::warnings,
     generation: &["spec"],
     selectable_fields: &["status.successful"],

@@ -6,11 +6,7 @@ use muster_model::{Json, names, quote};
 use serde_json::Value;
 
 use super::job::GENERATED_LABELS;
-use crate::{
-    check::Field,
-    pod, selector, syntax,
-    table::{condition_holds, plucked},
-};
+use crate::{check::Field, pod, selector, syntax, table::plucked};
 
 const MAX_INDEXED: i64 = 100_000;
 const MAX_RULES: usize = 20;
@@ -19,7 +15,7 @@ const NEEDS_LIMIT_PER_INDEX: &str = "requires the backoffLimitPerIndex to be set
 /// What a suspended Job that never started may change in its template's spec.
 const PLACEMENT: [&str; 3] = ["nodeSelector", "tolerations", "schedulingGates"];
 
-fn is_indexed(spec: &Value) -> bool {
+pub fn is_indexed(spec: &Value) -> bool {
     spec["completionMode"] == "Indexed"
 }
 
@@ -216,7 +212,7 @@ fn validate_success_rules(rules: Field, completions: i64) {
 }
 
 /// How many indexes a text such as `1,3-5` names.
-fn count_indexes(text: &str, completions: i64) -> Result<i64, String> {
+pub fn count_indexes(text: &str, completions: i64) -> Result<i64, String> {
     let mut count = 0;
     let mut previous = None;
     for interval in text.split(',').filter(|_| !text.is_empty()) {
@@ -257,10 +253,9 @@ fn validate_update(spec: Field, old: &Value) {
     if fixed(&spec["template"]) != fixed(&before["template"]) {
         spec.at("template").invalid(crate::check::IMMUTABLE);
     }
-    spec.immutable_fields(
-        &["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"],
-        before,
-    );
+    for name in ["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"] {
+        spec.at(name).immutable_pointer(&before[name]);
+    }
 }
 
 fn without_placement(template: &Value) -> Value {
@@ -270,70 +265,4 @@ fn without_placement(template: &Value) -> Value {
     let mut meta = template["metadata"].clone();
     meta.fields_mut().retain(|name, _| name != "labels" && name != "annotations");
     vec![meta, spec].into()
-}
-
-pub fn validate_status(status: Field, job: &Value, old: &Value) {
-    for name in ["active", "succeeded", "failed", "ready", "terminating"] {
-        status.at(name).not_negative();
-    }
-    let uncounted = status.at("uncountedTerminatedPods");
-    let mut seen = BTreeSet::new();
-    for list in [uncounted.at("succeeded"), uncounted.at("failed")] {
-        list.each().for_each(|uid| uid.unique(&mut seen));
-    }
-    if *status == old["status"] {
-        return;
-    }
-    let holds = |kind: &str| condition_holds(job, kind);
-    let conditions = status.at("conditions");
-    let ended = status.at("completionTime");
-    for (kind, other) in [("Complete", "Failed"), ("Complete", "FailureTarget")] {
-        if holds(kind) && holds(other) {
-            conditions.invalid_as(&Value::Null, &format!("cannot set {kind}=True and {other}=true conditions"));
-        }
-    }
-    if holds("Complete") {
-        ended.need_because("completionTime is required for Complete jobs");
-    } else if ended.is_set() {
-        ended.invalid("cannot set completionTime when there is no Complete=True condition");
-    }
-    if (holds("Complete") || holds("Failed")) && status["active"].int() > 0 {
-        status.at("active").invalid("active>0 is invalid for finished job");
-    }
-    validate_indexes(status, &job["spec"]);
-    if status["ready"].is_set() && status["ready"].int() > status["active"].int() {
-        status.at("ready").invalid("cannot set more ready pods than active");
-    }
-    for kind in ["Failed", "Complete", "FailureTarget"] {
-        if condition_holds(old, kind) && !holds(kind) {
-            conditions.invalid_as(&Value::Null, &format!("cannot disable the terminal {kind}=True condition"));
-        }
-    }
-    if old["status"]["completionTime"].is_set() {
-        ended.immutable(&old["status"]["completionTime"]);
-    }
-}
-
-fn validate_indexes(status: Field, spec: &Value) {
-    for (name, is_allowed, rule) in [
-        (
-            "completedIndexes",
-            is_indexed(spec),
-            "cannot set non-empty completedIndexes when non-indexed completion mode",
-        ),
-        (
-            "failedIndexes",
-            spec["backoffLimitPerIndex"].is_set(),
-            "cannot set non-null failedIndexes when backoffLimitPerIndex is null",
-        ),
-    ] {
-        let Some(indexes) = status.some(name) else { continue };
-        if !is_allowed {
-            indexes.invalid(rule);
-        }
-        // A Job that was scaled down may still list indexes beyond its completions.
-        if let Err(why) = count_indexes(indexes.str(), i32::MAX.into()) {
-            indexes.invalid(&format!("error parsing {name}: {why}"));
-        }
-    }
 }

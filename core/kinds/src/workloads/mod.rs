@@ -4,6 +4,7 @@ pub mod cron_job;
 pub mod daemon_set;
 pub mod deployment;
 pub mod job;
+mod job_status;
 mod job_validation;
 pub mod replica_set;
 pub mod stateful_set;
@@ -140,4 +141,15 @@ pub fn name_warning(object: &Value, old: Option<&Value>, used_in: &str) -> Vec<S
     }
     let advice = "which can result in surprising behavior; a DNS label is recommended";
     vec![format!("metadata.name: this is used in {used_in}, {advice}: [{}]", problems.join(" "))]
+}
+
+/// The number in an annotation that stands for a field of an older API version. Any other text is reported.
+fn number_annotation(object: Field, key: &str) -> Option<i64> {
+    let annotations = object.at("metadata.annotations");
+    let text = annotations[key].as_str().filter(|text| !text.is_empty())?;
+    let number = text.parse().ok();
+    if number.is_none() {
+        annotations.key(key).invalid("must be an integer");
+    }
+    number
 }

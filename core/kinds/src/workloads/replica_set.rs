@@ -14,6 +14,7 @@ use crate::{
 };
 
 pub static REPLICA_SET: Kind = Kind {
+    checks_prefix_on_update: false,
     defaults,
     prepare_create: |set| set.set("status", json!({"replicas": 0})),
     // Behind a feature gate that is off by default.
@@ -31,6 +32,7 @@ pub static REPLICA_SET: Kind = Kind {
 };
 
 pub static REPLICATION_CONTROLLER: Kind = Kind {
+    checks_prefix_on_update: true,
     defaults: default_controller,
     validate: |controller, _| validate_controller(controller.at("spec")),
     warnings: |controller, old| if old.is_none() { super::warnings(controller, old) } else { Vec::new() },
@@ -39,6 +41,7 @@ pub static REPLICATION_CONTROLLER: Kind = Kind {
 };
 
 pub static POD_TEMPLATE: Kind = Kind {
+    checks_prefix_on_update: false,
     defaults: |holder| crate::fill::visit(holder, "template.spec", &mut pod::defaults::default_spec),
     validate: |holder, _| pod::validate_template(holder.at("template")),
     warnings: |holder, _| pod::warnings::of_template(&holder["template"], "template."),

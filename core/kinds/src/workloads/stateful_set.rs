@@ -17,6 +17,7 @@ use crate::{
 };
 
 pub static STATEFUL_SET: Kind = Kind {
+    checks_prefix_on_update: false,
     name: names::dns_label,
     defaults,
     prepare_create: |set| set.set("status", json!({"replicas": 0, "availableReplicas": 0})),

@@ -4,6 +4,7 @@ mod conversion;
 mod defaults;
 mod every_kind;
 #[cfg(test)]
+mod recorded;
 mod support;
 mod tables;
 mod validation;

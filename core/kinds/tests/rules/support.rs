@@ -6,13 +6,16 @@ use muster_model::{
 };
 use serde_json::Value;
 
-const FILES: [&str; 6] = [
+const FILES: [&str; 9] = [
     include_str!("../../../../tests/differential/objects/access.json"),
     include_str!("../../../../tests/differential/objects/cluster.json"),
     include_str!("../../../../tests/differential/objects/network.json"),
     include_str!("../../../../tests/differential/objects/pods.json"),
     include_str!("../../../../tests/differential/objects/storage.json"),
     include_str!("../../../../tests/differential/objects/workloads.json"),
+    include_str!("../../../../tests/differential/objects/devices.json"),
+    include_str!("../../../../tests/differential/objects/special.json"),
+    include_str!("../../../../tests/differential/objects/volumes.json"),
 ];
 const CREATED: &str = "2026-01-01T00:00:00Z";
 

@@ -41,7 +41,8 @@ pub fn plan<'a>(job: &Job, candidates: impl Iterator<Item = &'a Pod>, memory: &M
     let deadline = outcome::deadline(job, memory, clock);
     let outcome = outcome::decide(job, &pods, &tally, deadline, clock);
     let (mut status, counted) = tally.record(job, &pods, outcome.as_ref());
-    if !job.spec.suspend {
+    // The store refuses a finished Job without a start, unless it never had anything to do.
+    if !job.spec.suspend || (outcome.is_some() && job.spec.completions != Some(0)) {
         status.start_time.get_or_insert(clock.now.whole_seconds());
     }
 

@@ -209,7 +209,7 @@ impl Plugin for Quotas {
     }
 
     fn handles(&self, request: &Admission) -> bool {
-        request.operation != Operation::Delete && request.subresource == Subresource::None
+        request.operation != Operation::Delete && matches!(request.subresource, Subresource::None | Subresource::Resize)
     }
 
     fn reads(&self) -> Reads {

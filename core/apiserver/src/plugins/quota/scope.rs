@@ -20,10 +20,11 @@ pub const OF_CLAIMS: &str = "persistentvolumeclaims";
 impl Scopes {
     /// A quota with any scope covers only the kind that the scope is about.
     pub fn include(&self, traits: &Traits) -> bool {
-        let value = |scope: &str| traits.iter().find(|(name, _)| *name == scope).map(|(_, value)| value.as_str());
+        let has = |scope: &str| traits.iter().any(|(name, _)| *name == scope);
         self.0.iter().all(|term| {
             let kind = if term.key == "VolumeAttributesClass" { OF_CLAIMS } else { OF_PODS };
-            value(kind).is_some() && term.accepts(value(&term.key))
+            let mut values = traits.iter().filter(|(name, _)| *name == term.key).map(|(_, value)| value.as_str());
+            has(kind) && if has(&term.key) { values.any(|value| term.accepts(Some(value))) } else { term.accepts(None) }
         })
     }
 }

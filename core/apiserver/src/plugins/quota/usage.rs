@@ -149,7 +149,14 @@ impl Usage {
             self.amounts.insert(format!("{class}{OF_CLASS}requests.storage").into(), size);
         }
         self.traits.push((OF_CLAIMS, Name::default()));
-        let class = spec["volumeAttributesClassName"].as_str().filter(|class| !class.is_empty());
-        self.traits.extend(class.map(|class| ("VolumeAttributesClass", class.into())));
+        // While a volume moves from one class to another, its claim counts in both.
+        let status = &claim["status"];
+        let classes = [
+            &spec["volumeAttributesClassName"],
+            &status["currentVolumeAttributesClassName"],
+            &status["modifyVolumeStatus"]["targetVolumeAttributesClassName"],
+        ];
+        let classes = classes.into_iter().map(Json::str).filter(|class| !class.is_empty());
+        self.traits.extend(classes.map(|class| ("VolumeAttributesClass", class.into())));
     }
 }
