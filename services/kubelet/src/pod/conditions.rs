@@ -86,6 +86,16 @@ impl PodConditions {
         OWN.iter().zip(&self.own).find(|(name, _)| **name == kind)?.1.as_ref()
     }
 
+    /// Sets, or takes out, a condition that comes and goes.
+    pub fn set_passing(&mut self, kind: &str, condition: Option<Condition>) {
+        let mut foreign = Conditions(std::mem::take(&mut self.foreign).into());
+        match condition {
+            Some(condition) => foreign.set(condition),
+            None => foreign.remove(kind),
+        }
+        self.foreign = foreign.0.into();
+    }
+
     fn status_of(&self, kind: &str) -> Option<&str> {
         let own = self.own(kind).map(|own| if own.holds { "True" } else { "False" });
         own.or_else(|| Some(&self.foreign.iter().find(|condition| condition.kind == kind)?.status))
@@ -146,7 +156,7 @@ fn incomplete_init_containers(pod: &Pod, status: &Status) -> Option<Why> {
     let is_incomplete = |(role, it): &(Role, &ContainerStatus)| match role {
         Role::Init => it.state.exit_code() != Some(0),
         Role::Sidecar => !it.started && it.state.exit_code() != Some(0),
-        Role::App => false,
+        Role::App | Role::Ephemeral => false,
     };
     // A sidecar that restarts does not undo the Pod's initialisation.
     listing("ContainersNotInitialized", "incomplete", roles(pod, status).filter(is_incomplete))

@@ -48,7 +48,7 @@ impl Runtime<'_, '_> {
         for container in &self.pod.spec.containers {
             let (old, new) = match container.role {
                 Role::Init | Role::Sidecar => (&status.init_container_statuses, &mut init),
-                Role::App => (&status.container_statuses, &mut app),
+                Role::App | Role::Ephemeral => (&status.container_statuses, &mut app),
             };
             let mut it = old.iter().find(|old| old.name == container.name).cloned().unwrap_or_default();
             it.name = container.name.clone();
@@ -62,7 +62,7 @@ impl Runtime<'_, '_> {
             match container.role {
                 Role::Init => may_start &= it.state.exit_code() == Some(0),
                 Role::Sidecar => may_start &= it.started,
-                Role::App => {}
+                Role::App | Role::Ephemeral => {}
             }
             new.push(it);
         }
@@ -70,6 +70,7 @@ impl Runtime<'_, '_> {
         status.phase = if has_failed_init { Phase::Failed } else { phase_of(&app) };
         status.init_container_statuses = init.into();
         status.container_statuses = app.into();
+        self.advance_ephemeral(status, has_sandbox);
         if status.is_finished() {
             status.containers_mut().for_each(|helper| helper.end(0, self.clock.now));
         }
@@ -106,7 +107,7 @@ impl Runtime<'_, '_> {
     }
 
     /// Returns whether it could.
-    fn start(&mut self, container: &Container, it: &mut ContainerStatus) -> bool {
+    pub fn start(&mut self, container: &Container, it: &mut ContainerStatus) -> bool {
         (it.ready, it.started) = (false, false);
         if let Some(waiting) = self.obstacle(container, it) {
             it.state = waiting;

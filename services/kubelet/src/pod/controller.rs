@@ -45,6 +45,8 @@ pub struct Pods {
     /// Whether there has ever been a Pod and a binding that could give it rights.
     follows_roles: bool,
     ledger: Ledger,
+    /// By node, the Pods whose resize has yet to be made.
+    resizing: Index<Name, Pod>,
     /// Only of Pods that wait for something.
     memories: FxHashMap<Uid, Memory>,
     /// By namespace, the Pods that a ConfigMap or Secret may be holding up.
@@ -66,6 +68,7 @@ impl Pods {
             accounts: Accounts::default(),
             follows_roles: false,
             ledger: Ledger::new(config.certain_fleet()),
+            resizing: Index::default(),
             memories: FxHashMap::default(),
             held_up: BTreeMap::new(),
             config,
@@ -105,6 +108,7 @@ impl Pods {
         let update = self.pods.put(change, change.read(|text| Pod::read(text, &mut self.specs)));
         self.by_node.update(&update, |pod| [pod.node.clone()]);
         self.ledger.note_pod(&update);
+        self.retry_resizes(&update, queue);
         if let Some(pod) = &update.new {
             self.follows_configuration |= pod.needs_configuration();
             self.follows_roles |= self.accounts.has_bindings();
@@ -118,6 +122,17 @@ impl Pods {
             {
                 self.held_up.remove(&gone.metadata.namespace);
             }
+        }
+    }
+
+    /// Queues the Pods that wait to be resized on a node where some room may have come free.
+    fn retry_resizes(&mut self, update: &Update<Pod>, queue: &mut Queue<Uid>) {
+        self.resizing.update(&update.only(|pod| pod.demand_before_resize.is_some()), |pod| [pod.node.clone()]);
+        if let Some(old) = &update.old
+            && self.resizing.count(&old.node) > 0
+            && update.changes(|pod| (pod.held(), pod.status.is_finished()))
+        {
+            queue.extend(self.resizing.get(&old.node).map(|pod| pod.metadata.uid.clone()));
         }
     }
 

@@ -17,6 +17,8 @@ pub struct Ledger {
     addresses: Pool,
     fake_addresses: Pool,
     granted_room: Vec<(Name, Demand)>,
+    /// What resized Pods held before.
+    released_room: Vec<(Name, Demand)>,
     granted_addresses: Vec<(Name, Ipv4Addr)>,
 }
 
@@ -27,6 +29,7 @@ impl Ledger {
             addresses: Pool::for_pods(&fleet),
             fake_addresses: Pool::for_pods_of_fake_nodes(),
             granted_room: Vec::new(),
+            released_room: Vec::new(),
             granted_addresses: Vec::new(),
             fleet,
         }
@@ -58,11 +61,11 @@ impl Ledger {
         }
         let holding = update.only(|pod| pod.status.start_time.is_some() && !pod.status.is_finished());
         if let Some(pod) = &holding.old {
-            self.room(&pod.node).remove(&pod.spec.demand);
+            self.room(&pod.node).remove(pod.held());
             address(pod).into_iter().for_each(|address| self.pool(&pod.node).release(address));
         }
         if let Some(pod) = &holding.new {
-            self.room(&pod.node).add(&pod.spec.demand);
+            self.room(&pod.node).add(pod.held());
             address(pod).into_iter().for_each(|address| self.pool(&pod.node).hold(address));
         }
     }
@@ -70,6 +73,12 @@ impl Ledger {
     pub fn grant_room(&mut self, pod: &Pod) {
         self.room(&pod.node).add(&pod.spec.demand);
         self.granted_room.push((pod.node.clone(), pod.spec.demand.clone()));
+    }
+
+    pub fn grant_resize(&mut self, pod: &Pod) {
+        self.room(&pod.node).remove(pod.held());
+        self.released_room.push((pod.node.clone(), pod.held().clone()));
+        self.grant_room(pod);
     }
 
     pub fn grant_address(&mut self, node: &Name) -> Option<Ipv4Addr> {
@@ -82,6 +91,9 @@ impl Ledger {
 
     /// What the last round granted is either in the stored Pods by now, or was never written.
     pub fn drop_grants(&mut self) {
+        while let Some((node, demand)) = self.released_room.pop() {
+            self.room(&node).add(&demand);
+        }
         while let Some((node, demand)) = self.granted_room.pop() {
             self.room(&node).remove(&demand);
         }

@@ -9,8 +9,10 @@ use super::{
     admission::{self, Refusal},
     conditions::{self, Surroundings},
     containers::{KILLED, Runtime, TERMINATED},
+    identity,
     ledger::Ledger,
     memory::{Memory, Moment},
+    resize,
     status::Status,
     story::Story,
     supplies::Supplies,
@@ -94,6 +96,7 @@ fn run<'a>(
         make_sandbox(scene, &mut status, ledger, story);
     }
     let has_sandbox = !status.pod_ip.is_empty();
+    let pending_resize = resize::attempt(pod, &mut status, ledger, story, clock.now);
     let mut runtime = Runtime {
         pod,
         behaviour,
@@ -112,6 +115,9 @@ fn run<'a>(
     }
     status.conditions =
         conditions::of(pod, &status, &Surroundings { has_sandbox, is_node_ready: node.is_ready() }, clock.now);
+    status.conditions.set_passing(resize::PENDING, pending_resize);
+    resize::report(pod, &mut status);
+    identity::assign(&pod.metadata.uid, &mut status);
     (status, wake_at)
 }
 
@@ -174,6 +180,7 @@ fn ended(Scene { pod, clock, .. }: Scene, exit_code: i32) -> Status {
     };
     if !status.container_statuses.is_empty() {
         status.containers_mut().for_each(|container| container.end(exit_code, clock.now));
+        identity::assign(&pod.metadata.uid, &mut status);
         status.conditions =
             conditions::of(pod, &status, &Surroundings { has_sandbox: false, is_node_ready: true }, clock.now);
     }

@@ -4,7 +4,11 @@ use muster_model::{Name, Time};
 use muster_workload::Phase;
 use serde::{Deserialize, Serialize};
 
-use super::conditions::PodConditions;
+use super::{
+    conditions::PodConditions,
+    identity::{ContainerId, with_image_ids},
+    resize::ResourcesText,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -23,10 +27,12 @@ pub struct Status {
     /// Set once the node has admitted the Pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_time: Option<Time>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "with_image_ids")]
     pub init_container_statuses: Box<[ContainerStatus]>,
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "with_image_ids")]
     pub container_statuses: Box<[ContainerStatus]>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "with_image_ids")]
+    pub ephemeral_container_statuses: Box<[ContainerStatus]>,
 }
 
 impl Status {
@@ -42,7 +48,10 @@ impl Status {
     }
 
     pub fn containers_mut(&mut self) -> impl Iterator<Item = &mut ContainerStatus> {
-        self.init_container_statuses.iter_mut().chain(&mut self.container_statuses)
+        self.init_container_statuses
+            .iter_mut()
+            .chain(&mut self.container_statuses)
+            .chain(&mut self.ephemeral_container_statuses)
     }
 
     /// A merge patch, which leaves alone the fields that others own.
@@ -81,6 +90,10 @@ pub struct ContainerStatus {
     pub restart_count: i32,
     pub image: Name,
     pub started: bool,
+    #[serde(rename = "containerID", skip_serializing_if = "ContainerId::is_none")]
+    pub container_id: ContainerId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resources: Option<ResourcesText>,
 }
 
 /// At most one part is set.
@@ -116,6 +129,8 @@ pub struct Terminated {
     pub reason: Name,
     pub started_at: Option<Time>,
     pub finished_at: Option<Time>,
+    #[serde(rename = "containerID", skip_serializing_if = "ContainerId::is_none")]
+    pub container_id: ContainerId,
 }
 
 impl State {
@@ -133,6 +148,7 @@ impl State {
             reason: Name::new_static(if exit_code == 0 { "Completed" } else { "Error" }),
             started_at: Some(started_at.whole_seconds()),
             finished_at: Some(now.whole_seconds()),
+            ..Terminated::default()
         };
         Self { terminated: Some(Box::new(terminated)), ..Self::default() }
     }

@@ -42,6 +42,7 @@ impl<'a> Story<'a> {
         let list = match container.role {
             Role::Init | Role::Sidecar => "spec.initContainers{",
             Role::App => "spec.containers{",
+            Role::Ephemeral => "spec.ephemeralContainers{",
         };
         self.warning(reason, message).in_field([list, &container.name, "}"].concat())
     }

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::{
     defects::{self, Defects, Mount, Named, SecurityContext},
     needs::{self, Entry, Need},
+    resize::{self, ResizePolicy, Resources, ResourcesText},
     status::Status,
 };
 
@@ -23,6 +24,8 @@ pub struct Pod {
     pub node: Name,
     pub spec: Shared<Spec>,
     pub status: Status,
+    /// Set while a resize has yet to be made.
+    pub demand_before_resize: Option<Box<Demand>>,
 }
 muster_controller::view!(Pod);
 
@@ -45,6 +48,8 @@ pub struct Spec {
     /// The `hostname` and `subdomain` of a Pod whose hostname is to be its whole domain name.
     pub qualified_host: Option<Box<(Name, Name)>>,
     pub starves_sandbox: bool,
+    pub ephemeral_containers: Box<[Container]>,
+    pub overhead: ResourceList,
     pub demand: Demand,
     pub wishes: Wishes,
 }
@@ -54,12 +59,20 @@ impl Pod {
         let [metadata, spec, status] = fields(text, ["metadata", "spec", "status"]);
         let [node] = fields(spec, ["nodeName"]);
         let (before, after) = spec.split_once(node).unwrap_or((spec, ""));
+        let spec = specs.get(&[before, after], || serde_json::from_str(spec))?;
+        let status = parse_field(status)?;
         Ok(Self {
             metadata: serde_json::from_str(metadata)?,
             node: parse_field(node)?,
-            spec: specs.get_for_spec(&[before, after], || serde_json::from_str(spec))?,
-            status: parse_field(status)?,
+            demand_before_resize: resize::demand_before(&spec, &status),
+            spec,
+            status,
         })
+    }
+
+    /// What it takes of its node now.
+    pub fn held(&self) -> &Demand {
+        self.demand_before_resize.as_deref().unwrap_or(&self.spec.demand)
     }
 
     pub fn images(&self) -> impl Iterator<Item = &str> + Clone {
@@ -104,6 +117,7 @@ pub enum Role {
     Init,
     Sidecar,
     App,
+    Ephemeral,
 }
 
 #[derive(Debug)]
@@ -112,6 +126,8 @@ pub struct Container {
     pub name: Name,
     pub image: Name,
     pub always_pulls: bool,
+    pub resources: ResourcesText,
+    pub resize_policy: Box<[ResizePolicy]>,
     pub startup_delay_seconds: i32,
     pub readiness_probe: Option<Box<Probe>>,
     pub environment: Box<[Need]>,
@@ -148,6 +164,7 @@ pub struct StoredSpec {
     readiness_gates: Vec<Gate>,
     pub init_containers: Vec<StoredContainer>,
     pub containers: Vec<StoredContainer>,
+    ephemeral_containers: Vec<StoredContainer>,
     volumes: Vec<Entry>,
     service_account_name: Name,
     security_context: SecurityContext,
@@ -176,7 +193,8 @@ pub struct StoredContainer {
     pub image: Name,
     image_pull_policy: Name,
     restart_policy: Name,
-    pub resources: Requirements,
+    pub resources: Resources,
+    resize_policy: Vec<ResizePolicy>,
     pub ports: Ports,
     pub env: Vec<Entry>,
     pub env_from: Vec<Entry>,
@@ -226,6 +244,8 @@ impl StoredContainer {
             name: self.name,
             image: self.image,
             always_pulls: self.image_pull_policy == "Always",
+            resources: self.resources.text,
+            resize_policy: self.resize_policy.into(),
             startup_delay_seconds: self.startup_probe.map_or(0, |probe| probe.initial_delay_seconds),
             readiness_probe: self.readiness_probe,
             environment: needs::of_environment(self.env_from.into_iter().chain(self.env)),
@@ -259,6 +279,8 @@ impl From<StoredSpec> for Spec {
                 .flat_map(|(list, role)| list.into_iter().map(move |it| it.in_role(role, security)))
                 .collect(),
             volumes: needs::of_volumes(spec.volumes),
+            ephemeral_containers: spec.ephemeral_containers.into_iter().map(|it| it.in_role(Role::Ephemeral, security)).collect(),
+            overhead: spec.overhead,
             account: if spec.service_account_name.is_empty() { "default".into() } else { spec.service_account_name },
             sysctls: security.sysctls.iter().map(|sysctl| sysctl.name.clone()).collect(),
             system: spec.os.name,

@@ -1,6 +1,7 @@
 //! The kubelet against a real store.
 
 mod configuration;
+mod in_place;
 mod nodes;
 mod pods;
 mod restarts;
