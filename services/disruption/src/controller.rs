@@ -10,7 +10,7 @@ use muster_workload::Pod;
 
 use crate::{
     plan::plan,
-    view::{BUDGET, Budget, Owner},
+    view::{BUDGET, Budget, Definition, Owner},
 };
 
 /// The most kinds of owner that are followed, since each costs a source. Owners of further kinds count as missing.
@@ -23,6 +23,7 @@ pub struct Disruptions {
     pods: Cache<Pod>,
     by_label: LabelIndex<Pod>,
     owners: Cache<Owner>,
+    definitions: Cache<Definition>,
     /// Grows with the kinds that are seen to control Pods.
     owner_kinds: Vec<Kind>,
     /// The owners that each budget's last plan asked for, and the same by owner.
@@ -39,6 +40,7 @@ impl Default for Disruptions {
             pods: Cache::default(),
             by_label: LabelIndex::default(),
             owners: Cache::default(),
+            definitions: Cache::default(),
             owner_kinds: ["Deployment", "ReplicaSet", "StatefulSet"].map(|kind| Kind::named("apps/v1", kind)).into(),
             asked_for: BTreeMap::new(),
             askers: BTreeSet::new(),
@@ -58,7 +60,7 @@ impl Disruptions {
     }
 
     fn observe_owner(&mut self, change: &Change, queue: &mut Queue<Uid>) {
-        if self.owners.apply(change).changes(|owner| (owner.spec.replicas, owner.metadata.controller())) {
+        if self.owners.apply(change).changes(|owner| (&owner.spec, owner.metadata.controller())) {
             let from_first = self.askers.range((change.uid.clone(), Uid::default())..);
             let askers = from_first.take_while(|(owner, _)| *owner == change.uid);
             queue.extend(askers.map(|(_, budget)| budget.clone()));
@@ -93,6 +95,7 @@ pub enum Input {
     Pods,
     /// The objects of one kind that controls Pods.
     Owners(Kind),
+    Definitions,
 }
 
 impl Controller for Disruptions {
@@ -108,6 +111,8 @@ impl Controller for Disruptions {
         ];
         if !self.relative_budgets.is_empty() {
             sources.extend(self.owner_kinds.iter().map(|kind| (Input::Owners(kind.clone()), Source::of(kind))));
+            let definitions = Source::resource("customresourcedefinitions.apiextensions.k8s.io");
+            sources.push((Input::Definitions, definitions.trimmed_for(&self.definitions)));
         }
         sources
     }
@@ -117,12 +122,18 @@ impl Controller for Disruptions {
             Input::Budgets => self.observe_budget(change, queue),
             Input::Pods => self.observe_pod(change, queue),
             Input::Owners(_) => self.observe_owner(change, queue),
+            Input::Definitions => {
+                if self.definitions.apply(change).changes(|definition| &definition.spec) {
+                    queue.extend(self.relative_budgets.iter().cloned());
+                }
+            }
         }
     }
 
     fn depends_on(&self, uid: &Uid, input: &Input, object: &Unreadable) -> bool {
         match input {
             Input::Budgets => object.metadata.uid == *uid,
+            Input::Definitions => self.relative_budgets.contains(uid),
             Input::Pods | Input::Owners(_) => {
                 self.budgets.get(uid).is_some_and(|budget| budget.metadata.namespace == object.metadata.namespace)
             }
@@ -143,6 +154,7 @@ impl Controller for Disruptions {
             }
             self.owners.get(&owner.uid)
         };
-        plan(budget, &selected.collect::<Vec<_>>(), find, clock)
+        let definitions: Vec<_> = self.definitions.iter().collect();
+        plan(budget, &selected.collect::<Vec<_>>(), find, &definitions, clock)
     }
 }

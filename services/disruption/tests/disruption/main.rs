@@ -104,3 +104,43 @@ async fn a_pod_that_is_not_ready_goes_as_the_policy_says() {
     evict(&store, "web-0", json!({"gracePeriodSeconds": 0})).await.unwrap();
     assert!(store.list("pods", "").await.is_empty());
 }
+
+#[tokio::test]
+async fn a_custom_owner_has_the_size_that_its_scale_subresource_gives() {
+    let store = TestStore::start().await;
+    let _running = store.run(muster_disruption::drivers()).await;
+    let version = |subresources: Value| {
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        json!({"name": "v1", "served": true, "storage": true, "schema": schema, "subresources": subresources})
+    };
+    let names = json!({"kind": "Proxy", "plural": "proxies"});
+    let spec = json!({"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version(json!({}))]});
+    let definition = bare("apiextensions.k8s.io/v1", "CustomResourceDefinition", "proxies.example.com");
+    store.create(with(definition, json!({"spec": spec}))).await;
+    let sizes = json!({"spec": {"replicas": 1, "pool": {"size": 3}}});
+    let owner = store.create(with(bare("example.com/v1", "Proxy", "web"), sizes)).await;
+    run_pod(&store, "web-0", true, Some(&owner)).await;
+    store.create(budget("web", json!({"maxUnavailable": 1}))).await;
+    let refusal = "proxies.example.com does not implement the scale subresource";
+    store.until_object(BUDGETS, "web", |budget| budget["status"]["conditions"][0]["message"] == refusal).await;
+
+    let scale = json!({"scale": {"specReplicasPath": ".spec.pool.size", "statusReplicasPath": ".status.size"}});
+    store
+        .patch("customresourcedefinitions", "proxies.example.com", json!({"spec": {"versions": [version(scale)]}}))
+        .await;
+    until_status(&store, "expectedPods", 3).await;
+}
+
+#[tokio::test]
+async fn an_eviction_is_listed_in_its_budget_until_the_controller_sees_the_pod_go() {
+    let store = TestStore::start().await;
+    run_pod(&store, "web-0", true, None).await;
+    store.create(budget("web", json!({"minAvailable": 0}))).await;
+    let granted = json!({"status": {"observedGeneration": 1, "disruptionsAllowed": 1}});
+    store.patch("poddisruptionbudgets/status", "web", granted).await;
+    evict(&store, "web-0", json!({})).await.unwrap();
+    assert!(store.get(BUDGETS, "web").await.unwrap()["status"]["disruptedPods"]["web-0"].is_string());
+
+    let _running = store.run(muster_disruption::drivers()).await;
+    store.until_object(BUDGETS, "web", |budget| budget["status"]["disruptedPods"].is_null()).await;
+}
