@@ -7,7 +7,7 @@ use proptest::{
 use serde_json::Value;
 
 /// Each line is YAML, and what kubectl 1.34 makes of it.
-const MEANINGS: &str = r#"
+const MEANINGS: &str = r##"
 [yes, No, y, ON, oN, "yes"]                => [true, false, true, true, "oN", "yes"]
 [~, Null, 0644, 0o17, 0x1F, -0x1f, 0b101]  => [null, null, 420, 15, 31, -31, 5]
 [08, 09.5, 1_000, 1e3, 1E-2, 1.0, 1.10]    => [8, 9.5, 1000, 1000, 0.01, 1, 1.1]
@@ -18,7 +18,9 @@ const MEANINGS: &str = r#"
 {1: a, yes: b, 0x10: c, 1e3: d}            => {"1": "a", "true": "b", "16": "c", "1000": "d"}
 {a: 1, <<: {a: 2, b: 2}, b: 3}             => {"a": 2, "b": 3}
 {<<: [{a: 1}, {a: 2, b: 2}], "<<": 3}      => {"a": 1, "b": 2, "<<": 3}
-"#;
+[-, {a: -}, "\\/", '\/']#c                 => ["-", {"a": "-"}, "\\/", "\\/"]
+a: "b"#c                                   => {"a": "b"}
+"##;
 
 #[test]
 fn scalars_and_merges_mean_what_they_mean_to_kubectl() {

@@ -59,7 +59,7 @@ impl Pod {
         let [metadata, spec, status] = fields(text, ["metadata", "spec", "status"]);
         let [node] = fields(spec, ["nodeName"]);
         let (before, after) = spec.split_once(node).unwrap_or((spec, ""));
-        let spec = specs.get(&[before, after], || serde_json::from_str(spec))?;
+        let spec = specs.get_for_spec(&[before, after], || serde_json::from_str(spec))?;
         let status = parse_field(status)?;
         Ok(Self {
             metadata: serde_json::from_str(metadata)?,
