@@ -9,6 +9,7 @@ pub const STORE_CONTROLLERS: &[&str] = &[
     CERTIFICATE_SIGNER,
     QUOTA_STATUS,
     ROOT_CA_PUBLISHER,
+    SERVICE_CIDR_STATUS,
     DEFAULT_ACCOUNTS,
     TOKEN_SECRETS,
     POLICY_STATUS,
@@ -18,6 +19,7 @@ pub(crate) const ROLE_AGGREGATION: &str = "clusterrole-aggregation";
 pub(crate) const CERTIFICATE_SIGNER: &str = "csrsigning";
 pub(crate) const QUOTA_STATUS: &str = "resourcequota";
 pub(crate) const ROOT_CA_PUBLISHER: &str = "root-ca-cert-publisher";
+pub(crate) const SERVICE_CIDR_STATUS: &str = "service-cidr-controller";
 pub(crate) const DEFAULT_ACCOUNTS: &str = "serviceaccount";
 pub(crate) const TOKEN_SECRETS: &str = "serviceaccount-token";
 pub(crate) const POLICY_STATUS: &str = "validatingadmissionpolicy-status";

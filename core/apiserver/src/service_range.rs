@@ -2,6 +2,16 @@
 
 use std::{fmt, net::Ipv4Addr, ops::RangeInclusive, str::FromStr};
 
+use muster_model::Json;
+
+use crate::object::Object;
+
+pub(crate) const SERVICE_CIDRS: &str = "servicecidrs.networking.k8s.io";
+pub(crate) const IP_ADDRESSES: &str = "ipaddresses.networking.k8s.io";
+/// An IPAddress that the store made for a Service has this label, with the value [`ALLOCATOR`].
+pub(crate) const MANAGED_BY: &str = "ipaddress.kubernetes.io/managed-by";
+pub(crate) const ALLOCATOR: &str = "ipallocator.k8s.io";
+
 /// An IPv4 network, as `--service-cluster-ip-range` takes it. The default is `10.96.0.0/12`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ServiceRange {
@@ -19,6 +29,18 @@ impl Default for ServiceRange {
 }
 
 impl ServiceRange {
+    /// The IPv4 network of a stored ServiceCIDR, if it has one with any address to give out.
+    pub(crate) fn of_cidr(cidr: &Object) -> Option<Self> {
+        cidr.value_or_log()?["spec"]["cidrs"].items().iter().find_map(|text| {
+            let (network, prefix) = text.str().split_once('/')?;
+            Some(Self { network: network.parse().ok()?, prefix: prefix.parse().ok().filter(|prefix| *prefix <= 30)? })
+        })
+    }
+
+    pub(crate) fn contains(self, address: Ipv4Addr) -> bool {
+        self.usable().contains(&address.to_bits().into())
+    }
+
     /// The address of the `kubernetes` Service.
     pub fn first(self) -> Ipv4Addr {
         Ipv4Addr::from_bits(self.network.to_bits() + 1)

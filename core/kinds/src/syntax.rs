@@ -220,8 +220,7 @@ pub fn canonical_cidr(text: &str) -> Vec<String> {
 
 /// An interface's address with the length of its network's prefix, in canonical spelling.
 pub fn interface_address(text: &str) -> Vec<String> {
-    let parts = text.split_once('/').filter(|(address, _)| address.parse::<IpAddr>().is_ok());
-    match parts.and(parse_cidr(text)) {
+    match parse_cidr(text) {
         Some(Cidr { address, bits }) => {
             let canonical = format!("{address}/{bits}");
             unless(canonical == text, &format!("must be in canonical form (\"{canonical}\")"))

@@ -7,13 +7,17 @@ use std::{
 };
 
 use muster_model::{
-    Json, Status,
+    Json, Name, Status,
     field::{Errors, Path},
 };
 use serde_json::Value;
 
 use super::{Admission, Plugin};
-use crate::{Attributes, Cluster, ServiceRange, object::Change};
+use crate::{
+    Attributes, Cluster, ServiceRange,
+    object::{Change, Object},
+    service_range::{ALLOCATOR, IP_ADDRESSES, MANAGED_BY, SERVICE_CIDRS},
+};
 
 const NODE_PORTS: Range = Range { all: 30000..=32767, reserved: 86 };
 const TAKEN: &str = "provided port is already allocated";
@@ -37,14 +41,57 @@ impl Range {
 
 pub struct ServiceAllocation {
     range: Range,
+    /// The ranges of ServiceCIDRs, by name. One that is being deleted gives out no more.
+    added_ranges: BTreeMap<Name, Range>,
     addresses: BTreeSet<i64>,
+    /// The addresses that users have set aside with IPAddresses of their own.
+    set_aside: BTreeSet<i64>,
     node_ports: BTreeSet<i64>,
 }
 
 impl ServiceAllocation {
     pub fn new(range: ServiceRange) -> Self {
-        let range = Range { all: range.usable(), reserved: range.reserved() };
-        Self { range, addresses: BTreeSet::new(), node_ports: BTreeSet::new() }
+        Self {
+            range: range.into(),
+            added_ranges: BTreeMap::new(),
+            addresses: BTreeSet::new(),
+            set_aside: BTreeSet::new(),
+            node_ports: BTreeSet::new(),
+        }
+    }
+
+    fn ranges(&self) -> impl Iterator<Item = &Range> {
+        std::iter::once(&self.range).chain(self.added_ranges.values())
+    }
+
+    fn is_free(&self, address: &i64) -> bool {
+        !self.addresses.contains(address) && !self.set_aside.contains(address)
+    }
+
+    fn observe_cidr(&mut self, change: &Change) {
+        if let Some(old) = &change.old {
+            self.added_ranges.remove(&old.meta.name);
+        }
+        if let Some(new) = change.new.as_ref().filter(|new| !new.meta.is_deleting()) {
+            self.added_ranges.extend(ServiceRange::of_cidr(new).map(|range| (new.meta.name.clone(), range.into())));
+        }
+    }
+
+    fn observe_ip_address(&mut self, change: &Change) {
+        let users_own = |object: &Object| {
+            let address = object.meta.name.parse::<Ipv4Addr>().ok()?;
+            (object.meta.labels.get(MANAGED_BY) != Some(ALLOCATOR)).then_some(i64::from(address.to_bits()))
+        };
+        if let Some(released) = change.old.as_deref().and_then(users_own) {
+            self.set_aside.remove(&released);
+        }
+        self.set_aside.extend(change.new.as_deref().and_then(users_own));
+    }
+}
+
+impl From<ServiceRange> for Range {
+    fn from(range: ServiceRange) -> Self {
+        Self { all: range.usable(), reserved: range.reserved() }
     }
 }
 
@@ -81,7 +128,7 @@ impl Claim<'_> {
         let at = Path::new("spec.clusterIPs");
         let asked = &spec["clusterIPs"];
         if asked.is_null() {
-            let free = self.used.range.find(self.seed, |address| !self.used.addresses.contains(address));
+            let free = self.used.ranges().find_map(|range| range.find(self.seed, |address| self.used.is_free(address)));
             let free = free.and_then(|free| u32::try_from(free).ok()).map(Ipv4Addr::from_bits);
             let free = free.ok_or_else(|| Status::internal("failed to allocate a serviceIP: range is full"))?;
             spec.set("clusterIP", free.to_string());
@@ -93,10 +140,10 @@ impl Claim<'_> {
             return Err(self.invalid(at.index(position), asked, "IPv6 is not configured on this cluster"));
         }
         let why = match address_of(spec) {
-            Some(address) if !self.used.range.all.contains(&address) => {
+            Some(address) if !self.used.ranges().any(|range| range.all.contains(&address)) => {
                 "the provided network does not match the current range"
             }
-            Some(address) if self.used.addresses.contains(&address) => "provided IP is already allocated",
+            Some(address) if !self.used.is_free(&address) => "provided IP is already allocated",
             _ => return Ok(()),
         };
         Err(self.invalid(at, asked, &format!("failed to allocate IP {}: {why}", spec["clusterIP"].str())))
@@ -198,8 +245,11 @@ impl Plugin for ServiceAllocation {
     }
 
     fn observe(&mut self, change: &Change, _: &Cluster) {
-        if change.table != "services" {
-            return;
+        match change.table.as_str() {
+            "services" => {}
+            SERVICE_CIDRS => return self.observe_cidr(change),
+            IP_ADDRESSES => return self.observe_ip_address(change),
+            _ => return,
         }
         if let Some(old) = change.old.as_ref().and_then(|old| old.value_or_log()) {
             address_of(&old["spec"]).iter().for_each(|address| _ = self.addresses.remove(address));

@@ -15,6 +15,7 @@ mod leftovers;
 mod policy_status;
 mod provisioning;
 mod role_aggregation;
+mod service_addresses;
 mod token_secrets;
 
 pub use built_in_roles::BuiltIn;
@@ -35,6 +36,7 @@ pub fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Reactor>> {
         Box::new(provisioning::Provisioning::new(settings)),
         Box::new(first_start::Classes::new(settings)),
         Box::<leftovers::Leftovers>::default(),
+        Box::new(service_addresses::ServiceAddresses::new(settings)),
         Box::<built_in_roles::BuiltInRoles>::default(),
         Box::<definition_names::DefinitionNames>::default(),
         Box::new(definition_cleanup::DefinitionCleanup::new(settings)),

@@ -17,6 +17,11 @@ const ROOT_CA: &str = "kube-root-ca.crt";
 /// The ServiceAccounts of the controllers that do this in Kubernetes.
 const ACCOUNT_MAKER: &str = "service-account-controller";
 const CA_PUBLISHER: &str = "root-ca-cert-publisher";
+const SLICES: &str = "endpointslices.discovery.k8s.io";
+/// Where the `kubernetes` Service says that the API is. An endpoint may not be on loopback, so this is an address that is
+/// kept for documentation and leads nowhere.
+const API_ADDRESS: &str = "203.0.113.1";
+const API_PORT: u16 = 6443;
 
 pub struct Provisioning {
     /// What to publish in each namespace, if anything.
@@ -49,6 +54,12 @@ impl Provisioning {
         if namespace == "default" && find("services", "kubernetes").is_none() {
             owed.push(FollowUp::create(&api_service(self.service_range)));
         }
+        if namespace == "default" && find("endpoints", "kubernetes").is_none() {
+            owed.push(FollowUp::create(&api_endpoints()));
+        }
+        if namespace == "default" && find(SLICES, "kubernetes").is_none() {
+            owed.push(FollowUp::create(&api_endpoint_slice()));
+        }
         let Some(ca_pem) = &self.ca_pem else { return };
         let data = json!({"ca.crt": ca_pem});
         match find("configmaps", ROOT_CA) {
@@ -73,7 +84,9 @@ impl Reactor for Provisioning {
         match (change.table.as_str(), object.meta.name.as_str()) {
             ("namespaces", _) if change.new.is_none() => self.is_cluster_unchecked = true,
             ("namespaces", name) if change.old.is_none() => drop(self.unchecked_namespaces.insert(name.into())),
-            ("serviceaccounts", "default") | ("services", "kubernetes") | ("configmaps", ROOT_CA)
+            ("serviceaccounts", "default")
+            | ("services" | "endpoints" | SLICES, "kubernetes")
+            | ("configmaps", ROOT_CA)
                 if change.old.is_some() =>
             {
                 self.unchecked_namespaces.insert(object.meta.namespace.clone());
@@ -106,7 +119,26 @@ fn api_service(range: ServiceRange) -> Value {
     service["metadata"]["labels"] = json!({"component": "apiserver", "provider": "kubernetes"});
     service["spec"] = json!({
         "clusterIP": address, "clusterIPs": [address], "ipFamilies": ["IPv4"], "ipFamilyPolicy": "SingleStack",
-        "ports": [{"name": "https", "port": 443, "targetPort": 6443}],
+        "ports": [{"name": "https", "port": 443, "targetPort": API_PORT}],
     });
     service
+}
+
+fn api_endpoints() -> Value {
+    let mut endpoints = object("Endpoints", "default", "kubernetes");
+    endpoints["metadata"]["labels"] = json!({"endpointslice.kubernetes.io/skip-mirror": "true"});
+    endpoints["subsets"] =
+        json!([{"addresses": [{"ip": API_ADDRESS}], "ports": [{"name": "https", "port": API_PORT}]}]);
+    endpoints
+}
+
+fn api_endpoint_slice() -> Value {
+    json!({
+        "apiVersion": "discovery.k8s.io/v1",
+        "kind": "EndpointSlice",
+        "metadata": {"namespace": "default", "name": "kubernetes", "labels": {"kubernetes.io/service-name": "kubernetes"}},
+        "addressType": "IPv4",
+        "endpoints": [{"addresses": [API_ADDRESS], "conditions": {"ready": true}}],
+        "ports": [{"name": "https", "port": API_PORT}],
+    })
 }

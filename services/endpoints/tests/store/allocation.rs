@@ -100,3 +100,42 @@ async fn a_load_balancer_gets_an_address_from_a_rule() {
     store.delete("simulationrules", "cloud").await;
     store.until_object("services", "web", |service| !has_address(service)).await;
 }
+
+#[tokio::test]
+async fn a_service_cidr_adds_addresses_and_stays_while_one_is_in_use() {
+    let store = TestStore::start().await;
+    let outside = || service("far", json!({"clusterIP": "192.0.2.7"}));
+    assert_eq!(store.try_create(outside()).await.unwrap_err().code, 422);
+    let cidr = bare("networking.k8s.io/v1", "ServiceCIDR", "more");
+    store.create(with(cidr, json!({"spec": {"cidrs": ["192.0.2.0/24"]}}))).await;
+    store.create(outside()).await;
+    assert_eq!(store.get("ipaddresses", "192.0.2.7").await.unwrap()["spec"]["parentRef"]["name"], "far");
+
+    store.delete("servicecidrs", "more").await;
+    assert_eq!(store.get("servicecidrs", "more").await.unwrap()["status"]["conditions"][0]["reason"], "Terminating");
+    assert!(store.try_create(service("late", json!({"clusterIP": "192.0.2.8"}))).await.is_err());
+    store.delete("services", "far").await;
+    assert_eq!((store.get("servicecidrs", "more").await, store.get("ipaddresses", "192.0.2.7").await), (None, None));
+}
+
+#[tokio::test]
+async fn an_ip_address_of_a_user_keeps_services_off_it() {
+    let store = TestStore::start().await;
+    let parent = json!({"spec": {"parentRef": {"resource": "gateways", "name": "edge"}}});
+    store.create(with(bare("networking.k8s.io/v1", "IPAddress", "10.96.0.9"), parent)).await;
+    let refusal = store.try_create(service("web", json!({"clusterIP": "10.96.0.9"}))).await.unwrap_err();
+    assert!(refusal.message.ends_with("provided IP is already allocated"), "{}", refusal.message);
+}
+
+#[tokio::test]
+async fn the_kubernetes_service_comes_back_with_its_address_and_endpoints() {
+    let store = TestStore::start().await;
+    for resource in ["services", "endpoints", "endpointslices"] {
+        store.delete(resource, "kubernetes").await;
+    }
+    store.delete("ipaddresses", "10.96.0.1").await;
+    assert_eq!(store.get("ipaddresses", "10.96.0.1").await.unwrap()["spec"]["parentRef"]["name"], "kubernetes");
+    assert_eq!(store.get("endpoints", "kubernetes").await.unwrap()["subsets"][0]["ports"][0]["name"], "https");
+    assert_eq!(store.get("endpointslices", "kubernetes").await.unwrap()["endpoints"][0]["conditions"]["ready"], true);
+    assert_eq!(store.get("servicecidrs", "kubernetes").await.unwrap()["status"]["conditions"][0]["status"], "True");
+}

@@ -65,7 +65,7 @@ async fn a_deleted_slice_comes_back_and_written_endpoints_are_mirrored() {
     store.delete("endpointslices", slices[0]["metadata"]["name"].str()).await;
     until_ready(&store, 1, 1).await;
     store.delete("endpoints", "web").await;
-    store.until("endpointslices", "", <[Value]>::is_empty).await;
+    store.until("endpointslices", "kubernetes.io/service-name=web", <[Value]>::is_empty).await;
 }
 
 #[tokio::test]
@@ -87,5 +87,6 @@ async fn restarts_list_no_pod_twice_and_rewrite_nothing() {
     running.stop().await;
 
     let _running = store.run(drivers()).await;
-    assert_eq!((store.list("endpointslices", "").await, store.get("endpoints", "web").await), (slices, Some(legacy)));
+    assert_eq!(store.list("endpointslices", "kubernetes.io/service-name=web").await, slices);
+    assert_eq!(store.get("endpoints", "web").await, Some(legacy));
 }

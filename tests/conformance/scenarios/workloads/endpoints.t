@@ -35,9 +35,9 @@ $ cat > show <<'EOF'
 > kubectl get endpoints $1 -o json 2>/dev/null | jq -cS '.metadata.labels, (.subsets // [] |
 >   map(map_values(sort_by(.name, .targetRef.name))) | sort_by(.ports)[])'
 > EOF
-~ kubectl get endpointslices -o json | jq '[.items[].endpoints[]? | select(.conditions.ready)] | length'
+~ kubectl get endpointslices --field-selector metadata.name!=kubernetes -o json | jq '[.items[].endpoints[]? | select(.conditions.ready)] | length'
   5
-~ kubectl get endpoints -o json 2>/dev/null | jq '[.items[].subsets[]? | (.addresses, .notReadyAddresses)[]?] | length'
+~ kubectl get endpoints --field-selector metadata.name!=kubernetes -o json 2>/dev/null | jq '[.items[].subsets[]? | (.addresses, .notReadyAddresses)[]?] | length'
   8
 
 # A Pod is listed with the ports that it has.
