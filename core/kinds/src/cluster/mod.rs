@@ -1,7 +1,6 @@
 //! The kinds that a cluster is made of and configured with.
 
 pub mod config;
-mod device_selectors;
 pub mod devices;
 pub mod event;
 pub mod namespace;

@@ -1,7 +1,7 @@
 //! A Pod's `resize` subresource, which changes the CPU and memory of containers that may be running.
 
 use muster_model::Json;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{POD, annotations::MIRROR, is_sidecar, resources};
 use crate::{
@@ -107,13 +107,16 @@ fn validate_changes(spec: Field, old: &Value) {
     }
 }
 
-/// Kubernetes loses a container's `claims` as it compares, so a container that has any never passes.
+/// This has two of Kubernetes' quirks. It loses a container's `claims` as it compares, so a container that has any never
+/// passes. And it does not look at the requests, or the limits, of a container that had none.
 fn differs_only_in_compute(container: &Value, before: &Value) -> bool {
-    let others = |container: &Value, side: &str| {
-        let amounts = container["resources"][side].entries();
-        json!(amounts.filter(|(name, _)| !resources::COMPUTE.contains(&name.as_str())).collect::<Vec<_>>())
+    let keeps_others = |side: &&str| {
+        let [now, then] = [container, before].map(|container| {
+            container["resources"][side].entries().filter(|(name, _)| !resources::COMPUTE.contains(&name.as_str()))
+        });
+        before["resources"][side].is_null() || now.eq(then)
     };
     before["resources"]["claims"].is_null()
         && container["resizePolicy"] == before["resizePolicy"]
-        && ["requests", "limits"].iter().all(|side| others(container, side) == others(before, side))
+        && ["requests", "limits"].iter().all(keeps_others)
 }

@@ -8,7 +8,6 @@ mod slice;
 use muster_model::{Json, Time};
 use serde_json::Value;
 
-use super::device_selectors;
 use crate::{
     Column,
     check::Field,
@@ -27,7 +26,6 @@ pub static DEVICE_CLASS: Kind = Kind {
         if old.is_none_or(|old| old["spec"]["selectors"] != class["spec"]["selectors"]) {
             requests::validate_selectors(class.at("spec.selectors"));
         }
-        device_selectors::compile(class.at("spec"), old.map(|old| &old["spec"]));
         let configurations = class.at("spec.config");
         configurations.max_items(MAX_ITEMS);
         configurations.each().for_each(requests::validate_configuration);
@@ -42,7 +40,6 @@ pub static CLAIM: Kind = Kind {
     prepare_create: clear_status,
     validate: |claim, old| {
         validate_spec(claim, "spec.devices", old);
-        device_selectors::compile(claim.at("spec"), old.map(|old| &old["spec"]));
     },
     returns_deleted_object: true,
     validate_status: allocation::validate,
@@ -57,7 +54,6 @@ pub static CLAIM_TEMPLATE: Kind = Kind {
     validate: |template, old| {
         metadata::validate_embedded(template.at("spec.metadata"));
         validate_spec(template, "spec.spec.devices", old);
-        device_selectors::compile(template.at("spec.spec"), old.map(|old| &old["spec"]["spec"]));
     },
     returns_deleted_object: true,
     ..Kind::PLAIN

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use muster_cel::{SelectorFault, check_device_selector};
 use muster_model::{Json, names};
 use serde_json::Value;
 
@@ -120,7 +121,16 @@ fn validate_toleration(toleration: Field) {
 pub fn validate_selectors(selectors: Field) {
     selectors.max_items(MAX_ITEMS);
     for selector in selectors.each().filter(|selector| selector.at("cel").need()) {
-        selector.at("cel.expression").max_bytes(MAX_BYTES);
+        let expression = selector.at("cel.expression");
+        if expression.str().len() > MAX_BYTES {
+            expression.too_long(MAX_BYTES);
+            continue;
+        }
+        match check_device_selector(expression.str()) {
+            Ok(()) => {}
+            Err(SelectorFault::Invalid(why)) => expression.invalid(&why),
+            Err(SelectorFault::TooCostly) => expression.forbidden("too complex, exceeds cost limit"),
+        }
     }
 }
 
