@@ -42,7 +42,8 @@ async fn an_approved_request_gives_a_certificate_that_logs_in() {
     let pem = String::from_utf8(STANDARD.decode(status["certificate"].str()).unwrap()).unwrap();
     let der = STANDARD.decode(pem.lines().filter(|line| !line.starts_with('-')).collect::<String>()).unwrap();
     assert!(String::from_utf8_lossy(&der).contains("client.test"), "the alternative name is kept");
-    let ann = Https::connect(cluster.kubeconfig(), &Login::Certificate { pem: pem.clone(), key: key.serialize_pem() });
+    let login = Login::Certificate { pem: pem.clone(), key: key.serialize_pem() };
+    let ann = Https::connect(cluster.kubeconfig(), &login);
     let user = ann.await.user().await;
     assert_eq!([&user["username"], &user["groups"]], [&json!("ann"), &json!(["dev", "system:authenticated"])]);
 

@@ -174,7 +174,7 @@ async fn a_name_that_two_groups_have_goes_to_the_other_when_one_is_deleted() {
     let other = json!({"metadata": {"name": "pools.a.org"}, "spec": {"group": "a.org"}});
     store.create(with(definition("pools", "Pool", json!({})), other)).await;
     store.create(pool("mine", json!({}))).await;
-    assert_eq!(store.get("pool", "mine").await.unwrap_err().code, 404);
+    assert_eq!(store.get("pool", "mine").await, None);
     store.delete("crd", "pools.a.org").await;
     assert_eq!(store.get("pool", "mine").await.unwrap()["metadata"]["name"], "mine");
 }
@@ -206,7 +206,7 @@ async fn a_definition_waits_for_a_name_that_is_taken_and_never_takes_a_built_in_
         .await;
     assert!(!is_established("ingresses.networking.k8s.io").await);
     store.delete("crd", "ingresses.networking.k8s.io").await;
-    assert_eq!(store.get("crd", "ingresses.networking.k8s.io").await.unwrap_err().code, 404);
+    assert_eq!(store.get("crd", "ingresses.networking.k8s.io").await, None);
 }
 
 #[tokio::test]

@@ -67,7 +67,7 @@ impl<'a> Step<'a> {
         let options = Some(WriteOptions {
             field_validation: FieldValidation::Strict.into(),
             field_manager: manager.name.into(),
-            dry_run: false,
+            ..WriteOptions::default()
         });
         let request = match patch_type {
             None => Request::Create(CreateRequest { json: json.into(), options, encoding, ..CreateRequest::default() }),
