@@ -23,33 +23,30 @@ pub struct Manifest {
 
 /// The objects in some files, with each List replaced by its items.
 pub fn parse(files: &[File], report: &mut Report) -> Vec<Manifest> {
-    let mut manifests = Vec::new();
-    for file in files {
-        for (object, origin) in documents(file, report) {
-            collect(Manifest { object, origin }, &mut manifests, report);
-        }
-    }
-    manifests
+    parse_all(files, None, report)
 }
 
 /// The same for a release, whose hooks may have only a `generateName`. Such a hook is named by that and `suffix`.
 pub fn parse_with_hooks(files: &[File], suffix: &str, report: &mut Report) -> Vec<Manifest> {
+    parse_all(files, Some(suffix), report)
+}
+
+fn parse_all(files: &[File], hook_suffix: Option<&str>, report: &mut Report) -> Vec<Manifest> {
     let mut manifests = Vec::new();
     for file in files {
-        for (mut object, origin) in documents(file, report) {
-            let metadata = &object["metadata"];
-            let is_hook = HOOK_ANNOTATIONS.iter().any(|key| metadata["annotations"][key].is_set());
-            if let Some(prefix) = metadata["generateName"].as_str().filter(|_| is_hook) {
-                let name = format!("{prefix}{suffix}");
-                object.field("metadata").set_default("name", name);
-            }
-            collect(Manifest { object, origin }, &mut manifests, report);
+        for (object, origin) in documents(file, report) {
+            collect(Manifest { object, origin }, hook_suffix, &mut manifests, report);
         }
     }
     manifests
 }
 
-fn collect(mut manifest: Manifest, manifests: &mut Vec<Manifest>, report: &mut Report) {
+fn collect(mut manifest: Manifest, hook_suffix: Option<&str>, manifests: &mut Vec<Manifest>, report: &mut Report) {
+    let is_hook = HOOK_ANNOTATIONS.iter().any(|key| !manifest.annotation(key).is_empty());
+    if is_hook && let Some((prefix, suffix)) = manifest.object["metadata"]["generateName"].as_str().zip(hook_suffix) {
+        let name = format!("{prefix}{suffix}");
+        manifest.object.field("metadata").set_default("name", name);
+    }
     let object = &manifest.object;
     let is_list = manifest.kind() == "List" || (manifest.kind().ends_with("List") && object.get("items").is_some());
     if is_list && (object["items"].is_array() || object["items"].is_null()) {
@@ -62,7 +59,7 @@ fn collect(mut manifest: Manifest, manifests: &mut Vec<Manifest>, report: &mut R
                 object.set_default("kind", kind);
                 object.set_default("apiVersion", manifest.api_version());
             }
-            collect(Manifest { object, origin: manifest.origin.item(index) }, manifests, report);
+            collect(Manifest { object, origin: manifest.origin.item(index) }, hook_suffix, manifests, report);
         }
     } else if let Some((field, why)) = manifest.why_unidentified() {
         report.problem(manifest.origin.of(&field), why);

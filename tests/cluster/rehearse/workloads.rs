@@ -86,7 +86,7 @@ async fn a_job_must_succeed_and_a_cron_job_need_not_run() {
     let sums = job("sums", json!({"muster.sim/run-for": "1m"}), spec);
     let cron = json!({"schedule": "* * * * *", "jobTemplate": {"spec": job("", json!({}), json!({}))["spec"]}});
     let cron = json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "tick"}, "spec": cron});
-    assert_eq!(gist(&rehearse(&[cron], &[sums], "").await), "complete: tick 0 3 0, sums 0 4 120");
+    assert_eq!(gist(&rehearse(&[cron], &[sums], "").await), "complete: tick 0 4 0, sums 0 4 120");
 
     let failing = job("sums", json!({"muster.sim/exit-code": "1"}), json!({"backoffLimit": 1}));
     let report = rehearse(&[], &[failing], "").await;

@@ -104,7 +104,8 @@ impl Judgement {
         for diagnosis in evidence.survey_after.findings.iter().filter(|it| it.cause.kind != CauseKind::InProgress) {
             let subject = id_of_target(&diagnosis.subject);
             let is_changed = self.changes.iter().any(|change| change.object == subject);
-            if is_stuck(&subject) {
+            // A node is down or cordoned here only because a flag or a manifest asked for that.
+            if subject.kind == "Node" || is_stuck(&subject) {
                 continue;
             }
             if evidence.survey_before.findings.iter().any(|before| is_same(before, diagnosis, is_changed)) {
