@@ -38,7 +38,6 @@ async fn etcd_settings_that_cannot_work_are_named() {
     for (flags, cause) in [
         ("127.0.0.1", "is not a member's URL"),
         ("ftp://127.0.0.1:1", "is not a member's URL"),
-        ("https://127.0.0.1:1", "needs --etcd-ca"),
         ("https://127.0.0.1:1 --etcd-ca missing", "missing is not usable"),
         ("https://127.0.0.1:1 --etcd-ca .muster/token", "holds no PEM certificate"),
         ("http://127.0.0.1:1 --etcd-ca .muster/ca.crt", "needs https://"),

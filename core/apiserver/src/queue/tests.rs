@@ -1,5 +1,7 @@
 //! Parking, with the test in the place of the webhook.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use muster_model::{Json, Time};
 use muster_proto::{CreateRequest, Encoding, PatchRequest, PatchType, write::Request};
@@ -140,17 +142,18 @@ fn a_write_whose_object_changes_while_it_is_parked_is_judged_again() {
 }
 
 #[test]
-fn it_starts_again_only_so_often_and_for_so_long() {
+fn it_starts_again_until_its_time_is_up() {
     let mut rig = Rig::new(100);
     rig.send("setup", Parking::InOrder, [create(config_map("a"))]);
     rig.send("parked", Parking::InOrder, [patch("a", slow(json!({})))]);
     let mut calls = 0;
     while !rig.calls.is_empty() {
         calls += 1;
+        rig.now = rig.now + Duration::from_millis(200);
         rig.send("other", Parking::InOrder, [patch("a", json!({"data": {"round": calls.to_string()}}))]);
         rig.answer(true);
     }
-    assert_eq!((calls, rig.take_ended().pop().unwrap()), (101, ("parked", vec![409])));
+    assert_eq!((calls, rig.take_ended().pop().unwrap()), (171, ("parked", vec![504])));
 
     rig.send("late", Parking::InOrder, [create(slow(config_map("b")))]);
     rig.now = rig.now.plus_seconds(35);
