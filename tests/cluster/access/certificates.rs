@@ -25,6 +25,7 @@ fn request_for(name: &str, pem: &str, usage: &str) -> Value {
 /// Approves a request through one of its subresources, and gives the status that it then has.
 async fn approve(admin: &Https, mut request: Value, subresource: &str) -> Value {
     let path = format!("{REQUESTS}/{}", request["metadata"]["name"].str());
+    request.field("metadata").unset("resourceVersion");
     request["status"] = json!({"conditions": [{"type": "Approved", "status": "True"}]});
     assert_eq!(admin.send("PUT", &format!("{path}/{subresource}"), request).await.0, 200);
     admin.get(&path).await["status"].clone()

@@ -29,7 +29,7 @@ use crate::harness::{Folder, eventually, reserve_port};
 
 const SERVICES: [&str; 3] = ["store", "gateway", "dashboard"];
 const OTHER_PATHS: [&str; 7] =
-    ["/", "/metrics", "/logs", "/debug/pprof", "/readyz/store", "/healthz/../api/v1/secrets", "/openid/v1/jwks"];
+    ["/", "/metrics", "/logs", "/debug/pprof", "/readyz/store", "/healthz/../api/v1/secrets", "/nowhere"];
 /// What Kubernetes' built-in bindings give to every user who has logged in.
 const DISCOVERY: [&str; 6] = ["/api", "/api/v1", "/apis", "/apis/apps/v1", "/openapi/v2", "/openapi/v3"];
 const PUBLIC: [&str; 4] = ["/healthz", "/livez", "/readyz", "/version"];

@@ -6,9 +6,9 @@
 
 mod certificates;
 mod definitions;
-mod ingress_class;
 mod device_admin;
 mod escalation;
+mod ingress_class;
 mod limit_range;
 mod namespaces;
 mod node_taint;

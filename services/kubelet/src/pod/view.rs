@@ -279,7 +279,11 @@ impl From<StoredSpec> for Spec {
                 .flat_map(|(list, role)| list.into_iter().map(move |it| it.in_role(role, security)))
                 .collect(),
             volumes: needs::of_volumes(spec.volumes),
-            ephemeral_containers: spec.ephemeral_containers.into_iter().map(|it| it.in_role(Role::Ephemeral, security)).collect(),
+            ephemeral_containers: spec
+                .ephemeral_containers
+                .into_iter()
+                .map(|it| it.in_role(Role::Ephemeral, security))
+                .collect(),
             overhead: spec.overhead,
             account: if spec.service_account_name.is_empty() { "default".into() } else { spec.service_account_name },
             sysctls: security.sysctls.iter().map(|sysctl| sysctl.name.clone()).collect(),
