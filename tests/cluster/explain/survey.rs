@@ -67,11 +67,14 @@ async fn sound_objects_draw_no_alarm() {
         budget("web", "web"),
         bare(RBAC, "Role", "reader"),
         binding("RoleBinding", "reader", "reader", "default"),
+        with(binding("RoleBinding", "viewer", "view", "default"), json!({"roleRef": {"kind": "ClusterRole"}})),
     ];
     let scene = Scene::with("", objects).await;
     scene.surveys("", &[], &[]).await;
     scene.surveys("-A", &[], &[]).await;
     assert_eq!(scene.folder.run("why").await.stdout, "Namespace default has no findings.\n");
+    let tree = scene.tree("").await;
+    assert!(!tree.concat().contains("missing"), "{tree:?}");
 }
 
 #[tokio::test]

@@ -56,6 +56,16 @@ async fn each_mistake_that_only_a_node_sees_is_named_with_its_field() {
 }
 
 #[tokio::test]
+async fn a_pod_that_waits_for_a_volume_is_failing_in_the_tree_and_so_is_its_service() {
+    let volumes = json!({"spec": {"volumes": [{"name": "tls", "secret": {"secretName": "absent"}}]}});
+    let mounting = with(container(json!({"volumeMounts": [{"name": "tls", "mountPath": "/tls"}]})), volumes);
+    let scene = Scene::with("", [with(web(1), pods(mounting)), service("web", json!({"app": "web"}), json!(80))]).await;
+    scene.tells("FailedMount", "absent").await;
+    let roots: Value = serde_json::from_str(&scene.tree("-o json").await[0]).unwrap();
+    assert_eq!([&roots[0]["children"][0]["children"][0]["health"], &roots[1]["health"]], ["Failing"; 2]);
+}
+
+#[tokio::test]
 async fn what_is_deleted_under_running_pods_is_a_finding() {
     let in_account = with(workload("Deployment", "bot", 1), pods(json!({"spec": {"serviceAccountName": "bot"}})));
     let objects = [

@@ -29,6 +29,9 @@ impl<'a> Explainer<'a> {
     /// The object's health, and its state in a few words. Prefer it to [`Object::state`], which reads only the status.
     pub fn state(&self, object: &'a Object) -> Cow<'a, State> {
         let own = object.state();
+        if Inquiry::new(self).is_held_up(object) {
+            return Cow::Owned(State { health: Health::Failing, ..own.clone() });
+        }
         let flaws = Inquiry::new(self).flaws(object);
         let Some(worst) = flaws.iter().min_by_key(|flaw| flaw.weight) else { return Cow::Borrowed(own) };
         let health = match worst.weight {

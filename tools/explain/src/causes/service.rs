@@ -45,7 +45,7 @@ impl<'a> Inquiry<'_, 'a> {
         }
         let mut findings = self.port_flaws(service, &value, &pods);
         let takes_unready = value["spec"]["publishNotReadyAddresses"].is_true();
-        let healths = || pods.iter().map(|pod| pod.state().health);
+        let healths = || pods.iter().map(|pod| self.explainer.state(pod).health);
         if !takes_unready && healths().all(|health| health != Health::Healthy) {
             let has_failing = healths().any(|health| health == Health::Failing);
             let weight = if has_failing { Weight::Conflict } else { Weight::Symptom };

@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 use super::{Finding, Inquiry, Weight, assumed};
 use crate::{CauseKind, Health, Object};
 
+/// The one field whose defect keeps no Pod from turning ready.
+const LIVENESS: &str = "livenessProbe";
+
 impl<'a> Inquiry<'_, 'a> {
     /// For a workload or a Pod that no workload controls. Others have none.
     pub(super) fn template_flaws(&self, author: &'a Object) -> Vec<Finding> {
@@ -35,7 +38,7 @@ impl<'a> Inquiry<'_, 'a> {
         }
         let fault = if author.is("Pod") {
             // Its start is behind it, but a liveness probe that cannot run leaves it unguarded for good.
-            let is_lasting = |it: &Waiting| matches!(it, Waiting::Defect(defect) if defect.field == "livenessProbe");
+            let is_lasting = |it: &Waiting| matches!(it, Waiting::Defect(defect) if defect.field == LIVENESS);
             preview.waiting.filter(is_lasting).and_then(|waiting| self.obstacle(author, &template, waiting))
         } else {
             self.missing_account(author, &template).or_else(|| self.obstacle(author, &template, preview.waiting?))
@@ -44,6 +47,19 @@ impl<'a> Inquiry<'_, 'a> {
         let is_in_use = is_scheduled || author.is("Pod") || author.wants_pods();
         findings.extend(fault.map(|fault| fault.at_most(if is_in_use { Weight::Conflict } else { Weight::Remark })));
         findings
+    }
+
+    /// Whether it is a Pod that looks to be on its way, and will not arrive. One that lacks a volume's Secret shows
+    /// ContainerCreating like any other, and one whose probe cannot run is merely not ready.
+    pub fn is_held_up(&self, object: &'a Object) -> bool {
+        let state = object.state();
+        let is_starting = state.health == Health::Progressing && !state.node.is_empty() && !object.meta.is_deleting();
+        is_starting
+            && match self.explainer.preview(self.author_of(object)).waiting {
+                Some(Waiting::Lacks(_)) => true,
+                Some(Waiting::Defect(defect)) => defect.field != LIVENESS,
+                _ => false,
+            }
     }
 
     /// Whether the store would take the Pod of a CronJob's next Job. It takes a dry run to tell.
