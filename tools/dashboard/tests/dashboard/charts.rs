@@ -4,7 +4,7 @@ use muster_model::Json;
 use muster_testkit::objects::{bare, pod, with, workload};
 use serde_json::{Value, json};
 
-use crate::harness::{names, roots, start};
+use crate::harness::{create_settled, names, roots, start};
 
 fn of_release(object: Value, release: &str) -> Value {
     with(object, json!({"metadata": {"annotations": {"meta.helm.sh/release-name": release}}}))
@@ -19,7 +19,7 @@ async fn trouble_comes_first_and_what_is_healthy_is_folded_until_it_is_asked_for
     let (store, dashboard) = start().await;
     for release in ["cache", "shop"] {
         for index in 0..4 {
-            store.create(of_release(workload("Deployment", &format!("{release}-{index}"), 0), release)).await;
+            create_settled(&store, of_release(workload("Deployment", &format!("{release}-{index}"), 0), release)).await;
         }
     }
     store.create(of_release(service("typo", "nothing"), "shop")).await;

@@ -10,7 +10,7 @@ use muster_client::Client;
 use muster_dashboard::Config;
 use muster_model::Json;
 use muster_testkit::{PATIENCE, TOKEN, TestStore};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::{
     net::{TcpListener, TcpStream},
     time::{Instant, timeout_at},
@@ -69,6 +69,12 @@ impl Dashboard {
 
 pub async fn text(reply: Response<Incoming>) -> String {
     String::from_utf8(reply.collect().await.unwrap().to_bytes().into()).unwrap()
+}
+
+/// A Deployment of no replicas that its controller has seen, and so is healthy.
+pub async fn create_settled(store: &TestStore, deployment: Value) {
+    let name = store.create(deployment).await["metadata"]["name"].str().to_owned();
+    store.patch("deployments/status", &name, json!({"status": {"observedGeneration": 1}})).await;
 }
 
 pub fn names(cards: &Value) -> Vec<&str> {

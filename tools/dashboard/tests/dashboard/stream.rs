@@ -14,7 +14,7 @@ use tokio::{
     time::timeout,
 };
 
-use crate::harness::{Dashboard, names, roots, start};
+use crate::harness::{Dashboard, create_settled, names, roots, start};
 
 #[tokio::test]
 async fn a_view_follows_changes_within_its_namespace_and_search() {
@@ -87,7 +87,7 @@ async fn long_lists_are_cut_and_keep_what_fails() {
     }
     for index in 100..200 {
         store.create(with(pod(&format!("pod-{index}")), json!({"spec": {"nodeName": "node-19"}}))).await;
-        store.create(workload("Deployment", &format!("web-{index}"), 0)).await;
+        create_settled(&store, workload("Deployment", &format!("web-{index}"), 0)).await;
     }
     store.patch("pods/status", "pod-199", json!({"status": {"phase": "Failed"}})).await;
 
