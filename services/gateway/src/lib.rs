@@ -37,11 +37,19 @@ pub struct Config {
     pub resource_metrics: bool,
     /// Without it, clients that ask for aggregated discovery get the plain documents.
     pub aggregated_discovery: bool,
+    /// Makes some lists wait for up to 100 ms, as kube-apiserver's watch cache does.
+    pub watch_cache_lag: bool,
 }
 
 impl Config {
     pub fn new(credentials: Credentials) -> Self {
-        Self { credentials, limits: Limits::default(), resource_metrics: true, aggregated_discovery: true }
+        Self {
+            credentials,
+            limits: Limits::default(),
+            resource_metrics: true,
+            aggregated_discovery: true,
+            watch_cache_lag: false,
+        }
     }
 }
 

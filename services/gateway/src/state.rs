@@ -12,6 +12,7 @@ use crate::{
     openapi::OpenApi,
     reply::stream::Streamer,
     request::{BodyReader, Call, Caller, RequestId},
+    resources::WatchCacheLag,
 };
 
 pub struct Gateway {
@@ -29,12 +30,13 @@ pub struct Gateway {
     pub watches: Places,
     pub long_lists: Places,
     pub streamer: Streamer,
+    pub watch_cache_lag: Option<WatchCacheLag>,
     pub stop: CancellationToken,
 }
 
 impl Gateway {
     pub fn new(config: Config, client: Client, stop: CancellationToken) -> Self {
-        let Config { credentials, limits, resource_metrics, aggregated_discovery } = config;
+        let Config { credentials, limits, resource_metrics, aggregated_discovery, watch_cache_lag } = config;
         Self {
             stream_client: client.apart_with_narrow_streams(),
             client,
@@ -49,6 +51,7 @@ impl Gateway {
             watches: Places::new(limits.watches, "open watches"),
             long_lists: Places::new(limits.long_lists, "long lists being sent"),
             streamer: Streamer::new(&limits),
+            watch_cache_lag: watch_cache_lag.then(WatchCacheLag::default),
             stop,
         }
     }

@@ -22,6 +22,8 @@ pub struct StandIn {
     pub credentials: Credentials,
     pub allow_privileged: bool,
     pub aggregated_discovery: bool,
+    /// Whether lists wait where kube-apiserver's watch cache would make them.
+    pub watch_cache: bool,
 }
 
 impl Options {

@@ -37,6 +37,7 @@ impl Running {
         let nodes = options.kubelet();
         let resource_metrics = options.controller_set()?.has(KUBELET);
         let aggregated_discovery = options.stand_in.as_ref().is_none_or(|stand_in| stand_in.aggregated_discovery);
+        let watch_cache_lag = options.stand_in.as_ref().is_some_and(|stand_in| stand_in.watch_cache);
         let gateway_address = listeners.gateway.local_addr()?;
         let store_address = listeners.store.local_addr()?;
         let store_url = format!("{}{}", if options.grpc_tls { "https://" } else { "" }, reachable(store_address));
@@ -51,6 +52,7 @@ impl Running {
         let gateway = muster_gateway::Config {
             resource_metrics,
             aggregated_discovery,
+            watch_cache_lag,
             ..muster_gateway::Config::new(credentials)
         };
         // Users' requests get a connection of their own, so that they never queue behind the controllers' streams.

@@ -7,12 +7,14 @@ mod read;
 mod reviews;
 mod target;
 mod watch;
+mod watch_cache;
 mod write;
 
 use bytes::Bytes;
 use muster_model::Status;
 pub use target::Target;
 use target::Verb;
+pub use watch_cache::WatchCacheLag;
 pub use write::patch_types;
 
 use crate::{
@@ -53,7 +55,14 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         Verb::Delete => write::delete(gateway, call, target, body).await,
         Verb::DeleteCollection => write::delete_collection(gateway, call, target, body).await,
     };
-    if group == "apiextensions.k8s.io" && !matches!(target.verb, Verb::Get | Verb::List | Verb::Watch) {
+    let is_write = !matches!(target.verb, Verb::Get | Verb::List | Verb::Watch);
+    if let Some(lag) = &gateway.watch_cache_lag
+        && is_write
+        && outcome.is_ok()
+    {
+        lag.note_write(target.resource);
+    }
+    if group == "apiextensions.k8s.io" && is_write {
         gateway.catalog.note_written_definition();
     }
     outcome

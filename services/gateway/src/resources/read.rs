@@ -52,6 +52,12 @@ pub async fn fetch(
 pub async fn list(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outcome {
     let view = call.accept.choose(|view| matches!(view, View::Table { .. } | View::MetadataList))?;
     let options = ListOptions::read(&call.query, false)?;
+    if let Some(lag) = &gateway.watch_cache_lag
+        && options.resource_version.is_empty()
+        && options.r#continue.is_empty()
+    {
+        lag.catch_up(target.resource).await;
+    }
     let request = ListRequest {
         resource: target.store_resource(),
         namespace: target.namespace.into(),

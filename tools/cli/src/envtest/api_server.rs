@@ -50,13 +50,14 @@ pub async fn run(mut arguments: Arguments) -> anyhow::Result<()> {
     runtime_config::take(&mut arguments)?;
     let aggregated_discovery = feature_gates::take(&mut arguments)?.aggregated_discovery;
     let allow_privileged = arguments.take_with("allow-privileged", boolean)?.unwrap_or(false);
+    let watch_cache = arguments.take_with("watch-cache", boolean)?.unwrap_or(true);
     let certificate = ServingCertificate::take(&mut arguments);
     let storage = Storage::take(&mut arguments);
     flags::take_rest(&mut arguments);
     variables::settle_objections(arguments)?;
 
     let credentials = certificate.load(options.listen.ip())?;
-    options.stand_in = Some(StandIn { credentials, allow_privileged, aggregated_discovery });
+    options.stand_in = Some(StandIn { credentials, allow_privileged, aggregated_discovery, watch_cache });
     // The port is taken before the store opens, so that a health check waits for its answer and is not turned away.
     let gateway = bind("--secure-port", options.listen).await?;
     let listeners = Listeners { gateway, store: TcpListener::bind(options.grpc_listen).await? };

@@ -17,7 +17,7 @@ const WITHOUT_EFFECT: &str = "\
     max-mutating-requests-inflight max-requests-inflight min-request-timeout permit-address-sharing \
     permit-port-sharing profiling proxy-client-cert-file proxy-client-key-file request-timeout \
     show-hidden-metrics-for-version storage-backend storage-initialization-timeout storage-media-type \
-    tracing-config-file v vmodule watch-cache watch-cache-sizes";
+    tracing-config-file v vmodule watch-cache-sizes";
 
 /// Whole families of the same. No audit log is written, not even an empty one, so a suite that reads it fails.
 const FAMILIES_WITHOUT_EFFECT: [&str; 5] = ["audit-log-", "coordinated-leadership-", "kubelet-", "log-", "shutdown-"];
