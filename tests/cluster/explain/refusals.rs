@@ -87,7 +87,9 @@ async fn pod_security() {
         let labels = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}});
         with(bare("v1", "Namespace", "default"), labels)
     };
-    let scene = Scene::with("", [level("restricted"), web(1)]).await;
+    let scene = Scene::with("", []).await;
+    scene.apply(level("restricted")).await;
+    scene.apply(web(1)).await;
     scene.blames("deploy/web", "PodSecurity", "Namespace/default", "runAsNonRoot != true", "enforce=LEVEL").await;
     scene.apply(level("baseline")).await;
     scene.is_healthy("deploy/web").await;

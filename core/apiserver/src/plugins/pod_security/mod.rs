@@ -37,7 +37,7 @@ impl Plugin for PodSecurity {
         }
         let may_change_spec = match request.subresource {
             Subresource::None => template_pointer(&request.resource.table).is_some(),
-            other => other.as_str() == "ephemeralcontainers",
+            other => other == Subresource::EphemeralContainers,
         };
         request.operation != Operation::Delete && may_change_spec && self.guarded.contains_key(&request.namespace)
     }

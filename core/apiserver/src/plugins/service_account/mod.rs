@@ -8,7 +8,7 @@ use muster_model::{Json, Status, quote};
 use serde_json::Value;
 
 use super::{Admission, Operation, Plugin, Reads};
-use crate::Halt;
+use crate::{Halt, Subresource};
 
 const ACCOUNTS: &str = "serviceaccounts";
 /// Marks a Pod that stands for one which a kubelet runs from a file. Its spec must stay as the kubelet has it.
@@ -24,8 +24,7 @@ impl Plugin for ServiceAccounts {
     }
 
     fn handles(&self, request: &Admission) -> bool {
-        request.creates("pods")
-            || (request.resource.table == "pods" && request.subresource.as_str() == "ephemeralcontainers")
+        request.creates("pods") || request.subresource == Subresource::EphemeralContainers
     }
 
     fn reads(&self) -> Reads {
