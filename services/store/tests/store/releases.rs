@@ -49,7 +49,10 @@ async fn assert_holds_just(store: &TestStore, snapshot: &str) {
     for run in objects.chunk_by(|one, next| one.0 == next.0) {
         let table = run[0].0;
         let expected: Vec<_> = run.iter().map(|(_, object)| object.clone()).collect();
-        assert_eq!(store.list(table, NOT_BUILT_IN).await, expected, "{table}");
+        let mut found = store.list(table, NOT_BUILT_IN).await;
+        // A start also adds the endpoints of the `kubernetes` Service.
+        found.retain(|object| !(table.starts_with("endpoint") && object["metadata"]["name"] == "kubernetes"));
+        assert_eq!(found, expected, "{table}");
     }
 }
 
