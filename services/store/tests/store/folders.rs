@@ -15,7 +15,10 @@ pub fn folder_of(store: &TestStore) -> &Path {
 
 pub fn copy_folder(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
-    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+    let mut entries: Vec<_> = fs::read_dir(from).unwrap().map(Result::unwrap).collect();
+    // The store may be running. A copy whose journal is older than `last-synced` would rightly be refused as damaged.
+    entries.sort_by_key(|entry| entry.file_name() != "last-synced");
+    for entry in entries {
         match entry.file_type().unwrap().is_dir() {
             true => copy_folder(&entry.path(), &to.join(entry.file_name())),
             false => drop(fs::copy(entry.path(), to.join(entry.file_name())).unwrap()),
