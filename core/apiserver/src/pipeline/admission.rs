@@ -7,7 +7,7 @@ use super::Preparation;
 use crate::{
     Halt, Subresource,
     plugins::{Admission, Operation, Plugin, Reads},
-    registry::Resource,
+    registry::{DEFINITIONS, Resource},
 };
 
 impl Preparation<'_> {
@@ -119,5 +119,24 @@ fn errors_in(resource: &Resource, object: &Value, old: Option<&Value>, subresour
         Some(old) if is_status => resource.rules().validate_status(object, old, &mut errors),
         _ => resource.rules_for(subresource).validate(object, old, &mut errors),
     }
+    let uses_own_rules = matches!(subresource, Subresource::None | Subresource::Scale | Subresource::Finalize);
+    if uses_own_rules && old.is_some_and(|old| were_all_stored(resource, &errors, old)) {
+        return Errors::default();
+    }
     errors
+}
+
+/// Whether a built-in object had each of these faults already. An earlier release may have stored what is refused today,
+/// and such an object must still take a write that makes it no worse, such as one that removes its last finalizer.
+fn were_all_stored(resource: &Resource, errors: &Errors, old: &Value) -> bool {
+    // Definitions have rules of their own for this, and the two groups of Events differ in what they take.
+    if errors.is_empty()
+        || resource.served_type().is_none()
+        || [DEFINITIONS, "events"].contains(&resource.table.as_str())
+    {
+        return false;
+    }
+    let mut stored = Errors::default();
+    resource.rules().validate(old, Some(old), &mut stored);
+    errors.iter().all(|error| stored.iter().any(|known| known == error))
 }

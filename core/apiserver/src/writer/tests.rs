@@ -421,3 +421,30 @@ fn a_plugin_that_panics_costs_only_its_own_write() {
     assert_eq!(twins.short.writer.revision(), before);
     twins.create(&bare("v1", "ConfigMap", "next")).unwrap();
 }
+
+#[test]
+fn a_stored_object_that_is_refused_today_takes_writes_that_make_it_no_worse() {
+    let volume = json!({
+        "apiVersion": "v1",
+        "kind": "PersistentVolume",
+        "metadata": {"name": "old", "uid": "1", "resourceVersion": "1", "finalizers": ["example.com/hold"]},
+        "spec": {
+            "capacity": {"storage": "1Gi"},
+            "flocker": {},
+            "accessModes": ["ReadWriteOnce"],
+            "persistentVolumeReclaimPolicy": "Retain",
+            "volumeMode": "Filesystem",
+        },
+    });
+    let mut twins = Twins::new(&Settings::default());
+    for queue in [&mut twins.short, &mut twins.long] {
+        queue.writer.load("persistentvolumes", volume.to_string().into()).unwrap();
+    }
+    let mut patch = |change: Value| {
+        let resource = "persistentvolumes".into();
+        let json = change.to_string().into();
+        twins.write(Request::Patch(PatchRequest { resource, name: "old".into(), json, ..PatchRequest::default() }))
+    };
+    patch(json!({"metadata": {"finalizers": null}})).unwrap();
+    assert!(patch(json!({"spec": {"storageClassName": "-"}})).unwrap_err().contains("spec.storageClassName"));
+}
