@@ -50,6 +50,7 @@ pub static EVENT: Kind = Kind {
 pub static NEW_EVENT: Kind = Kind {
     name: names::dns_subdomain,
     strict_finalizers: true,
+    checks_prefix_on_update: false,
     validate: validate_new_style,
     // In the order of the core form's, since both forms share the store's index.
     selectable_fields: &[

@@ -79,6 +79,7 @@ fn validate(quota: Field, old: Option<&Value>) {
             _ => operator.invalid("not a valid selector operator"),
         }
     }
+    validate_no_opposites(terms, &crate::table::plucked(&terms, "scopeName").collect::<Vec<_>>());
     if let Some(old) = old {
         scopes.immutable(&old["spec"]["scopes"]);
     }
@@ -93,6 +94,10 @@ fn validate_scopes(place: Field, named: Field, scopes: &[&str], hard: &Value) {
     if scopes.iter().any(|scope| !SCOPES.contains(scope)) {
         named.invalid("unsupported scope");
     }
+    validate_no_opposites(place, scopes);
+}
+
+fn validate_no_opposites(place: Field, scopes: &[&str]) {
     if SCOPES[..4].chunks(2).any(|opposites| opposites.iter().all(|scope| scopes.contains(scope))) {
         place.invalid("conflicting scopes");
     }

@@ -108,7 +108,6 @@ pub fn validate_inline(spec: Field) {
     if let Some(mode) = spec.some("volumeMode").filter(|mode| mode.str() != "Filesystem") {
         mode.forbidden("may not specify volumeMode other than Filesystem in the context of inline volumes");
     }
-    validate_attributes_class(spec);
 }
 
 fn validate_access_modes(spec: Field) {

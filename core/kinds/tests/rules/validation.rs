@@ -153,3 +153,11 @@ fn a_status_must_add_up() {
         assert_errors(&status_errors(&patched(old.clone(), &json!({"status": status})), &old), &[expected]);
     }
 }
+
+#[test]
+fn a_quota_may_not_select_opposite_scopes() {
+    let terms = ["Terminating", "NotTerminating"].map(|scope| json!({"scopeName": scope, "operator": "Exists"}));
+    let quota = sample("ResourceQuota", &json!({"spec": {"scopeSelector": {"matchExpressions": terms}}}));
+    let errors = write(&quota, None).errors;
+    assert!(errors.len() == 1 && errors[0].ends_with("conflicting scopes"), "{errors:?}");
+}
