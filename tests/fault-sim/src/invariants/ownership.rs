@@ -41,6 +41,10 @@ impl Orphans {
     pub fn survive(&mut self, write: &Written, change: &Transition, cluster: &Mirror) -> Verdict {
         self.note_policy(write, change);
         let (author, Some(object)) = (write.call.author, condemned(change, cluster)) else { return Ok(()) };
+        // The store removes a Service's IPAddress in the write that deletes the Service, whoever makes that.
+        if object["kind"] == "IPAddress" {
+            return Ok(());
+        }
         // A StatefulSet's retention policy gives a claim back to a Pod that has orphaned it.
         let is_retained = object["kind"] == "PersistentVolumeClaim"
             && object["metadata"]["ownerReferences"].items().iter().any(|owner| owner["kind"] == "Pod");
