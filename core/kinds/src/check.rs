@@ -140,6 +140,16 @@ impl Field<'_, '_> {
         self.invalid_as(Verbatim(""), detail);
     }
 
+    /// Reports why the CEL in this field does not compile. Kubernetes calls it an internal error if the types are
+    /// right and a constant part fails, as `uint(-1)` does.
+    pub fn not_compiled(&self, source: &str, why: &str) {
+        if why.starts_with("program instantiation failed") {
+            self.errors.borrow_mut().add("InternalError", self.path, "Internal error", None, why);
+        } else {
+            self.invalid_as(source, why);
+        }
+    }
+
     pub fn duplicate(&self) {
         self.duplicate_as(self.shown());
     }

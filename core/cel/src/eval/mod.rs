@@ -12,7 +12,7 @@ use crate::{
     Fault,
     cost::{self, Budget},
     library::{self, AccessCheck, Arguments, Run, messages},
-    syntax::{ACCUMULATOR, Call, Element, Entry, Expr, FieldValue, Kind, Loop},
+    syntax::{ACCUMULATOR, Call, Element, Entry, Expr, FieldValue, Kind, Loop, Prepared},
     value::{Map, Outcome, Val},
 };
 
@@ -115,11 +115,15 @@ impl<'e, 'a> Evaluation<'e, 'a> {
         for argument in &call.arguments {
             match unless_fatal(self.evaluate(argument))? {
                 Ok(value) => values.push(value),
-                Err(fault) => failure = failure.or(Some(fault)),
+                Err(fault) if call.stops_at_failure() && values.len() + 1 < call.arguments.len() => return Err(fault),
+                Err(fault) => {
+                    values.push(Val::Null);
+                    failure = failure.or(Some(fault));
+                }
             }
         }
         if let Some(fault) = failure {
-            self.budget.charge(1)?;
+            library::charge_for_failure(call, &values, self.budget)?;
             return Err(fault);
         }
         library::invoke(Arguments { call, values, budget: self.budget, variables: self.variables })
@@ -220,5 +224,10 @@ impl Call {
     /// How the call is evaluated. All overloads of an operator agree on that.
     fn run(&self) -> Option<Run> {
         self.overloads.first().map(|overload| overload.run)
+    }
+
+    /// Whether Kubernetes leaves out the arguments after one that fails. It then charges nothing for the call.
+    fn stops_at_failure(&self) -> bool {
+        self.arguments.len() > 2 || matches!(self.prepared, Prepared::Pattern(_))
     }
 }

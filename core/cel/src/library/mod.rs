@@ -249,21 +249,33 @@ pub fn invoke<'a>(mut arguments: Arguments<'_, 'a>) -> Outcome<'a> {
     let Arguments { call, budget, .. } = arguments;
     let fitting = call.overloads.iter().find(|overload| overload.takes(&arguments.values));
     let Some(Overload { run: Run::Code(code), price, .. }) = fitting else {
-        budget.charge(1)?;
+        charge_for_failure(call, &arguments.values, budget)?;
         let given: Vec<_> = arguments.values.iter().map(Val::type_name).collect();
         return Err(Fault::new(format!("no such overload: {}({})", call.function, given.join(", "))));
     };
-    let price = match call.prepared {
-        Prepared::ConstantSet => Price::Fixed(0),
-        _ if call.overloads.len() > 1 => price.when_overload_is_open(),
-        _ => *price,
-    };
+    let price = price_in(call, *price);
     arguments.values.iter().try_for_each(|value| budget.read(value))?;
     // Charging first keeps a call that is too costly from running at all.
     budget.charge(price.of_arguments(&arguments.values, budget)?)?;
     let result = code(&mut arguments)?;
     budget.charge(price.of_result(&result))?;
     Ok(result)
+}
+
+/// Charges for a call that cannot run, because an argument has failed or has the wrong type. It costs as much as if it
+/// had run. Among the `values`, a null stands for each argument that failed.
+pub fn charge_for_failure(call: &Call, values: &[Val], budget: &Budget) -> Result<(), Fault> {
+    let price = call.overloads.first().map_or(Price::Unit, |overload| price_in(call, overload.price));
+    budget.charge(price.of_arguments(values, budget)?.saturating_add(price.of_result(&Val::Null)))
+}
+
+/// What an overload whose own price is `price` costs in this call.
+fn price_in(call: &Call, price: Price) -> Price {
+    match call.prepared {
+        Prepared::ConstantSet => Price::Fixed(0),
+        _ if call.overloads.len() > 1 => price.when_overload_is_open(),
+        _ => price,
+    }
 }
 
 impl<'a> Arguments<'_, 'a> {

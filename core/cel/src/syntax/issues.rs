@@ -58,7 +58,8 @@ fn describe(source: &str, at: Option<usize>, message: &str) -> String {
     let line = before.matches('\n').count() + 1;
     let left = before.rsplit('\n').next().unwrap_or_default();
     let right = after.split('\n').next().unwrap_or_default();
-    let mut text = format!("ERROR: <input>:{line}:{}: {message}", left.chars().count() + 1);
+    let column = if source.is_empty() { 0 } else { left.chars().count() + 1 };
+    let mut text = format!("ERROR: <input>:{line}:{column}: {message}");
     if !source.is_empty() && left.len() + right.len() <= MAX_QUOTED_BYTES {
         // Under a character that is not ASCII stands a full-width one, which keeps the mark in place for Asian scripts.
         let dots: String = left.chars().map(|character| if character.is_ascii() { '.' } else { '．' }).collect();

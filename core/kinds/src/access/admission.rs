@@ -68,7 +68,7 @@ fn compile_condition(expression: Field, stored: &BTreeSet<&str>) {
     }
     let source = expression.str().trim();
     if let Some(why) = MatchCondition::compile(source).compile_error() {
-        expression.invalid_as(source, why);
+        expression.not_compiled(source, why);
     }
 }
 

@@ -90,7 +90,7 @@ fn validate_policy(policy: Field, old: Option<&Value>) {
     let mut scope = PolicyScope::new(spec["paramKind"].is_set());
     let compile = |scope: &PolicyScope, purpose, expression: Field, source: &str| {
         if is_new && let Some(why) = scope.compile(purpose, source).compile_error() {
-            expression.invalid_as(source, why);
+            expression.not_compiled(source, why);
         }
     };
     validate_conditions(spec.at("matchConditions"), |expression| {
@@ -106,7 +106,7 @@ fn validate_policy(policy: Field, old: Option<&Value>) {
             && let Some(why) = scope.add_variable(name.str(), expression.str())
             && is_new
         {
-            expression.invalid(why);
+            expression.not_compiled(expression.str(), why);
         }
     }
     if spec["validations"].is_null() && spec["auditAnnotations"].is_null() {

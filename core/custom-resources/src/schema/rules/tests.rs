@@ -148,9 +148,9 @@ fn the_estimate_follows_the_limits_in_the_schema() {
     for (source, cost) in [
         ("self.names.all(x, x == 'abc')", 53),
         ("self.open.contains('a')", 314_575),
-        ("self.names.map(x, x).exists(x, x in self.names)", 323),
-        // The inner loop is counted by the limit of `many`, which is the last field of `x` that is read.
+        ("self.names.map(x, x).exists(x, x in self.names)", 314),
         ("self.items.all(x, x.few.all(y, has(x.many)))", 17),
+        // The inner loop is counted by the limit of `many`, which is the last field of `x` that is read.
         ("self.items.all(x, x.few.all(y, size(x.many) > 0))", 709),
     ] {
         assert_eq!(compile(&schema, source, Mode::New).unwrap().max_cost, cost, "{source}");

@@ -128,7 +128,7 @@ pub fn validate_selectors(selectors: Field) {
         }
         match check_device_selector(expression.str()) {
             Ok(()) => {}
-            Err(SelectorFault::Invalid(why)) => expression.invalid(&why),
+            Err(SelectorFault::Invalid(why)) => expression.not_compiled(expression.str(), &why),
             Err(SelectorFault::TooCostly) => expression.forbidden("too complex, exceeds cost limit"),
         }
     }
