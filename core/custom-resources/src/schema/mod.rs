@@ -163,10 +163,6 @@ impl Schema {
         }
     }
 
-    pub(crate) fn field(&self, name: &str) -> Option<&Self> {
-        self.properties.get(name).or_else(|| self.entry())
-    }
-
     /// The schema under `additionalProperties`, if that is more than a flag.
     pub(crate) fn declared_entry(&self) -> Option<&Self> {
         self.additional_properties.as_ref()?.schema()
