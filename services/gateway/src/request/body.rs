@@ -58,7 +58,10 @@ impl Format {
                 decoded => decoded.map_err(|why| unrecognized(why.to_string()))?.into(),
             },
             // JSON is YAML too. Passed on as it is, its repeated fields are reported by the store.
-            Self::Yaml if serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok() => body,
+            Self::Yaml if serde_json::from_slice::<serde::de::IgnoredAny>(&body).is_ok() => {
+                unicode::check_as_yaml(&body).map_err(|why| unrecognized(format!("yaml: {why}")))?;
+                body
+            }
             Self::Yaml => {
                 let (value, found) =
                     yaml_to_json_with_repeats(&body).map_err(|why| unrecognized(format!("yaml: {why}")))?;

@@ -1,5 +1,5 @@
 //! JSON whose text is not valid Unicode. Go reads each bad byte, and each half of a surrogate pair that stands alone, as
-//! U+FFFD, so Kubernetes stores such a body.
+//! U+FFFD, so Kubernetes stores such a body. Where it reads JSON as YAML, as in server-side apply, it is stricter.
 
 use std::ops::RangeInclusive;
 
@@ -22,6 +22,22 @@ pub fn repair(json: Bytes) -> Bytes {
     }
     replace_lone_halves(&mut text);
     text.into()
+}
+
+/// Fails on what Go's YAML parser refuses in well-formed JSON: the escape `\/`, and even whole surrogate pairs.
+pub fn check_as_yaml(json: &[u8]) -> Result<(), &'static str> {
+    let mut at = 0;
+    while let Some(skipped) = json.get(at..).and_then(|rest| memchr(b'\\', rest)) {
+        at += skipped;
+        if json.get(at + 1) == Some(&b'/') {
+            return Err("found unknown escape character");
+        }
+        if escaped_unit(json, at).is_some_and(|unit| HIGH_HALVES.contains(&unit) || LOW_HALVES.contains(&unit)) {
+            return Err("found invalid Unicode character escape code");
+        }
+        at += 2;
+    }
+    Ok(())
 }
 
 fn replace_lone_halves(json: &mut [u8]) {

@@ -41,3 +41,13 @@ $ $FILES/request /api/v1/configmaps -H 'Accept: application/vnd.kubernetes.proto
   406
 $ $FILES/request '/api/v1/configmaps?watch=1' -H 'Accept: application/yaml'
   406
+
+# Server-side apply reads JSON as YAML, which lacks two of its escapes.
+$ for text in '\/' '\\/' '\ud83d\ude00' '\u00e9'; do
+>   $FILES/request '/api/v1/namespaces/default/configmaps/y?fieldManager=me' -X PATCH -H 'Content-Type: application/apply-patch+yaml' \
+>     -d '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"y"},"data":{"a":"'$text'"}}'
+> done
+  400
+  201
+  400
+  200
