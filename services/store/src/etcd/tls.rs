@@ -12,7 +12,7 @@ use tokio_rustls::{
     TlsConnector,
     client::TlsStream,
     rustls::{
-        AlertDescription, CertificateError, Error, InconsistentKeys,
+        AlertDescription, CertificateError, Error,
         pki_types::{CertificateDer, PrivateKeyDer, ServerName, pem::PemObject},
         sign::{CertifiedKey, SingleCertAndKey},
     },
@@ -48,13 +48,13 @@ fn identity(certificate: &Path, key: &Path) -> Result<CertifiedKey, EtcdError> {
     let secret = secret.map_err(|_| unusable(key, "it holds no PEM private key, or only an encrypted one"))?;
     let signer = muster_credentials::crypto_provider().key_provider.load_private_key(secret);
     let signer = signer.map_err(|_| unusable(key, format_args!("the key must be {USABLE_KEYS}")))?;
-    let identity = CertifiedKey::new(chain, signer);
-    // Any other failure means only that rustls cannot read the certificate, as with the version 1 that `openssl x509`
-    // makes when it is given no extensions. It is etcd that must read it.
-    if matches!(identity.keys_match(), Err(Error::InconsistentKeys(InconsistentKeys::KeyMismatch))) {
+    // rustls would refuse to parse a certificate of version 1, which `openssl x509` makes when it is given no extensions.
+    // Only etcd must parse it, so the public key is merely looked for in its bytes.
+    let has_key = |public: &[u8]| chain[0].windows(public.len()).any(|bytes| bytes == public);
+    if signer.public_key().is_some_and(|public| !has_key(&public)) {
         return Err(unusable(key, format_args!("it is not the key of {}", certificate.display())));
     }
-    Ok(identity)
+    Ok(CertifiedKey::new(chain, signer))
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, EtcdError> {
