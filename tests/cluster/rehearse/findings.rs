@@ -79,6 +79,16 @@ async fn a_cron_job_whose_next_job_cannot_run_is_a_finding_though_it_is_not_due(
     };
     let report = rehearse(&yearly(json!({})), &yearly(json!({"serviceAccountName": "absent"})), "").await;
     assert_eq!(found(&report), "broken: MissingServiceAccount report");
+    let report = rehearse(&yearly(json!({})), &yearly(json!({"nodeSelector": {"pool": "none"}})), "").await;
+    assert_eq!(found(&report), "broken: Unschedulable report");
+}
+
+#[tokio::test]
+async fn a_rule_that_would_refuse_every_later_pod_is_a_finding_and_a_full_quota_is_not() {
+    let from = [web("app:1", 2)];
+    let needs_limits = with(quota(5), json!({"spec": {"hard": {"limits.cpu": "4"}}}));
+    assert_eq!(found(&rehearse(&from, &[needs_limits], "").await), "broken: NextPodRefused web");
+    assert_eq!(found(&rehearse(&from, &[quota(2)], "").await), "complete: ");
 }
 
 #[tokio::test]

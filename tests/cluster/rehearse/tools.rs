@@ -91,3 +91,23 @@ async fn argo_cd_waits_for_each_wave_and_names_its_hooks() {
     );
     assert_eq!(changes(&rehearse(&[], &release("db:not-real"), "--with argo-cd").await), "created db");
 }
+
+#[tokio::test]
+async fn helm_removes_an_object_that_turns_into_a_hook_and_refuses_the_way_back() {
+    let plain = object("Secret", "key", json!({}));
+    let hook = annotated(plain.clone(), json!({"helm.sh/hook": "pre-install,pre-upgrade"}));
+    let user = with_template(
+        web("app:1", 1),
+        json!({"spec": {"volumes": [{"name": "key", "secret": {"secretName": "key"}}]}}),
+    );
+    let (as_plain, as_hook) = ([plain, user.clone()], [hook, user]);
+    assert_eq!(found(&rehearse(&as_plain, &as_hook, "--with helm").await), "broken: MissingConfiguration web");
+    assert_eq!(found(&rehearse(&as_hook, &as_plain, "--with helm").await), "refused: Refused key");
+}
+
+#[tokio::test]
+async fn what_goes_with_a_removed_namespace_is_a_finding() {
+    let in_shop = with(web("app:1", 1), json!({"metadata": {"namespace": "shop"}}));
+    let from = [in_shop, object("Namespace", "shop", json!({}))];
+    assert_eq!(found(&rehearse(&from, &from[..1], "--prune").await), "broken: Deleted web");
+}

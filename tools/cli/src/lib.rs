@@ -52,9 +52,7 @@ enum Command {
     #[command(after_help = "Exits with 0 if the object is settled and healthy, 1 if it is not, and 2 on an error.")]
     Why(explain::why::Args),
     /// Play a change on a virtual clock, with no cluster, and say how it would go
-    #[command(
-        after_help = "Exits with 0 if the change completes, 1 if it is stuck or breaks a bound, and 2 on bad input."
-    )]
+    #[command(after_help = "Exits with 0 if the change completes, 1 if there is a finding, and 2 on bad input.")]
     Rehearse(rehearse::Args),
     /// Print a kubeconfig for the running cluster, perhaps with only the rights of a ServiceAccount
     Kubeconfig(kubeconfig::Args),

@@ -4,6 +4,7 @@
 //! played to its end. Whatever is refused, stuck or newly broken is a finding.
 
 mod adapt;
+mod aftermath;
 mod bounds;
 mod diff;
 mod findings;
@@ -106,25 +107,38 @@ impl Rehearsal<'_> {
         let progress = Progress::new("Playing --to");
         let on_round = &mut |cluster: &RehearsalCluster| show(&progress, "Playing --to", cluster);
         let survey_before = cluster.survey()?;
+        let refusals_before = cluster.next_pod_refusals()?;
         let mut change = Change::begin(&mut cluster, args.faults(), args.timeout);
 
         let mut report = Report::default();
-        let to = inputs.take_to(args, &installed.context, &mut cluster, &mut report).await?;
+        let earlier: Vec<_> =
+            installed.context.iter().chain(installed.from.iter().filter(|it| stages::is_hook(&it.manifest))).collect();
+        let to = inputs.take_to(args, &earlier, &mut cluster, &mut report).await?;
         check_faults(args, &cluster, &to)?;
         let missing = inputs.missing_objects(args, &installed.from, &to, &mut report);
         let stages = Stages::of(inputs.tool, &to, &missing, inputs.is_upgrade);
         let mut release = Release::default();
         let rest = release.carry_out(stages, &mut change, &mut cluster, &mut report, on_round)?;
         let outcome = change.play(&mut cluster, on_round)?;
+        cluster.run_changed_cron_jobs()?;
         cluster.stand(STANDING, on_round)?;
         let survey_after = cluster.survey()?;
+        let losses = [aftermath::lost_objects(&to, &release, &cluster), aftermath::lost_needs(&to, &release)].concat();
+        let refused_pods = aftermath::newly_refused(&refusals_before, cluster.next_pod_refusals()?);
         // The tool would have stopped before these, but their refusals are worth knowing now.
         Release::default().apply_rest(rest, &mut cluster, &mut report)?;
 
         notes.extend(report.take_notes());
         let violations = bounds::check(args, &outcome, &to, &cluster.resources())?;
-        let evidence =
-            Evidence { refusals: report.faults(), survey_before, survey_after, from: &installed.from, to: &to };
+        let evidence = Evidence {
+            refusals: report.faults(),
+            survey_before,
+            survey_after,
+            losses,
+            refused_pods,
+            from: &installed.from,
+            to: &to,
+        };
         Ok(Judgement::new(outcome, release.changes, violations, notes, &evidence))
     }
 }

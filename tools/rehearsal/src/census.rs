@@ -36,7 +36,7 @@ pub struct Census {
     now: Time,
     /// When the change was made.
     pub began: Time,
-    owners: BTreeMap<Uid, Owner>,
+    pub owners: BTreeMap<Uid, Owner>,
     pub pods: BTreeMap<Uid, Pod>,
     /// Ready Pods, by when they will be available.
     maturing: BTreeSet<(Time, Uid)>,

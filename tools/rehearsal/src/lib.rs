@@ -8,6 +8,7 @@ mod change;
 mod cluster;
 mod explain;
 mod faults;
+mod next_pods;
 mod outcome;
 mod standing;
 mod tally;

@@ -11,6 +11,7 @@ use super::{bounds::Violation, input::id_of, release::ObjectChange};
 
 const REFUSED: &str = "Refused";
 const BOUND: &str = "Bound";
+const LONGEST_QUOTE: usize = 100;
 
 pub struct Judgement {
     pub verdict: Verdict,
@@ -53,6 +54,10 @@ pub struct Evidence<'a> {
     pub refusals: &'a [ObjectFault],
     pub survey_before: Survey,
     pub survey_after: Survey,
+    /// What goes with the objects that the change removes.
+    pub losses: Vec<(Id, Trouble)>,
+    /// The workloads whose next Pod would be refused.
+    pub refused_pods: Vec<(Id, Trouble)>,
     pub from: &'a [Prepared],
     pub to: &'a [Prepared],
 }
@@ -73,6 +78,15 @@ impl Judgement {
         let mut judgement = Self { verdict: Verdict::Complete, findings, changes, violations, notes, outcome };
         judgement.add_stuck(evidence);
         judgement.add_broken(evidence);
+        // A loss is the cause of whatever else is found in that object, and a refused Pod is worth telling only by itself.
+        judgement
+            .findings
+            .retain(|it| it.kind == REFUSED || evidence.losses.iter().all(|(object, _)| *object != it.object));
+        let is_unexplained = |(object, _): &&(Id, Trouble)| judgement.findings.iter().all(|it| it.object != *object);
+        let refused_pods: Vec<_> = evidence.refused_pods.iter().filter(is_unexplained).collect();
+        for (object, trouble) in evidence.losses.iter().chain(refused_pods) {
+            judgement.findings.push(evidence.finding(object, trouble.clone()));
+        }
         judgement.verdict = match &judgement.findings[..] {
             _ if !evidence.refusals.is_empty() => Verdict::Refused,
             _ if judgement.outcome.is_stuck() => Verdict::Stuck,
@@ -157,6 +171,10 @@ fn refusal(fault: &ObjectFault) -> Finding {
     } else {
         "correct the manifest"
     };
+    // The server quotes a whole Pod template here, which hides the reason and may hold secrets.
+    let reason = message.strip_prefix("Invalid value: {").and_then(|rest| rest.rsplit_once("}: "));
+    let message =
+        reason.filter(|(quoted, _)| quoted.len() > LONGEST_QUOTE).map_or(&*message, |(_, why)| why).to_owned();
     let message = if field.is_empty() { message } else { format!("{field}: {message}") };
     let object = Id::new(&kind, &namespace, &name);
     Finding { kind: REFUSED.into(), object, message, fix: fix.into(), place: Some(Place { file, line, field }) }

@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, value_name = "KEY=VALUE", help_heading = CHARTS)]
     pub(super) set: Vec<String>,
     /// The name of the release
-    #[arg(long, value_name = "NAME", help_heading = CHARTS, default_value = "release-name")]
+    #[arg(long, value_name = "NAME", help_heading = CHARTS, default_value = "release-name", value_parser = release)]
     pub(super) release: String,
 
     /// How many nodes to make [default: 3, or none if the input has Nodes]
@@ -141,6 +141,12 @@ impl Args {
         let drains = self.drain_node.iter().map(|drain| Fault { kind, ..drain.clone() });
         self.lose_node.iter().cloned().chain(drains).chain(self.restore_node.iter().cloned()).collect()
     }
+}
+
+/// It goes to Helm as an argument, which must not pass for a flag.
+fn release(text: &str) -> anyhow::Result<String> {
+    anyhow::ensure!(text.starts_with(char::is_alphanumeric), "expected a name that starts with a letter or a digit");
+    Ok(text.into())
 }
 
 fn delay(text: &str) -> anyhow::Result<Duration> {

@@ -15,7 +15,7 @@ use muster_proto::{CreateRequest, Encoding};
 use muster_rehearsal::RehearsalCluster;
 use serde_json::Value;
 
-use super::{Args, input::id_of};
+use super::{Args, input::id_of, release::live};
 use crate::apply::kinds_of;
 
 pub const HOOK: &str = "helm.sh/hook";
@@ -72,24 +72,29 @@ impl Chart<'_> {
         report: &mut Report,
     ) -> anyhow::Result<Vec<Manifest>> {
         let copy = copy_of(cluster).await?;
-        let mut connected = self.template()?;
-        connected.args(["--dry-run=server", "--disable-openapi-validation", "--take-ownership"]);
-        connected
-            .env("KUBECONFIG", copy.kubeconfig_path())
-            .env("KUBECACHEDIR", copy.kubeconfig_path().with_file_name("cache"));
-        // These would turn Helm away from the copy, and towards a real cluster.
-        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("HELM_KUBE")).for_each(
-            |(name, _)| {
-                connected.env_remove(name);
-            },
-        );
         let mut detached = self.detached_template(cluster)?;
-        for command in [&mut connected, &mut detached] {
-            command.args(self.is_upgrade.then_some("--is-upgrade"));
-        }
+        detached.args(self.is_upgrade.then_some("--is-upgrade"));
         // A connected Helm prints nothing if one kind is unknown. Rendered apart, that object becomes a finding.
-        let text = self.run(&mut connected).or_else(|error| self.run(&mut detached).map_err(|_| error))?;
+        let text = self.dry_run(&copy).or_else(|error| self.run(&mut detached).map_err(|_| error))?;
         self.parse(&self.files_of(&text), report)
+    }
+
+    /// Gives the release's manifest and its hooks as `helm template` would print them.
+    fn dry_run(&self, copy: &Cluster) -> anyhow::Result<String> {
+        let release = [&self.args.release, "--namespace", self.args.namespace()];
+        if self.is_upgrade {
+            // With an earlier release on record, even an empty one, `.Release.Revision` moves on as it really does.
+            let empty = tempfile::tempdir()?;
+            std::fs::write(empty.path().join("Chart.yaml"), "apiVersion: v2\nname: empty\nversion: 0.0.0\n")?;
+            self.run(connected_helm(copy).arg("install").args(release).arg(empty.path()).arg("--create-namespace"))?;
+        }
+        let mut command = connected_helm(copy);
+        command.arg(if self.is_upgrade { "upgrade" } else { "install" }).args(release).arg(self.absolute_path()?);
+        command.args(["--dry-run=server", "--disable-openapi-validation", "--take-ownership", "--output=json"]);
+        self.add_values(&mut command);
+        let rendered: Value = serde_json::from_str(&self.run(&mut command)?)?;
+        let hook = |hook: &Value| format!("\n---\n{SOURCE}{}\n{}", hook["path"].str(), hook["manifest"].str());
+        Ok(rendered["manifest"].str().to_owned() + &rendered["hooks"].items().iter().map(hook).collect::<String>())
     }
 
     /// As `helm template` renders it for kubectl or Argo CD: with its definitions, and with no `lookup`.
@@ -108,11 +113,15 @@ impl Chart<'_> {
         command.arg("template").arg(self.absolute_path()?);
         command.arg(format!("--name-template={}", self.args.release));
         command.arg(format!("--namespace={}", self.args.namespace()));
+        self.add_values(&mut command);
+        Ok(command)
+    }
+
+    fn add_values(&self, command: &mut Command) {
         for path in self.values {
             command.arg("--values").arg(path);
         }
         command.args(self.args.set.iter().map(|value| format!("--set={value}")));
-        Ok(command)
     }
 
     fn detached_template(&self, cluster: &RehearsalCluster) -> std::io::Result<Command> {
@@ -170,6 +179,19 @@ impl Chart<'_> {
     }
 }
 
+/// A `helm` that can reach the copy and nothing else, whatever the environment says about clusters and storage.
+fn connected_helm(copy: &Cluster) -> Command {
+    let mut command = Command::new("helm");
+    for (name, _) in std::env::vars_os() {
+        if ["HELM_KUBE", "HELM_DRIVER"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command.env("KUBECONFIG", copy.kubeconfig_path());
+    command.env("KUBECACHEDIR", copy.kubeconfig_path().with_file_name("cache"));
+    command
+}
+
 /// A real server on loopback, with no controllers, that holds what the rehearsal's cluster does.
 async fn copy_of(cluster: &RehearsalCluster) -> anyhow::Result<Cluster> {
     let without = muster_catalog::CONTROLLERS.iter().map(|controller| controller.name.into()).collect();
@@ -200,12 +222,18 @@ pub fn mark_as_released(manifest: &mut Manifest, args: &Args) {
     metadata.field("annotations").set(RELEASE_NAMESPACE, args.namespace());
 }
 
-/// Helm does not take over an object that somebody else has made.
-pub fn check_ownership(objects: &[Prepared], context: &[Prepared], args: &Args, report: &mut Report) {
+/// Helm does not take over an object that somebody else has made, or that an earlier hook left behind.
+pub fn check_ownership(
+    objects: &[Prepared],
+    earlier: &[&Prepared],
+    args: &Args,
+    cluster: &RehearsalCluster,
+    report: &mut Report,
+) {
     let is_others =
         |it: &&Prepared| it.manifest.annotation(RELEASE_NAME) != args.release && !it.manifest.is("", "Node");
-    let others: BTreeSet<_> =
-        context.iter().filter(is_others).filter(|it| it.manifest.file() != "<rehearse>").map(id_of).collect();
+    let is_there = |it: &&Prepared| it.manifest.file() != "<rehearse>" && live(it, cluster).is_some();
+    let others: BTreeSet<_> = earlier.iter().copied().filter(is_others).filter(is_there).map(id_of).collect();
     for object in objects.iter().filter(|it| it.manifest.annotation(HOOK).is_empty() && others.contains(&id_of(it))) {
         object.manifest.problem(
             "",

@@ -114,10 +114,11 @@ impl Inputs {
         Ok(self.prepare_release(manifests, args, cluster, report))
     }
 
+    /// `earlier` are the objects that were applied before and belong to no release.
     pub async fn take_to(
         &mut self,
         args: &Args,
-        context: &[Prepared],
+        earlier: &[&Prepared],
         cluster: &mut RehearsalCluster,
         report: &mut Report,
     ) -> anyhow::Result<Vec<Prepared>> {
@@ -128,7 +129,7 @@ impl Inputs {
         apply_aside(stand_ins, args, cluster, report)?;
         let objects = self.prepare_release(manifests, args, cluster, report);
         if self.tool == Tool::Helm {
-            helm::check_ownership(&objects, context, args, report);
+            helm::check_ownership(&objects, earlier, args, cluster, report);
         }
         if self.tool == Tool::Helm && is_chart {
             helm::check_kinds(&objects, &kinds_of(cluster.resources()), report);
@@ -182,7 +183,9 @@ impl Inputs {
         to: &[Prepared],
         report: &mut Report,
     ) -> Vec<&'a Prepared> {
-        let mut kept: BTreeSet<_> = to.iter().map(|it| (id_of(it), it.kind.group.clone())).collect();
+        // To Helm a hook is no part of the release, so it removes a plain object that has turned into one.
+        let is_kept = |object: &&Prepared| self.tool != Tool::Helm || object.manifest.annotation(helm::HOOK).is_empty();
+        let mut kept: BTreeSet<_> = to.iter().filter(is_kept).map(|it| (id_of(it), it.kind.group.clone())).collect();
         // An object whose version is not served has no place among `to`, and its refusal says enough.
         let refused: BTreeSet<_> = report.faults().iter().map(|it| (it.kind.clone(), it.name.clone())).collect();
         let mut missing = Vec::new();

@@ -1,5 +1,7 @@
 //! Carries out the stages of a release, and records what each did to the cluster.
 
+use std::collections::BTreeSet;
+
 use muster_manifest::{Prepared, Report};
 use muster_model::{Reason, Status, last_applied};
 use muster_proto::{DeleteRequest, Propagation, Write, write::Request, write_result::Outcome};
@@ -17,6 +19,8 @@ use crate::apply::Step;
 #[derive(Default)]
 pub struct Release {
     pub changes: Vec<ObjectChange>,
+    /// All that the server took, changed or not.
+    pub applied: BTreeSet<Id>,
 }
 
 #[derive(Serialize)]
@@ -119,6 +123,7 @@ impl Release {
             manifest.refused(&refusal, &definition.unwrap_or_default(), report);
             return Ok(());
         }
+        self.applied.insert(id.clone());
         let after = live(object, cluster).unwrap_or_default();
         if method == Method::ClientSide && last_applied::of(&after).is_empty() {
             manifest.note("too large for a client-side apply, so it was applied server-side", report);
@@ -156,7 +161,7 @@ fn resource_in_any_version(object: &Prepared) -> String {
     format!("{}.{}", object.kind.plural, object.kind.group).trim_end_matches('.').into()
 }
 
-fn live(object: &Prepared, cluster: &RehearsalCluster) -> Option<Value> {
+pub fn live(object: &Prepared, cluster: &RehearsalCluster) -> Option<Value> {
     cluster.get(&object.kind.resource(), object.manifest.namespace(), object.manifest.name())
 }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_catalog::WorkloadKind;
 use muster_manifest::{Manifest, Report};
 use muster_model::{Json, quote};
-use muster_rehearsal::RehearsalCluster;
+use muster_rehearsal::{Id, RehearsalCluster};
 use serde_json::{Value, json};
 
 use super::input::{manifest_of, namespace_of};
@@ -55,7 +55,22 @@ pub fn for_change(
     for given in manifests {
         needed.remove(&identity(given, default));
     }
-    make_up(needed, cluster, report)
+    let stand_ins = make_up(needed, cluster, report);
+    for namespace in stand_ins.iter().filter(|it| it.kind() == "Namespace" && it.name() != default) {
+        let why = "only --to names it, and nothing makes it; the change fails unless the cluster has it";
+        report.note(format_args!("Namespace {}", quote(namespace.name())), why);
+    }
+    stand_ins
+}
+
+/// The ConfigMaps, Secrets and claims without which an object's Pods cannot start.
+pub fn mounted_by(manifest: &Manifest) -> Vec<Id> {
+    let pod = pod_spec_of(manifest);
+    let mut needed = Needs::new();
+    add_configuration(pod, manifest.namespace(), &mut needed);
+    let claims = pod["volumes"].items().iter().filter_map(|it| it["persistentVolumeClaim"]["claimName"].as_str());
+    let claims = claims.map(|name| ("PersistentVolumeClaim", manifest.namespace(), name));
+    needed.into_keys().chain(claims).map(|(kind, namespace, name)| Id::new(kind, namespace, name)).collect()
 }
 
 fn needs_of_all<'a>(manifests: &'a [Manifest], default: &'a str) -> Needs<'a> {
