@@ -29,6 +29,7 @@ LISTED = [
     (re.compile(r"(patch: Invalid value): .*"), r"\1"),
     (re.compile(r"(cannot unmarshal .* of type) \S+$"), r"\1"),
     (re.compile(r"(failed to create typed \w+ object \(.*?\)): .*"), r"\1"),
+    (re.compile(r"(to smd typed|: expected [\w ()]+, got)\b.*"), r"\1"),
     (re.compile(r"(due to an error in our request): .*"), r"\1"),
 ]
 

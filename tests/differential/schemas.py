@@ -33,7 +33,7 @@ CONSTRAINTS: dict[str, list[Json]] = {
     "array": [{"minItems": 1}, {"maxItems": 1}, {"maxItems": 2}],
     "object": [{"minProperties": 1}, {"maxProperties": 2}, {"required": ["a"]}],
 }
-CONSTRAINTS["integer"] += [{"minimum": 2, "exclusiveMinimum": True}, {"maximum": 2**63 - 1}]
+CONSTRAINTS["integer"] += [{"minimum": 2, "exclusiveMinimum": True}, {"maximum": 1e19}]
 CONSTRAINTS["number"] += [{"enum": [1, 2.5]}, {"format": "date"}]
 METADATA: list[Any] = [{}, {"name": "a"}, {"name": "A B", "labels": {"a": "b"}}, {"creationTimestamp": None}]
 ODD_METADATA: list[Any] = [None, 1, {"name": "a/b"}, {"labels": {"a b": "c"}}, {"labels": 1}, {"unknown": 1}]
@@ -88,7 +88,11 @@ def invent_list(rng: random.Random, depth: int) -> Json:
             "items": rng.choice([{"type": "string"}, {"type": "number"}, atomic]),
         }
     if roll < 0.6:
-        fields = {"a": {"type": "string"}, "b": {"type": "integer", "default": 2}, "c": invent_schema(rng, depth + 1)}
+        fields = {
+            "a": {"type": "string"},
+            "b": {"type": "integer", "default": 2, "maximum": 100},
+            "c": invent_schema(rng, depth + 1),
+        }
         item = {"type": "object", "required": ["a"], "properties": fields}
         return {"type": "array", LIST_TYPE: "map", LIST_KEYS: rng.choice([["a"], ["a", "b"]]), "items": item}
     return {"type": "array", "items": invent_schema(rng, depth + 1), **({PRESERVE: True} if roll > 0.95 else {})}

@@ -42,6 +42,7 @@ fn values_are_compared_as_go_compares_them() {
         (json!({"type": "integer", "maximum": i64::MAX}), json!(1), false),
         (json!({"type": "string", "nullable": true, "enum": ["a", null]}), json!(null), false),
         (json!({"type": "string", "format": "date"}), json!([]), true),
+        (json!({"type": "string", "format": "k8s-short-name"}), json!("Not One"), true),
         (json!({"type": "object", "additionalProperties": false}), json!({"a": 1}), false),
     ] {
         assert_eq!(passes(&kind(schema.clone()), &toy(value.clone()), None), is_taken, "{value} for {schema}");

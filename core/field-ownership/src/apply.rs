@@ -21,9 +21,8 @@ const BEFORE_FIRST_APPLY: &str = "before-first-apply";
 impl Write<'_> {
     /// The object once `config` is applied to `live`, or to nothing. It is not yet conformed or defaulted.
     pub fn apply(&self, live: Option<&Value>, config: Value, force: bool) -> Result<Value, Status> {
-        self.check(&config)?;
         let live = live.unwrap_or(self.blank);
-        check_written(live, self.schema).map_err(|why| self.untyped("live", live, &why))?;
+        self.check(&config, live)?;
         let mut managers = self.managers_of(live, self.maker.or(Some(BEFORE_FIRST_APPLY)));
         let unconvertible = |what: &str, why: String| Status::new(Reason::Unknown, format!("{what}{why}"));
         self.check_in_other_versions(live, managers.0.values()).map_err(|why| unconvertible("", why))?;
@@ -60,7 +59,7 @@ impl Write<'_> {
         Ok(object)
     }
 
-    fn check(&self, config: &Value) -> Result<(), Status> {
+    fn check(&self, config: &Value, live: &Value) -> Result<(), Status> {
         let api_version = config["apiVersion"].str();
         let kind = config["kind"].str();
         let metadata = &config["metadata"];
@@ -71,16 +70,18 @@ impl Write<'_> {
         if metadata["managedFields"].is_set() {
             return Err(Status::bad_request("metadata.managedFields must be nil"));
         }
-        check(config, self.schema).map_err(|why| self.untyped("patch", config, &why))
-    }
-
-    /// The failure for an object that does not have the schema's shape. `role` says which object that is.
-    fn untyped(&self, role: &str, object: &Value, why: &str) -> Status {
-        let namespace = object["metadata"]["namespace"].str();
-        let name = object["metadata"]["name"].str();
-        let slash = if self.api_version.contains('/') { "" } else { "/" };
-        let object = format!("{namespace}/{name}; {slash}{}, Kind={}", self.api_version, self.kind);
-        Status::new(Reason::Unknown, format!("failed to create typed {role} object ({object}): {why}"))
+        let untyped = |what: &str, object: &Value, how: &str, why: String| {
+            let namespace = object["metadata"]["namespace"].str();
+            let name = object["metadata"]["name"].str();
+            let object = format!("{namespace}/{name}; {slash}{api_version}, Kind={kind}");
+            Status::new(Reason::Unknown, format!("failed to create {what} object ({object}){how}: {why}"))
+        };
+        let live_fault = check_written(live, self.schema).err();
+        if let Some(why) = live_fault.clone().filter(|_| live["metadata"]["managedFields"].is_null()) {
+            return Err(untyped("manager for existing fields: failed to convert new", live, " to smd typed", why));
+        }
+        check(config, self.schema).map_err(|why| untyped("typed patch", config, "", why))?;
+        live_fault.map_or(Ok(()), |why| Err(untyped("typed live", live, "", why)))
     }
 
     /// Removes what the applier claimed `before` and nobody does now. A struct whose last owned field goes takes

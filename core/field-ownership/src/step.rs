@@ -1,5 +1,7 @@
 //! One step of a path to a field, as `fieldsV1` spells it: `f:image`, `k:{"name":"web"}` or `v:"a/b"`.
 
+use std::borrow::Cow;
+
 use muster_model::{Json, quote, schema::encode_untyped};
 use serde_json::{Map, Value};
 
@@ -15,7 +17,7 @@ impl Step {
 
     fn with_json(prefix: &str, value: &Value) -> Self {
         let mut text = prefix.as_bytes().to_vec();
-        encode_untyped(value, &mut text);
+        encode_untyped(&with_plain_numbers(value), &mut text);
         Self(String::from_utf8_lossy(&text).into_owned())
     }
 
@@ -78,5 +80,19 @@ impl Step {
     /// For the order of messages, in which port 80 comes before port 443.
     pub fn first_number(&self) -> Option<i64> {
         self.value().entries().next().and_then(|(_, value)| value.as_i64())
+    }
+}
+
+/// A key of `2.0` names the same item as one of `2`.
+fn with_plain_numbers(key: &Value) -> Cow<'_, Value> {
+    match key {
+        Value::Number(number) if number.is_f64() => {
+            let whole = number.as_f64().and_then(|float| float.to_string().parse::<i64>().ok());
+            whole.map_or(Cow::Borrowed(key), |whole| Cow::Owned(whole.into()))
+        }
+        Value::Object(fields) if fields.values().any(Value::is_f64) => {
+            Cow::Owned(fields.iter().map(|(name, field)| (name, with_plain_numbers(field).into_owned())).collect())
+        }
+        _ => Cow::Borrowed(key),
     }
 }

@@ -69,11 +69,8 @@ impl<'a> Write<'a> {
                 && let Some(old) = self.convert(old, api_version)
                 && let Some(new) = self.convert(new, api_version)
             {
-                let Difference { changed, removed } = Difference::between(&old, &new, schema);
-                translated.insert(
-                    api_version.clone(),
-                    Difference { changed: self.ownable(changed), removed: self.ownable(removed) },
-                );
+                // Kubernetes knows what a write cannot change only in the write's own version.
+                translated.insert(api_version.clone(), Write { schema, ignored: &[], ..*self }.difference(&old, &new));
             }
         }
         Differences { own: self.difference(old, new), translated }

@@ -89,7 +89,8 @@ impl Preparation<'_> {
         let old_scale = paths.scale_of(&current.value);
         self.mutate(Update, &mut scale, Some(&old_scale))?;
         let replicas = scale["spec"]["replicas"].int();
-        if replicas < 0 {
+        // A custom kind refuses this itself, at its own path.
+        if replicas < 0 && attributes.resource.served_type().is_some() {
             let mut errors = Errors::default();
             errors.invalid(Path::new("spec.replicas"), replicas, "must be greater than or equal to 0");
             let kind = GroupName { group: "autoscaling", name: "Scale" };

@@ -102,7 +102,6 @@ impl Attributes {
             api_version: &resource.api_version,
             kind: &resource.api.kind,
             ignored: match self.subresource {
-                Subresource::Status if !is_built_in => &["metadata", "spec"],
                 Subresource::Status if resource.table == "deployments.apps" => &["metadata.labels", "spec"],
                 Subresource::Status | Subresource::Approval => &["spec"],
                 _ if resource.has_subresource("status") => &["status"],

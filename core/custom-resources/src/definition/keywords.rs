@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use muster_cel::Pattern;
 use muster_kinds::check::{self, Field, holds};
-use muster_model::{Json, field::Errors, formats};
+use muster_model::{Json, field::Errors};
 use serde_json::Value;
 
 use super::{
     structure::{EMBEDDED, PRESERVES_UNKNOWN},
     walk::{Role, each_inner, each_schema},
 };
+use crate::schema::check_for_objects;
 
 const TYPES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 const UNSUPPORTED: [&str; 6] = ["id", "additionalItems", "patternProperties", "definitions", "dependencies", "$ref"];
@@ -202,7 +203,7 @@ pub fn unknown_formats(definition: &Value) -> BTreeSet<String> {
             each_schema(root, &mut |schema| {
                 if let Some(format) = schema["format"].as_str()
                     && schema["type"] == "string"
-                    && formats::check_for(format).is_none()
+                    && check_for_objects(format).is_none()
                 {
                     unknown.insert(format.to_owned());
                 }

@@ -33,6 +33,9 @@ impl Rules for DefinitionRules {
             spec.field("names").set_default("listKind", kind + "List");
         }
         spec.set_default("conversion", json!({"strategy": "None"}));
+        if spec["conversion"]["webhook"].entries().all(|(_, part)| check::is_blank(part)) {
+            spec.field("conversion").unset("webhook");
+        }
         if let Some(service) = spec.pointer_mut("/conversion/webhook/clientConfig/service") {
             service.set_default("port", 443);
         }

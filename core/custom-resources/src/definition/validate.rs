@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use muster_kinds::{
-    check::{self, Field},
+    check::{self, Field, Syntax},
     syntax::{dns_1035_label, path_segment},
 };
 use muster_model::{
@@ -13,7 +13,7 @@ use muster_model::{
 };
 use serde_json::Value;
 
-use super::{approval, ca_bundle, status::is_established, versions};
+use super::{approval, ca_bundle, keywords, status::is_established, versions};
 use crate::schema::kind_syntax;
 
 const REVIEW_VERSIONS: [&str; 2] = ["v1", "v1beta1"];
@@ -58,6 +58,13 @@ fn spec(definition: &Value, old: Option<&Value>, errors: &mut Errors) {
             _ => Vec::new(),
         });
         definition.at("spec.scope").need_one_of(&["Cluster", "Namespaced"]);
+        let has_defaults = |version: &Value| {
+            keywords::any_schema(&version["schema"]["openAPIV3Schema"], |schema| schema["default"].is_set())
+        };
+        let preserves = definition.at("spec.preserveUnknownFields");
+        if preserves.is_true() && definition["spec"]["versions"].items().iter().any(has_defaults) {
+            preserves.invalid("must be false in order to use defaults in the schema");
+        }
     });
     versions::validate_each(&definition["spec"], old, errors);
     check::run(definition, errors, |definition| {
@@ -85,8 +92,13 @@ pub fn label_syntax(name: &str) -> Vec<String> {
 }
 
 pub fn name_syntax(names: Field) {
-    ["plural", "singular"].iter().for_each(|name| names.at(name).allow_syntax(label_syntax));
-    ["kind", "listKind"].iter().for_each(|name| names.at(name).allow_syntax(kind_syntax));
+    let syntaxes: [(&str, Syntax); 4] =
+        [("plural", label_syntax), ("singular", label_syntax), ("kind", kind_syntax), ("listKind", kind_syntax)];
+    for (name, syntax) in syntaxes {
+        if !names.at(name).is_empty() {
+            names.at(name).syntax(syntax);
+        }
+    }
     names.at("shortNames").each().for_each(|name| name.syntax(label_syntax));
     if !names.at("kind").is_empty() && names["kind"] == names["listKind"] {
         names.at("listKind").invalid("kind and listKind may not be the same");

@@ -115,7 +115,9 @@ fn validate_list(spec: Field) {
     if versions.items().iter().filter(|version| version["storage"].is_true()).count() != 1 {
         versions.invalid_as(shown(), "must have exactly one version marked as storage version");
     }
-    spec.at("version").holding(&versions.value[0]["name"]).allow_syntax(label_syntax);
+    if let Some(first) = names.first().filter(|name| !name.is_empty()) {
+        spec.at("version").syntax_of(first, label_syntax);
+    }
 }
 
 /// Checks the parts of a version beside its schema: those that are shared if `is_top`, and otherwise the rest.

@@ -24,6 +24,7 @@ pub use numbers::{shown_number, write_whole_floats_as_integers};
 pub use rules::{MAX_OBJECT_COST, Rule};
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::Value;
+pub use validate::check_for_objects;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]

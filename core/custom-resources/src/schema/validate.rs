@@ -14,6 +14,12 @@ use super::{Inner, Schema, numbers};
 /// How Kubernetes prints the path of the whole object.
 pub const NOWHERE: Path = Path::new("<nil>");
 
+/// The check that objects get for a format. Kubernetes 1.34 has the `k8s-` formats, but holds them back for one release
+/// so that it can be rolled back.
+pub fn check_for_objects(format: &str) -> Option<fn(&str) -> bool> {
+    if format.starts_with("k8s") { None } else { formats::check_for(format) }
+}
+
 /// One value under validation.
 #[derive(Clone, Copy)]
 struct Subject<'a> {
@@ -114,7 +120,7 @@ impl Schema {
     fn check_type(&self, subject: Subject, errors: &mut Errors) -> Score {
         let value = subject.value;
         let wanted = if self.is_int_or_string && !subject.is_default { "integer,string" } else { &self.kind };
-        let has_format = !self.format.is_empty() && (subject.is_default || formats::check_for(&self.format).is_some());
+        let has_format = !self.format.is_empty() && (subject.is_default || check_for_objects(&self.format).is_some());
         if value.is_null() {
             if !wanted.is_empty() && !self.nullable {
                 subject.mistyped(errors, "null", wanted);
@@ -173,7 +179,8 @@ impl Schema {
         {
             subject.fail(errors, text, format_args!("should match '{}'", pattern.text));
         }
-        let Some(is_in_format) = formats::check_for(&self.format) else { return 1 };
+        let check_for = if subject.is_default { formats::check_for } else { check_for_objects };
+        let Some(is_in_format) = check_for(&self.format) else { return 1 };
         if !is_in_format(text) {
             subject.mistyped(errors, text, &self.format);
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use muster_cel::MatchCondition;
-use muster_model::{Json, names};
+use muster_model::{Json, formats::RequestUri, names};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -120,24 +120,7 @@ fn validate_review_versions(versions: Field) {
 
 pub fn validate_client(client: Field) {
     match (client.some("url"), client.some("service")) {
-        (Some(url), None) => {
-            let form = "desired format: https://host[/path]";
-            let (scheme, rest) = url.str().split_once("://").unwrap_or_default();
-            if scheme != "https" {
-                url.invalid_as(scheme, &format!("'https' is the only allowed URL scheme; {form}"));
-            }
-            if rest.is_empty() || rest.starts_with('/') {
-                url.invalid_as("", &format!("host must be specified; {form}"));
-            }
-            let (rest, fragment) = rest.split_once('#').unwrap_or((rest, ""));
-            for (part, noun) in
-                [(fragment, "fragments"), (rest.split_once('?').unwrap_or_default().1, "query parameters")]
-            {
-                if !part.is_empty() {
-                    url.invalid_as(part, &format!("{noun} are not permitted in the URL"));
-                }
-            }
-        }
+        (Some(url), None) => validate_url(url),
         (None, Some(service)) => {
             // Kubernetes reports each of these under the other's name.
             service.at("name").holding(&service["namespace"]).need();
@@ -148,6 +131,32 @@ pub fn validate_client(client: Field) {
             validate_service_path(service.at("path"));
         }
         _ => client.required("exactly one of url or service is required"),
+    }
+}
+
+fn validate_url(url: Field) {
+    let form = "desired format: https://host[/path]";
+    let (address, fragment) = url.str().split_once('#').unwrap_or((url.str(), ""));
+    let uri = match RequestUri::parse(address) {
+        Ok(uri) => uri,
+        // A relative URL is a URL too, and is refused for having no scheme and no host.
+        Err(_) if !address.contains(':') => RequestUri::default(),
+        Err(why) => return url.required(&format!("url must be a valid URL: {why}; {form}")),
+    };
+    let scheme = uri.scheme.to_ascii_lowercase();
+    if scheme != "https" {
+        url.invalid_as(scheme, &format!("'https' is the only allowed URL scheme; {form}"));
+    }
+    if uri.host.is_empty() {
+        url.invalid_as("", &format!("host must be specified; {form}"));
+    }
+    if let Some(user) = uri.user {
+        url.invalid_as(user, "user information is not permitted in the URL");
+    }
+    for (part, noun) in [(fragment, "fragments"), (uri.query.unwrap_or_default(), "query parameters")] {
+        if !part.is_empty() {
+            url.invalid_as(part, &format!("{noun} are not permitted in the URL"));
+        }
     }
 }
 
