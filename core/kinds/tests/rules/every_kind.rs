@@ -18,7 +18,11 @@ fn every_storable_kind_is_served_and_has_a_sample() {
 
 #[test]
 fn a_valid_object_is_stored_in_canonical_form_and_can_be_written_back_unchanged() {
-    for sample in samples() {
+    for mut sample in samples() {
+        if sample["kind"] == "Pod" {
+            // Admission names the account before the rules run.
+            sample["spec"].set("serviceAccountName", "default");
+        }
         let first = write(&sample, None);
         assert_eq!(first.errors, [""; 0], "{sample}");
         assert_eq!(conformed(first.object.clone()).unwrap(), first.object);
