@@ -16,6 +16,7 @@ use x509_cert::{
             db::{
                 rfc4519::{COMMON_NAME, ORGANIZATION_NAME},
                 rfc5280::ID_KP_CLIENT_AUTH,
+                rfc5912::RSA_ENCRYPTION,
             },
         },
     },
@@ -45,7 +46,9 @@ impl SigningRequest {
         let der = der.map_err(|_| "PEM block type must be CERTIFICATE REQUEST")?;
         let request = CertReq::from_der(&der).map_err(|why| format!("asn1: {why}"))?;
         if !is_signed_by(&request.info.public_key, &request.info, &request.algorithm, &request.signature) {
-            return Err("x509: the request's signature is wrong, or is of a kind that Muster cannot check".into());
+            let why = "x509: the request's signature is wrong, or is of a kind that Muster cannot check";
+            let is_rsa = request.info.public_key.algorithm.oid == RSA_ENCRYPTION;
+            return Err(if is_rsa { format!("{why}; an RSA key needs at least 2048 bits") } else { why.into() });
         }
         Ok(Self(request))
     }

@@ -20,6 +20,8 @@ use x509_cert::{
 
 use crate::{Error, crypto_provider};
 
+const USABLE_KEYS: &str = "it must be an RSA key of 2048 to 4096 bits, or an ECDSA key on P-256 or P-384";
+
 #[derive(Clone)]
 pub struct TokenKeys {
     header: Header,
@@ -95,7 +97,8 @@ impl TokenKeys {
 
 /// The public key of a private one, as a SubjectPublicKeyInfo.
 fn public_half(private: &PrivateKeyDer) -> Result<Vec<u8>, Error> {
-    let key = crypto_provider().key_provider.load_private_key(private.clone_key()).map_err(unusable)?;
+    let key = crypto_provider().key_provider.load_private_key(private.clone_key());
+    let key = key.map_err(|_| unusable(USABLE_KEYS))?;
     Ok(key.public_key().ok_or_else(|| unusable("it has no public key"))?.to_vec())
 }
 
@@ -106,7 +109,7 @@ fn checking_key(public: &[u8]) -> Result<(Algorithm, DecodingKey), Error> {
         (RSA_ENCRYPTION, _) => Ok((Algorithm::RS256, DecodingKey::from_rsa_der(bytes))),
         (_, Ok(SECP_256_R_1)) => Ok((Algorithm::ES256, DecodingKey::from_ec_der(bytes))),
         (_, Ok(SECP_384_R_1)) => Ok((Algorithm::ES384, DecodingKey::from_ec_der(bytes))),
-        _ => Err(unusable("it must be an RSA key, or an ECDSA key on P-256 or P-384")),
+        _ => Err(unusable(USABLE_KEYS)),
     }
 }
 

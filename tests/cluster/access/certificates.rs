@@ -119,5 +119,6 @@ async fn a_file_that_holds_no_authority_or_no_key_stops_the_start_by_name() {
     for flag in ["--client-ca-file", "--service-account-signing-key-file", "--service-account-key-file"] {
         let ended = folder.run(&format!("up {} --ephemeral {flag} notes.txt", crate::harness::FREE_PORTS)).await;
         ended.assert_error(&["notes.txt is not usable"]);
+        assert_eq!(ended.stderr.matches("is not usable").count(), 1, "{ended:?}");
     }
 }

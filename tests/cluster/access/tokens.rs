@@ -84,3 +84,27 @@ async fn a_kubeconfig_for_an_account_has_just_that_account_s_rights() {
     objects.create(muster_testkit::objects::config_map("own")).await.unwrap();
     assert_eq!(objects.list("configmaps").await.unwrap_err().code(), tonic::Code::PermissionDenied);
 }
+
+#[tokio::test]
+async fn an_empty_issuer_and_too_short_a_lifetime_are_refused() {
+    let folder = Folder::new();
+    let up = format!("up {} --ephemeral --service-account-issuer=", crate::harness::FREE_PORTS);
+    for (command, expected) in
+        [(&*up, "--service-account-issuer"), ("kubeconfig --as a/b --duration 0", "at least 10m")]
+    {
+        let ended = folder.run(command).await;
+        assert!(ended.code == Some(2) && ended.stderr.contains(expected), "{ended:?}");
+    }
+}
+
+#[tokio::test]
+async fn why_and_tree_tell_an_account_that_they_need_the_admin() {
+    let folder = Folder::new();
+    let up = folder.up("").await;
+    admin_of(&up.kubeconfig).await.create(ACCOUNTS, json!({"metadata": {"name": "robot"}})).await;
+    fs::write(folder.path("kubeconfig"), folder.run("kubeconfig --as default/robot").await.stdout).unwrap();
+    for command in ["why", "tree", "why deploy/web"] {
+        let ended = folder.run(&format!("{command} --data-dir .")).await;
+        assert!(ended.stderr.contains("need the admin's kubeconfig"), "{ended:?}");
+    }
+}

@@ -82,6 +82,9 @@ async fn bad_settings_are_named() {
     let plane = ControlPlane::install().await;
     for (variable, value, flags, expected) in [
         ("MUSTER_CONTROLLERS", "job, deployments", "", r#""deployments" is not a controller"#),
+        ("MUSTER_CONTROLLERS", "none", "", "cannot reach etcd"),
+        ("MUSTER_LOG_LEVEL", "loud", "", "error: MUSTER_LOG_LEVEL=loud: expected one of error, warn"),
+        ("MUSTER_NODES", "", "--service-account-issuer=", "--service-account-issuer must not be empty"),
         ("MUSTER_NODES", "-1", "", "MUSTER_NODES=-1: expected a number"),
         ("MUSTER_NODES", "", "--secure-port=https", "--secure-port=https"),
         ("MUSTER_NODES", "", "--disable-admission-plugins=Priorty", r#"no admission plugin "Priorty""#),

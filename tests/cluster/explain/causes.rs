@@ -235,5 +235,7 @@ async fn a_job_that_failed_or_is_suspended() {
 #[tokio::test]
 async fn a_service_that_does_not_run() {
     let scene = Scene::with("--without scheduler", [web(1)]).await;
-    scene.blames("deploy/web", "InProgress", "Pod/web-", "the scheduler service has yet to bind it", "wait").await;
+    scene.blames("deploy/web", "InProgress", "Pod/web-", "the scheduler service has yet to bind it", "--with").await;
+    // The binding that was tried is only a dry run.
+    scene.blames("deploy/web", "InProgress", "Pod/web-", "has yet to bind it", "wait").await;
 }

@@ -135,3 +135,38 @@ async fn a_secret_that_the_account_does_not_list() {
         .blames("deploy/web", "SecretNotMountable", "ServiceAccount/robot", "does not reference", "list the Secret")
         .await;
 }
+
+fn rule(operation: &str, resource: &str) -> Value {
+    json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": [operation], "resources": [resource]})
+}
+
+/// A cluster with a Deployment, and a policy that denies every such request.
+async fn denying(operation: &str, resource: &str) -> Scene {
+    let api = "admissionregistration.k8s.io/v1";
+    let spec = json!({
+        "matchConstraints": {"resourceRules": [rule(operation, resource)]},
+        "validations": [{"expression": "false", "message": "the gate is shut"}],
+    });
+    let policy = with(bare(api, "ValidatingAdmissionPolicy", "gate"), json!({"spec": spec}));
+    let spec = json!({"policyName": "gate", "validationActions": ["Deny"]});
+    let binding = with(bare(api, "ValidatingAdmissionPolicyBinding", "gate"), json!({"spec": spec}));
+    Scene::with("", [policy, binding, web(1)]).await
+}
+
+async fn blames_the_policy(scene: &Scene, subject: &str) {
+    scene.blames(subject, "PolicyDenied", "ValidatingAdmissionPolicy/gate", "the gate is shut", "exempt").await;
+}
+
+#[tokio::test]
+async fn a_denied_binding_leaves_an_event() {
+    let scene = denying("CREATE", "pods/binding").await;
+    scene.tells("FailedScheduling", "the gate is shut").await;
+}
+
+#[tokio::test]
+async fn a_policy_that_denies_a_deletion() {
+    let scene = denying("DELETE", "pods").await;
+    scene.is_healthy("deploy/web").await;
+    scene.apply(web(0)).await;
+    blames_the_policy(&scene, "deploy/web").await;
+}

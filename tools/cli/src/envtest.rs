@@ -20,8 +20,8 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::Context;
-use clap::Parser;
+use anyhow::{Context, anyhow};
+use clap::{Parser, error::ContextKind};
 
 use self::arguments::Arguments;
 use crate::{logging, terminal};
@@ -101,6 +101,18 @@ struct LogVariables {
     logging: logging::Args,
 }
 
+impl LogVariables {
+    /// clap's own report would name flags that a stand-in does not take.
+    fn read() -> anyhow::Result<Self> {
+        Self::try_parse_from(["muster"]).map_err(|error| {
+            let part = |kind| error.get(kind).map(ToString::to_string).unwrap_or_default();
+            let is_level = part(ContextKind::InvalidArg).contains("level");
+            let variable = if is_level { "MUSTER_LOG_LEVEL" } else { "MUSTER_LOG_FORMAT" };
+            anyhow!("{variable}={}: expected one of {}", part(ContextKind::InvalidValue), part(ContextKind::ValidValue))
+        })
+    }
+}
+
 impl Program {
     /// The program that this process was started as, unless that is `muster` itself.
     pub fn of_this_process() -> Option<Self> {
@@ -122,7 +134,7 @@ impl Program {
         } else if arguments.has("version") {
             terminal::say(&self.version());
         } else {
-            LogVariables::try_parse_from([self.name()])?.logging.start();
+            LogVariables::read()?.logging.start();
             match self {
                 Self::Etcd => etcd::run(arguments).await?,
                 Self::ApiServer => api_server::run(arguments).await?,

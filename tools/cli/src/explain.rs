@@ -7,7 +7,7 @@ pub mod why;
 use muster_client::Client;
 use muster_explain::Snapshot;
 use muster_grpc::from_grpc;
-use muster_model::Status;
+use muster_model::{Reason, Status};
 use muster_proto::{FollowRequest, FollowResponse, Source};
 use tonic::Streaming;
 
@@ -26,6 +26,18 @@ struct Mirror {
 impl Mirror {
     /// Returns once the snapshot is whole.
     async fn open(client: &Client, sources: Vec<Source>) -> Result<Self, Status> {
+        Self::read(client, sources).await.map_err(|mut status| {
+            if matches!(status.reason, Reason::Forbidden) {
+                status.message = format!(
+                    "why and tree read the whole cluster, so they need the admin's kubeconfig: {}",
+                    status.message
+                );
+            }
+            status
+        })
+    }
+
+    async fn read(client: &Client, sources: Vec<Source>) -> Result<Self, Status> {
         let stream = client.store().follow(FollowRequest { sources, ..FollowRequest::default() }).await;
         let stream = stream.map_err(|error| from_grpc(&error))?.into_inner();
         let mut mirror = Self { snapshot: Snapshot::default(), stream };

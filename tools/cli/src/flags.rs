@@ -86,7 +86,7 @@ pub struct StoreFlags {
     #[arg(long, value_name = "FILE")]
     service_account_key_file: Vec<PathBuf>,
     /// The issuer and default audience of tokens. If it is repeated, the others are accepted too
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     service_account_issuer: Vec<String>,
     #[command(flatten)]
     pub etcd: EtcdFlags,

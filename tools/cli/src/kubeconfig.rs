@@ -17,7 +17,7 @@ pub struct Args {
     #[arg(long = "as", value_name = "NAMESPACE/ACCOUNT", value_parser = account)]
     account: Option<(String, String)>,
     /// How long that token lasts
-    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = flags::duration, requires = "account")]
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = lifetime, requires = "account")]
     duration: Duration,
     #[command(flatten)]
     cluster: ClusterFlags,
@@ -51,6 +51,13 @@ pub async fn request_token(
     let answer = answer.map_err(|error| muster_grpc::from_grpc(&error));
     let answer = answer.with_context(|| format!("cannot get a token for {namespace}/{name}"))?.into_inner();
     Ok(serde_json::from_slice::<Value>(&answer.json)?["status"]["token"].str().to_owned())
+}
+
+fn lifetime(text: &str) -> anyhow::Result<Duration> {
+    // A TokenRequest for less is refused.
+    const LEAST: Duration = Duration::from_secs(600);
+    let lifetime = flags::duration(text).ok().filter(|lifetime| *lifetime >= LEAST);
+    lifetime.context("expected a time of at least 10m with its unit, such as 30m or 2h")
 }
 
 pub fn account(text: &str) -> anyhow::Result<(String, String)> {

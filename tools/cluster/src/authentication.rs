@@ -53,6 +53,11 @@ impl Authentication {
 /// Makes something of a PEM file, with errors that name the file.
 fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, Error>) -> Result<T, Error> {
     let text = fs::read_to_string(path).map_err(|cause| Error::Read { path: path.to_owned(), cause })?;
-    parse(text.trim_start_matches('\u{feff}'))
-        .map_err(|why| Error::Malformed { path: path.to_owned(), why: why.to_string() })
+    parse(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        let why = match error {
+            Error::Authority(why) | Error::TokenKey(why) => why,
+            other => other.to_string(),
+        };
+        Error::Malformed { path: path.to_owned(), why }
+    })
 }

@@ -9,11 +9,11 @@ use std::{
 use muster_controller::{Clock, Culprit, Plan};
 use muster_model::{Name, Status, Time, Uid};
 use muster_pod_behaviour::Makers;
-use muster_proto::CreateRequest;
+use muster_proto::Write;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
-    Explanation, Node, Object, Scope, Snapshot, Step, Target,
+    Explanation, Node, Object, Scope, Snapshot, Step, Target, Trial, TrialKey,
     causes::{self, Finding, Inquiry, Selecting, Weight},
     events::{self, Event},
     planners::Planners,
@@ -35,16 +35,9 @@ pub struct Explainer<'a> {
     pub(crate) flaws: RefCell<FxHashMap<Uid, Rc<[Finding]>>>,
     /// By namespace.
     pub(crate) selecting: RefCell<FxHashMap<Name, Rc<Selecting<'a>>>>,
-    pub(crate) untried: RefCell<BTreeMap<Uid, Vec<CreateRequest>>>,
+    pub(crate) untried: RefCell<BTreeMap<TrialKey, Vec<Write>>>,
     /// The store's refusal, or `None` if it took the writes.
-    pub(crate) tried: FxHashMap<Uid, Option<Refusal>>,
-}
-
-/// What a controller is about to create, as dry runs. A refusal that is on record may be old, or may have expired.
-#[derive(Debug)]
-pub struct Trial {
-    pub owner: Uid,
-    pub creates: Vec<CreateRequest>,
+    pub(crate) tried: FxHashMap<TrialKey, Option<Refusal>>,
 }
 
 /// Why the store would not take a write.
@@ -107,12 +100,12 @@ impl<'a> Explainer<'a> {
 
     /// The trials that would make the answers so far more certain. A caller with no store can leave them.
     pub fn take_trials(&mut self) -> Vec<Trial> {
-        self.untried.take().into_iter().map(|(owner, creates)| Trial { owner, creates }).collect()
+        self.untried.take().into_iter().map(|(key, writes)| Trial { key, writes }).collect()
     }
 
     /// Takes the store's first refusal of a trial, if there was any, for the answers from now on.
-    pub fn note_trial(&mut self, owner: Uid, refusal: Option<Refusal>) {
-        self.tried.insert(owner, refusal);
+    pub fn note_trial(&mut self, key: TrialKey, refusal: Option<Refusal>) {
+        self.tried.insert(key, refusal);
     }
 
     pub(crate) fn plan(&self, object: &Object) -> Rc<Plan> {

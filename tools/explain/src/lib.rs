@@ -22,11 +22,13 @@ mod snapshot;
 mod state;
 mod survey;
 mod tree;
+mod trial;
 
-pub use explainer::{Explainer, Refusal, Trial};
+pub use explainer::{Explainer, Refusal};
 pub use explanation::{Cause, CauseKind, Explanation, Step};
 pub use object::{Object, Target};
 pub use snapshot::{Snapshot, sources};
 pub use state::{Health, State};
 pub use survey::{Diagnosis, Survey};
 pub use tree::{Node, Scope};
+pub use trial::{Trial, TrialKey};

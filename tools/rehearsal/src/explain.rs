@@ -2,7 +2,7 @@
 
 use muster_explain::{Explainer, Snapshot, Survey, Target, Trial};
 use muster_model::Status;
-use muster_proto::{Write, write::Request, write_result::Outcome};
+use muster_proto::write_result::Outcome;
 
 use crate::{Id, RehearsalCluster, Trouble};
 
@@ -34,7 +34,7 @@ impl RehearsalCluster {
         Ok(objects)
     }
 
-    /// Asks twice, as `muster why` does. The first answer only shows which creates to try in dry runs.
+    /// Asks twice, as `muster why` does. The first answer only shows which writes to try in dry runs.
     fn ask<T>(&mut self, question: impl Fn(&Explainer) -> T) -> Result<T, Status> {
         let mut follower = self.store.follow(muster_explain::sources())?;
         let mut snapshot = Snapshot::default();
@@ -43,14 +43,13 @@ impl RehearsalCluster {
         }
         let mut explainer = Explainer::new(&snapshot, self.now);
         question(&explainer);
-        for Trial { owner, creates } in explainer.take_trials() {
-            let write = |create| Write { request: Some(Request::Create(create)), after_previous: false };
-            let results = self.write(creates.into_iter().map(write).collect())?.results;
+        for Trial { key, writes } in explainer.take_trials() {
+            let results = self.write(writes)?.results;
             let refusal = results.into_iter().find_map(|result| match result.outcome? {
                 Outcome::Failed(failure) => Some(Status::from(failure).into()),
                 Outcome::Done(_) => None,
             });
-            explainer.note_trial(owner, refusal);
+            explainer.note_trial(key, refusal);
         }
         Ok(question(&explainer))
     }

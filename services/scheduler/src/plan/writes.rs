@@ -25,12 +25,10 @@ pub fn bind(pod: &Pod) -> Write {
     let meta = pod.meta();
     let binding = Binding { metadata: Named { name: &pod.name }, target: Named { name: &pod.node } };
     let message = format!("Successfully assigned {}/{} to {}", pod.namespace, pod.name, pod.node);
-    Write::post(&Kind::POD, &meta, "binding", &binding).reporting(Event::normal(
-        &Kind::POD,
-        &meta,
-        "Scheduled",
-        message,
-    ))
+    let refusal = format!(r#"running Bind plugin "DefaultBinder": {}"#, Write::ERROR);
+    Write::post(&Kind::POD, &meta, "binding", &binding)
+        .reporting(Event::normal(&Kind::POD, &meta, "Scheduled", message))
+        .or_report(Event::warning(&Kind::POD, &meta, "FailedScheduling", refusal))
 }
 
 /// Of two Pods that share a claim, the first decides.

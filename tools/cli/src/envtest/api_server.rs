@@ -45,7 +45,7 @@ pub async fn run(mut arguments: Arguments) -> anyhow::Result<()> {
     if let Some(lifetime) = arguments.take_with("event-ttl", duration)? {
         options.limits.event_lifetime = lifetime;
     }
-    options.authentication = certificates::take_authentication(&mut arguments);
+    options.authentication = certificates::take_authentication(&mut arguments)?;
     admission_plugins::take(&mut arguments, &mut options)?;
     runtime_config::take(&mut arguments)?;
     let aggregated_discovery = feature_gates::take(&mut arguments)?.aggregated_discovery;

@@ -18,14 +18,16 @@ const CERTIFICATE_FILE: &str = "apiserver.crt";
 const KEY_FILE: &str = "apiserver.key";
 
 /// The flags that say whose certificates and tokens are accepted, and what signs new tokens.
-pub fn take_authentication(arguments: &mut Arguments) -> Authentication {
-    Authentication {
+pub fn take_authentication(arguments: &mut Arguments) -> anyhow::Result<Authentication> {
+    let issuers = arguments.take_all("service-account-issuer");
+    anyhow::ensure!(!issuers.iter().any(String::is_empty), "--service-account-issuer must not be empty");
+    Ok(Authentication {
         client_ca_file: arguments.take("client-ca-file").map(PathBuf::from),
         service_account_signing_key_file: arguments.take("service-account-signing-key-file").map(PathBuf::from),
         service_account_key_files: arguments.take_all("service-account-key-file").iter().map(PathBuf::from).collect(),
-        service_account_issuers: arguments.take_all("service-account-issuer"),
+        service_account_issuers: issuers,
         api_audiences: arguments.take_list("api-audiences"),
-    }
+    })
 }
 
 /// Where the certificate to serve is.

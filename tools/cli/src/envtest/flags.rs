@@ -64,7 +64,7 @@ fn objection(name: &str, value: &str) -> Option<String> {
     if accepted.contains(&value) || is_same_switch {
         return None;
     }
-    Some(format!("Muster always behaves as with {usual}"))
+    Some(format!("Muster supports only --{name}={usual}"))
 }
 
 #[cfg(test)]
@@ -87,9 +87,9 @@ mod tests {
     #[test]
     fn each_flag_that_would_change_something_is_named() {
         let expected = [
-            "--anonymous-auth=false: Muster always behaves as with true",
+            "--anonymous-auth=false: Muster supports only --anonymous-auth=true",
             "--audit-webhook-config-file=hook: Muster has nothing that does this",
-            "--authorization-mode=AlwaysAllow: Muster always behaves as with RBAC",
+            "--authorization-mode=AlwaysAllow: Muster supports only --authorization-mode=RBAC",
         ];
         let line = "--authorization-mode=AlwaysAllow --anonymous-auth=false --audit-webhook-config-file=hook";
         assert_eq!(objections(line), expected);

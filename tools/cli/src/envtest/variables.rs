@@ -14,7 +14,7 @@ const GO_ON: &str = "MUSTER_IGNORE_UNSUPPORTED_FLAGS";
 pub fn options() -> anyhow::Result<Options> {
     Ok(Options {
         bare: true,
-        with: read("MUSTER_CONTROLLERS", |text| list(text, controller))?.unwrap_or_default(),
+        with: read("MUSTER_CONTROLLERS", controllers)?.unwrap_or_default(),
         nodes: read("MUSTER_NODES", node_count)?.unwrap_or(0),
         speed: read("MUSTER_SPEED", flags::speed)?.unwrap_or(1.0),
         webhook_hosts: read("MUSTER_WEBHOOK_HOSTS", |text| list(text, flags::host))?.unwrap_or_default(),
@@ -49,6 +49,10 @@ fn read<T>(name: &str, parse: impl FnOnce(&str) -> anyhow::Result<T>) -> anyhow:
 
 fn list(text: &str, parse: fn(&str) -> anyhow::Result<String>) -> anyhow::Result<Vec<String>> {
     text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(parse).collect()
+}
+
+fn controllers(text: &str) -> anyhow::Result<Vec<String>> {
+    if text == "none" { Ok(Vec::new()) } else { list(text, controller) }
 }
 
 fn controller(name: &str) -> anyhow::Result<String> {

@@ -7,7 +7,7 @@ use muster_client::Client;
 use muster_explain::{Explainer, Refusal, Snapshot, Trial};
 use muster_grpc::from_grpc;
 use muster_model::{Reason, Status, Time};
-use muster_proto::{BatchRequest, CreateRequest, Parking, Write, write::Request, write_result::Outcome};
+use muster_proto::{BatchRequest, Parking, Write, write_result::Outcome};
 use serde::Serialize;
 
 use super::{
@@ -61,13 +61,13 @@ async fn explain(args: &Args) -> anyhow::Result<bool> {
     Ok(explanation.healthy)
 }
 
-/// Asks twice. The first answer only shows which creates are in question, and those are then tried in dry runs.
+/// Asks twice. The first answer only shows which writes are in question, and those are then tried in dry runs.
 async fn ask<T>(client: &Client, snapshot: &Snapshot, question: impl Fn(&Explainer) -> T) -> T {
     let mut explainer = Explainer::new(snapshot, Time::wall_clock());
     question(&explainer);
-    for Trial { owner, creates } in explainer.take_trials() {
-        if let Ok(refusal) = first_refusal(client, creates).await {
-            explainer.note_trial(owner, refusal);
+    for Trial { key, writes } in explainer.take_trials() {
+        if let Ok(refusal) = first_refusal(client, writes).await {
+            explainer.note_trial(key, refusal);
         }
     }
     question(&explainer)
@@ -82,9 +82,7 @@ fn print(answer: &(impl Display + Serialize), output: Output) -> serde_json::Res
 }
 
 /// Fails if the store gives no verdict on the objects themselves, as when it would have to call a webhook.
-async fn first_refusal(client: &Client, creates: Vec<CreateRequest>) -> anyhow::Result<Option<Refusal>> {
-    let write = |create| Write { request: Some(Request::Create(create)), after_previous: false };
-    let writes = creates.into_iter().map(write).collect();
+async fn first_refusal(client: &Client, writes: Vec<Write>) -> anyhow::Result<Option<Refusal>> {
     // A batch that may not wait calls nobody.
     let batch = BatchRequest { writes, parking: Parking::Never.into(), ..BatchRequest::default() };
     let response = client.store().batch(batch).await.map_err(|error| from_grpc(&error))?.into_inner();

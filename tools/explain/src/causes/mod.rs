@@ -7,6 +7,7 @@ mod node;
 mod pod;
 mod references;
 mod refusal;
+mod refused_change;
 mod resources;
 mod scheduling;
 mod selectors;
@@ -82,7 +83,10 @@ fn assumed(object: &Object, message: &str) -> Finding {
 
 /// For a step that one of Muster's services takes within moments.
 fn awaiting(service: &str, object: &Object, deed: &str) -> Finding {
-    let fix = format!("wait; if this lasts, check that the {service} service runs");
+    let fix = format!(
+        "wait; if this lasts, check that the {service} service runs: a bare cluster lacks it unless --with or \
+         MUSTER_CONTROLLERS names it"
+    );
     Weight::Passing.finding(
         CauseKind::InProgress,
         object.target(),

@@ -4,33 +4,16 @@
 
 use muster_controller::{Action, Culprit, Plan, Waiting};
 use muster_model::Json;
-use muster_proto::{CreateRequest, Encoding, WriteOptions};
 use serde_json::Value;
 
 use super::{Finding, Inquiry, Weight::Fault, resources};
-use crate::{CauseKind, Object, Refusal, Target, object::condition};
+use crate::{
+    CauseKind, Object, Refusal, Target,
+    object::condition,
+    trial::{TrialKey, dry_runs, is_create},
+};
 
-const CREATE_FAILURES: [&str; 2] = ["FailedCreate", "ReplicaSetCreateError"];
-
-/// The first create of each resource. Those that follow it are like it.
-fn dry_runs(plan: &Plan) -> Vec<CreateRequest> {
-    let mut requests = Vec::<CreateRequest>::new();
-    for write in &plan.writes {
-        if let Action::Create(json) = &write.action
-            && requests.iter().all(|request| request.resource != write.resource)
-        {
-            requests.push(CreateRequest {
-                json: json.clone(),
-                resource: write.resource.to_string(),
-                namespace: write.namespace.to_string(),
-                options: Some(WriteOptions { dry_run: true, ..WriteOptions::default() }),
-                encoding: Encoding::None.into(),
-                ..CreateRequest::default()
-            });
-        }
-    }
-    requests
-}
+pub(super) const CREATE_FAILURES: [&str; 2] = ["FailedCreate", "ReplicaSetCreateError"];
 
 /// The first Pod that the plan creates, or `null`.
 fn new_pod(plan: &Plan) -> Value {
@@ -41,23 +24,31 @@ fn new_pod(plan: &Plan) -> Value {
     pod.unwrap_or_default()
 }
 
-fn configuration_of(culprit: &Culprit) -> Target {
+pub(super) fn configuration_of(culprit: &Culprit) -> Target {
     Target::new(&culprit.kind, "", &culprit.name).in_group("admissionregistration.k8s.io")
 }
 
 impl<'a> Inquiry<'_, 'a> {
     pub(super) fn refusal(&self, owner: &'a Object, plan: &Plan) -> Option<Finding> {
+        self.refused_create(owner, plan).or_else(|| self.refused_change(owner, &plan.writes))
+    }
+
+    fn refused_create(&self, owner: &'a Object, plan: &Plan) -> Option<Finding> {
         if let Some(Waiting::Refused { message }) = &plan.waiting {
             return Some(self.unattributed(owner, message));
         }
-        let creates = Some(dry_runs(plan)).filter(|creates| !creates.is_empty())?;
-        let Refusal { message, culprit } = self.explainer.tried.get(&owner.meta.uid).cloned().unwrap_or_else(|| {
-            self.explainer.untried.borrow_mut().insert(owner.meta.uid.clone(), creates);
+        let creates = dry_runs(plan.writes.iter().filter(|write| is_create(write)));
+        if creates.is_empty() {
+            return None;
+        }
+        let key = TrialKey::Creates(owner.meta.uid.clone());
+        let Refusal { message, culprit } = self.explainer.tried.get(&key).cloned().unwrap_or_else(|| {
+            self.explainer.untried.borrow_mut().insert(key, creates);
             self.recorded_refusal(owner)
         })?;
         match culprit.unwrap_or_default() {
             culprit if culprit.webhook.is_empty() => Some(self.by_store(owner, &new_pod(plan), &message, &culprit)),
-            culprit => self.by_webhook(owner, &message, &culprit),
+            culprit => self.by_webhook(owner, &message, &culprit, true),
         }
     }
 
@@ -75,17 +66,30 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     /// `None` if the webhook has been removed since it refused.
-    fn by_webhook(&self, owner: &'a Object, message: &str, culprit: &Culprit) -> Option<Finding> {
+    pub(super) fn by_webhook(
+        &self,
+        owner: &'a Object,
+        message: &str,
+        culprit: &Culprit,
+        is_create: bool,
+    ) -> Option<Finding> {
         let configuration = configuration_of(culprit);
         let value = self.snapshot.find(&configuration)?.value();
         let webhook = value["webhooks"].items().iter().find(|it| it["name"].str() == culprit.webhook)?;
         let subject = owner.target();
         let name = &culprit.webhook;
         if !culprit.call_failed {
-            let says = format!("its webhook {name} denies what {subject} creates: {message}");
-            let template = self.template_of(owner);
             let edit = configuration.kubectl("edit");
-            let fix = format!("change {template} as the webhook asks, or exempt it: {edit}");
+            let (what, fix) = if is_create {
+                let template = self.template_of(owner);
+                (
+                    format!("what {subject} creates"),
+                    format!("change {template} as the webhook asks, or exempt it: {edit}"),
+                )
+            } else {
+                (format!("a controller's write for {subject}"), format!("exempt that write: {edit}"))
+            };
+            let says = format!("its webhook {name} denies {what}: {message}");
             return Some(Fault.finding(CauseKind::WebhookDenied, configuration, says, fix));
         }
         let service = &webhook["clientConfig"]["service"];
