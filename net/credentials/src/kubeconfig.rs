@@ -100,6 +100,9 @@ impl Kubeconfig {
 
         let context = entry(&file["contexts"], &file["current-context"], "context");
         let cluster = entry(&file["clusters"], &context["cluster"], "cluster");
+        if let Some(name) = context["cluster"].as_str().filter(|_| cluster.is_null()) {
+            return Err(malformed(format!("its current context names the cluster {name:?}, which is not defined")));
+        }
         let user = entry(&file["users"], &context["user"], "user");
         let store = entry(&cluster["extensions"], &NAME.into(), "extension")["store"].as_str();
         let store = store.ok_or_else(|| Error::NotMuster { path: path.to_owned() })?.to_owned();

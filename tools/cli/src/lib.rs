@@ -63,7 +63,7 @@ enum Command {
     #[command(subcommand)]
     Snapshot(snapshot::Args),
     /// Run one service, as each compose container does
-    Serve(serve::Args),
+    Serve(Box<serve::Args>),
     /// Make the credentials and the kubeconfig for services that run apart
     Init(init::Args),
     /// Exit with 0 if a service is ready, for container health checks
@@ -88,7 +88,7 @@ impl Command {
             Self::Kubeconfig(args) => kubeconfig::run(args).await,
             Self::Envtest(args) => envtest::run(&args),
             Self::Snapshot(args) => snapshot::run(args).await,
-            Self::Serve(args) => serve::run(args).await,
+            Self::Serve(args) => serve::run(*args).await,
             Self::Init(args) => init::run(&args),
             Self::Health(args) => health::run(args).await,
             Self::Completions(args) => completions::run(&args),

@@ -5,6 +5,7 @@ mod defaults;
 mod every_kind;
 #[cfg(test)]
 mod recorded;
+#[cfg(test)]
 mod support;
 mod tables;
 mod validation;
