@@ -213,7 +213,10 @@ async fn a_definition_waits_for_a_name_that_is_taken_and_never_takes_a_built_in_
 async fn selectable_fields_select() {
     let store = TestStore::start().await;
     let mut pools = definition("pools", "Pool", json!({"properties": {"zone": {"type": "string"}}}));
-    pools["spec"]["versions"][1].set("selectableFields", json!([{"jsonPath": ".spec.zone"}]));
+    // Versions that share a schema must share these too, as on Kubernetes.
+    for version in pools["spec"]["versions"].items_mut() {
+        version.set("selectableFields", json!([{"jsonPath": ".spec.zone"}]));
+    }
     store.create(pools).await;
     for zone in ["east", "west"] {
         store.create(pool(zone, json!({"zone": zone}))).await;
