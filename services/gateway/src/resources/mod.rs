@@ -61,6 +61,9 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         && outcome.is_ok()
     {
         lag.note_write(target.resource);
+        if matches!(target.verb, Verb::Create) {
+            lag.let_watchers_lead(target.resource).await;
+        }
     }
     if group == "apiextensions.k8s.io" && is_write {
         gateway.catalog.note_written_definition();

@@ -6,16 +6,22 @@
 //!
 //! Suites lean on this without knowing it. They write a Job and list once, and the wait lets their controller make what
 //! they expect to find. Muster has no such cache, so only the wait is copied, and only writes through this gateway count.
+//!
+//! Suites also make a namespace and use it at once, while their operator looks that namespace up in its own cache. On
+//! kube-apiserver the next request is slow enough for the watch to win that race. Here the reply waits for it instead.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use muster_proto::Resource;
 use tokio::{
     sync::watch,
-    time::{Instant, timeout_at},
+    time::{Instant, sleep, timeout_at},
 };
 
 const PERIOD: Duration = Duration::from_millis(100);
+
+/// A few times what a write takes on kube-apiserver, which also covers a busy machine.
+const NAMESPACE_HEAD_START: Duration = Duration::from_millis(20);
 
 #[derive(Default)]
 pub struct WatchCacheLag(watch::Sender<Caches>);
@@ -45,6 +51,13 @@ impl WatchCacheLag {
             caches.writes += 1;
             caches.by_resource.entry(name_of(resource)).or_default().reached = caches.writes;
         });
+    }
+
+    /// Returns when the creation of an object of this resource may be answered.
+    pub async fn let_watchers_lead(&self, resource: &Resource) {
+        if resource.group.is_empty() && resource.plural == "namespaces" {
+            sleep(NAMESPACE_HEAD_START).await;
+        }
     }
 
     /// Returns when kube-apiserver would begin a consistent list of this resource.
@@ -107,6 +120,13 @@ mod tests {
         assert!(list.as_mut().now_or_never().is_none());
         lag.note_write(&pods);
         assert!(list.now_or_never().is_some());
+    }
+
+    #[tokio::test]
+    async fn only_a_new_namespace_waits_for_its_watchers() {
+        let lag = WatchCacheLag::default();
+        assert!(lag.let_watchers_lead(&resource("namespaces")).now_or_never().is_none());
+        assert!(lag.let_watchers_lead(&resource("pods")).now_or_never().is_some());
     }
 
     #[tokio::test]
