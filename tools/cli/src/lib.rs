@@ -53,7 +53,7 @@ enum Command {
     Why(explain::why::Args),
     /// Play a change on a virtual clock, with no cluster, and say how it would go
     #[command(after_help = "Exits with 0 if the change completes, 1 if there is a finding, and 2 on bad input.")]
-    Rehearse(rehearse::Args),
+    Rehearse(Box<rehearse::Args>),
     /// Print a kubeconfig for the running cluster, perhaps with only the rights of a ServiceAccount
     Kubeconfig(kubeconfig::Args),
     /// Install stand-ins for etcd and kube-apiserver, so that an envtest suite runs on Muster
@@ -82,7 +82,7 @@ impl Command {
         let done = match self {
             Self::Tree(args) => return explain::tree::run(args).await,
             Self::Why(args) => return explain::why::run(args).await,
-            Self::Rehearse(args) => return rehearse::run(args),
+            Self::Rehearse(args) => return rehearse::run(*args),
             Self::Up(args) => up::run(*args).await,
             Self::Apply(args) => apply::run(args).await,
             Self::Kubeconfig(args) => kubeconfig::run(args).await,
