@@ -41,9 +41,6 @@ const NOTES_SHOWN: usize = 12;
 /// The store's rules recurse as deep as objects nest.
 const STACK_BYTES: usize = 16 << 20;
 
-/// Is told of each round of the controllers, so that it can show progress.
-type OnRound<'a> = &'a mut dyn FnMut(&RehearsalCluster);
-
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Handle::current();
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || runtime.block_on(judge(&args)))?;

@@ -16,8 +16,8 @@ use crate::{
 const AUTOSCALERS_LULL: Duration = Duration::from_secs(330);
 const RESTLESS: &str = "its controller makes and loses Pods without a pause";
 
-/// Is told of each round, so that it can show progress.
-type OnRound<'a> = &'a mut dyn FnMut(&RehearsalCluster);
+/// Is called after each round of the controllers, so that it can show progress.
+pub type OnRound<'a> = &'a mut dyn FnMut(&RehearsalCluster);
 /// What a run waits for, in place of the end of the change.
 type Goal<'a> = &'a dyn Fn(&Change, &RehearsalCluster) -> bool;
 

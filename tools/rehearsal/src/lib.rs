@@ -14,7 +14,7 @@ mod standing;
 mod tally;
 mod timeline;
 
-pub use change::Change;
+pub use change::{Change, OnRound};
 pub use cluster::RehearsalCluster;
 pub use faults::{Fault, FaultKind};
 pub use outcome::{Id, Moment, Outcome, Sample, Trouble, Workload};

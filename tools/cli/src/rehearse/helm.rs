@@ -22,7 +22,7 @@ pub const HOOK: &str = "helm.sh/hook";
 pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
 const SOURCE: &str = "# Source: ";
-/// What a chart has no use for looking up, or what would act on the copy of the cluster.
+/// The kinds that are left out of the copy of the cluster: charts do not look them up, or they would refuse writes to it.
 const NOT_COPIED: [&str; 7] = [
     "Lease",
     "MutatingWebhookConfiguration",
@@ -74,7 +74,8 @@ impl Chart<'_> {
         let copy = copy_of(cluster).await?;
         let mut detached = self.detached_template(cluster)?;
         detached.args(self.is_upgrade.then_some("--is-upgrade"));
-        // A connected Helm prints nothing if one kind is unknown. Rendered apart, that object becomes a finding.
+        // A dry run fails as a whole if the cluster lacks one object's kind. `helm template` still renders that object,
+        // so that it can be reported as a finding with its file and line.
         let text = self.dry_run(&copy).or_else(|error| self.run(&mut detached).map_err(|_| error))?;
         self.parse(&self.files_of(&text), report)
     }
@@ -108,15 +109,6 @@ impl Chart<'_> {
         std::path::absolute(self.path)
     }
 
-    fn template(&self) -> std::io::Result<Command> {
-        let mut command = Command::new("helm");
-        command.arg("template").arg(self.absolute_path()?);
-        command.arg(format!("--name-template={}", self.args.release));
-        command.arg(format!("--namespace={}", self.args.namespace()));
-        self.add_values(&mut command);
-        Ok(command)
-    }
-
     fn add_values(&self, command: &mut Command) {
         for path in self.values {
             command.arg("--values").arg(path);
@@ -124,11 +116,16 @@ impl Chart<'_> {
         command.args(self.args.set.iter().map(|value| format!("--set={value}")));
     }
 
+    /// A `helm template` that reaches no cluster, and is told the version and the kinds instead.
     fn detached_template(&self, cluster: &RehearsalCluster) -> std::io::Result<Command> {
         let kinds = kinds_of(cluster.resources());
         let versions =
             kinds.iter().flat_map(|kind| [kind.api_version(), format!("{}/{}", kind.api_version(), kind.kind)]);
-        let mut command = self.template()?;
+        let mut command = Command::new("helm");
+        command.arg("template").arg(self.absolute_path()?);
+        command.arg(format!("--name-template={}", self.args.release));
+        command.arg(format!("--namespace={}", self.args.namespace()));
+        self.add_values(&mut command);
         command.arg(format!("--kube-version={}", schema::table().kubernetes));
         command.args(versions.collect::<BTreeSet<_>>().iter().map(|version| format!("--api-versions={version}")));
         Ok(command)

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use muster_manifest::{Prepared, Report};
 use muster_model::{Reason, Status, last_applied};
 use muster_proto::{DeleteRequest, Propagation, Write, write::Request, write_result::Outcome};
-use muster_rehearsal::{Change, Id, RehearsalCluster};
+use muster_rehearsal::{Change, Id, OnRound, RehearsalCluster};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    OnRound, diff,
+    diff,
     input::id_of,
     stages::{Method, Stage, Stages, is_hook},
 };
