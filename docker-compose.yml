@@ -5,6 +5,8 @@
 
 x-container: &container
   image: ${MUSTER_IMAGE:-muster:local}
+  # The image is built here. A registry may hold a stranger's image of the same name.
+  pull_policy: never
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -12,7 +14,6 @@ x-container: &container
 # Services find each other in any order, so they wait only for their credentials.
 x-service: &service
   <<: *container
-  pull_policy: never
   restart: unless-stopped
   depends_on:
     init: {condition: service_completed_successfully}
@@ -54,7 +55,8 @@ services:
     restart: "no"
     volumes:
       - credentials:/etc/muster
-      - ${MUSTER_KUBECONFIG_DIR:-./deploy/compose}:/host
+      # Under SELinux, `z` labels the folder so that a container may write to it. Elsewhere it does nothing.
+      - ${MUSTER_KUBECONFIG_DIR:-./deploy/compose}:/host:z
 
   store:
     <<: *service
