@@ -58,7 +58,8 @@ function objectAt(row, object) {
     if (!state || change.change === "created") state = { fields: new Map(), isWhole: change.change === "created" };
     state.isDeleted = change.change === "deleted";
     for (const { field, after } of change.fields) {
-      if (after === null) state.fields.delete(field);
+      // A list's order is reported only when nothing else in the list changes, so it would go stale here.
+      if (after === null || field.endsWith(" (order)")) state.fields.delete(field);
       else state.fields.set(field, after);
     }
   }
@@ -68,7 +69,7 @@ function objectAt(row, object) {
 // Rows
 
 function readRun({ title, leftOut, entries }, side) {
-  const run = { title, leftOut, side, name: side === 0 ? "This run" : "Clean run" };
+  const run = { title, leftOut, side };
   run.rows = joinEntries(entries).map((row, index) => describe({ ...row, run, index }));
   run.objects = new Set(run.rows.map((row) => row.object));
   placeOnTimeline(run.rows);
@@ -85,7 +86,9 @@ function joinEntries(entries) {
     if (type === "change") return requested.has(entry) ? [] : [{ at, type, change: entry }];
     if (type !== "request") return [entry];
     const row = { at, type, request: entry, change: changeOf.get(entry.revision) };
-    return entry.fault ? [row, { at, type: "fault", text: entry.fault }] : [row];
+    // The trace has an entry of its own for a crash.
+    const needsFaultRow = entry.fault && finding.check !== "crash";
+    return needsFaultRow ? [row, { at, type: "fault", text: entry.fault }] : [row];
   });
 }
 
@@ -127,7 +130,7 @@ function isFindingChange({ change, object, fields }) {
 function placeOnTimeline(rows) {
   let elapsed = 0;
   rows.forEach((row, index) => {
-    elapsed += Math.min(Math.max(row.at - (rows[index - 1]?.at ?? 0), 0), LONGEST_SILENCE);
+    elapsed += Math.min(Math.max(row.at - (rows[index - 1] ?? row).at, 0), LONGEST_SILENCE);
     row.place = elapsed;
   });
   for (const row of rows) row.place *= 100 / (elapsed + LONGEST_SILENCE);
@@ -147,7 +150,7 @@ function faultRow({ rows }) {
     rows.find((row) => row.request?.fault || row.type === "fault") ??
     rows.find((row) => row.type === "phase" && row.text.startsWith(phase)) ??
     rows.find((row) => finding.check === "permissions" && row.request?.code === 403) ??
-    rows.findLast((row) => row.isRelevant && isShown(row)) ??
+    rows.findLast((row) => row.isRelevant && isShown(row) && row.request?.code !== 0) ??
     rows.findLast(isShown)
   );
 }
@@ -176,13 +179,16 @@ function likeness(row) {
   if (row.type === "output") return row.text.replace(/\S*\d\S*/g, "");
   if (row.type === "delivery") return row.resource;
   const isGenerated = row.object && !runs.every((run) => run.objects.has(row.object));
-  return [row.who, row.verb, row.request?.resource, isGenerated ? kindOf(row.object) : row.text, row.isFailed].join();
+  const isRefused = row.isFailed && !row.change;
+  return [row.who, row.verb, row.request?.resource, isGenerated ? kindOf(row.object) : row.text, isRefused].join();
 }
 
 /** Pairs the longest common subsequence: "abc" and "acd" give [a, a], [b, nothing], [c, c] and [nothing, d]. */
 function pair(left, right, keyOf) {
   const [leftKeys, rightKeys] = [left, right].map((items) => items.slice(0, MOST_ROWS_TO_MATCH).map(keyOf));
-  const common = commonLengths(leftKeys, rightKeys);
+  // Output is read a little after it is written, so its order counts for less than that of requests.
+  const weights = left.map((item) => (item.type === "output" ? 1 : 10));
+  const common = commonWeights(leftKeys, rightKeys, weights);
   const pairs = [];
   let l = 0;
   let r = 0;
@@ -197,12 +203,13 @@ function pair(left, right, keyOf) {
   return pairs;
 }
 
-/** The result's `[l][r]` is the length of the longest common subsequence of `left` from `l` and `right` from `r`. */
-function commonLengths(left, right) {
+/** The result's `[l][r]` is the weight of the best common subsequence of `left` from `l` and `right` from `r`. */
+function commonWeights(left, right, weights) {
   const common = Array.from({ length: left.length + 1 }, () => new Uint16Array(right.length + 1));
   for (let l = left.length - 1; l >= 0; l--) {
     for (let r = right.length - 1; r >= 0; r--) {
-      common[l][r] = left[l] === right[r] ? common[l + 1][r + 1] + 1 : Math.max(common[l + 1][r], common[l][r + 1]);
+      if (left[l] === right[r]) common[l][r] = common[l + 1][r + 1] + weights[l];
+      else common[l][r] = Math.max(common[l + 1][r], common[l][r + 1]);
     }
   }
   return common;
@@ -229,7 +236,9 @@ const section = (label, ...children) => h("section", {}, h("h3.label", {}, label
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const seconds = (milliseconds) => (milliseconds / 1000).toFixed(3);
 const duration = (milliseconds) => (milliseconds < 1000 ? `${Math.round(milliseconds)} ms` : `${(milliseconds / 1000).toFixed(1)} s`);
-const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** A finding's sentences put names and commands between backticks. */
+const sentence = (text) => capitalized(text).split(/`([^`]*)`/).map((part, index) => (index % 2 ? h("code", {}, part) : part));
 
 // The finding
 
@@ -259,17 +268,23 @@ function otherRuns(alsoIn) {
 }
 
 function differenceTable(differences) {
-  const head = h("tr", {}, ["Object", "Expected", "Found"].map((name) => h("th", {}, name)));
-  return h("table.differences", {}, head, differences.map(differenceRow));
+  const isOverTime = ["restart", "settles"].includes(finding.check) && differences.every((it) => it.field);
+  const names = isOverTime ? ["Object", "Before", "After"] : ["Object", "Expected", "Found"];
+  const rows = differences.map((it, index) => {
+    const startsObject = it.field && it.object !== differences[index - 1]?.object;
+    return [startsObject && h("tr", {}, h("td", { colspan: 3 }, it.object)), differenceRow(it)];
+  });
+  return h("table.differences", {}, h("tr", {}, names.map((name) => h("th", {}, name))), rows);
 }
 
 function differenceRow(difference) {
   const { object, field, expected, actual } = difference;
-  const name = [object, field && [" ", h("code", {}, field)]];
+  const name = field ? h("code", {}, field) : object;
   const row = lastChangeOf(difference);
   const link = row && h("button.link", { title: "Go to its last change", onclick: () => reveal(row) }, name);
   const value = (selector, text) => h(selector, {}, h("code", {}, text ?? "absent"));
-  return h("tr", {}, h("td", {}, link ?? name), value("td.expected", expected), value("td.actual", actual));
+  const subject = h("td", { class: field && "field" }, link ?? name);
+  return h("tr", {}, subject, value("td.expected", expected), value("td.actual", actual));
 }
 
 /** What this run never changed is looked for in the clean run. */
@@ -309,8 +324,7 @@ function timeline(run) {
   const header = h(
     "header",
     { class: run.side === 0 ? "actual" : "expected" },
-    h("h2", {}, run.name),
-    h("span.title.note", { title: run.title }, run.title),
+    h("h2", {}, run.title),
     h("span.note", {}, notes.filter(Boolean).join(" · ")),
   );
   return h("div.timeline", {}, header, strip);
@@ -419,14 +433,20 @@ function gist({ request, change, group }) {
   if (change.change !== "changed") return request && !change.change.startsWith(request.verb) && change.change;
   const rank = ({ field }) => (isFindingField(change.object, field) ? 0 : field.startsWith("metadata.") ? 2 : 1);
   const fields = change.fields.toSorted((a, b) => rank(a) - rank(b)).slice(0, 4);
-  return fields.map(({ field, after }) => `${field.replace(/^metadata\./, "")}: ${after ?? "removed"}`).join(", ");
+  return fields.map(({ field, after }) => `${shortField(field)}: ${after ?? "removed"}`).join(", ");
+}
+
+/** A long path keeps its end: "spec.template.spec.containers[web].image" gives "…containers[web].image". */
+function shortField(field) {
+  const parts = field.match(/(?:\[[^\]]*\]|[^.])+/g) ?? [];
+  return parts.length > 2 ? `…${parts.slice(-2).join(".")}` : field.replace(/^metadata\./, "");
 }
 
 // The selected row
 
 function drawDetail(row) {
   const { request, change } = row;
-  const title = row.verb ? `${row.verb} ${row.text}` : sentence(row.type);
+  const title = row.verb ? `${row.verb} ${row.text}` : capitalized(row.type);
   fill(
     byId("detail"),
     h("h2", {}, title),
@@ -473,10 +493,14 @@ function objectFields(row, object) {
   const state = objectAt(row, object);
   if (!state) return h("p.note", {}, "The trace has no change of it so far.");
   if (state.isDeleted) return h("p.note", {}, "It has been deleted.");
-  const fields = [...state.fields].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
+  const rank = (field) => (isFindingField(object, field) ? 0 : 1);
+  const fields = [...state.fields].sort(([a], [b]) => rank(a) - rank(b) || a.localeCompare(b, "en", { numeric: true }));
   const items = fields.map(([field, value]) => fieldItem(object, field, h("span.value", {}, value)));
-  const caveat = !state.isWhole && h("p.note", {}, "Its creation is not in the trace, so only the fields that changed are known.");
-  return [caveat, h("ul.fields", {}, items)];
+  return [
+    !state.isWhole && h("p.note", {}, "Its creation is not in the trace, so only the fields that changed are known."),
+    row.run.leftOut > 0 && h("p.note", {}, "The middle of this long run is left out, so a field may be out of date."),
+    h("ul.fields", {}, items),
+  ];
 }
 
 /** A row that is about no object, such as a fault, shows how the finding's objects stood. */
