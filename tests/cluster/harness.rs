@@ -111,6 +111,18 @@ impl Process {
         BufReader::new(self.0.stdout.take().unwrap()).lines()
     }
 
+    /// The first line of its log that has these words, once there is one.
+    #[allow(dead_code, reason = "only the tests on etcd need it")]
+    pub async fn logged(&mut self, words: &str) -> String {
+        let mut lines = BufReader::new(self.0.stderr.as_mut().unwrap()).lines();
+        loop {
+            let line = timeout(PATIENCE, lines.next_line()).await.unwrap().unwrap().unwrap();
+            if line.contains(words) {
+                return line;
+            }
+        }
+    }
+
     pub async fn ended(self) -> Ended {
         let output = timeout(PATIENCE, self.0.wait_with_output()).await.unwrap().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();

@@ -62,6 +62,18 @@ async fn the_leader_compacts_what_it_has_overwritten() {
 }
 
 #[tokio::test]
+async fn a_compaction_that_etcd_refuses_is_an_error_in_the_log() {
+    let rig = Rig::start().await;
+    // This head makes a compaction due at the first write, up to a revision that etcd has not reached.
+    let head = r#"{"format":1,"revision":1,"objects":0,"restoring":false,"mark":1000000,"bytesSinceMark":1000000000}"#;
+    assert_eq!(rig.etcdctl(&format!("put /muster/head {head}")).await, "OK");
+    let mut store = rig.store(LONG_LEASE).leading().await;
+    let line = store.process.logged("history was not compacted").await;
+    assert!(line.contains("ERROR") && line.contains("future revision"), "{line}");
+    store.begin_note("it goes on serving").await;
+}
+
+#[tokio::test]
 async fn a_full_etcd_is_named_and_serving_resumes_once_it_has_room() {
     let rig = Rig::start_with(Folder::new(), "http", "--quota-backend-bytes 4000000").await;
     let store = rig.store(LONG_LEASE).leading().await;
