@@ -17,7 +17,9 @@ async fn contents(objects: &Objects) -> Vec<Value> {
     for resource in ["ns", "cm", "deployments", "crd", "apps.example.com"] {
         all.extend(objects.list(resource).await.unwrap());
     }
-    all.retain(|object| object["metadata"]["name"] != "kube-root-ca.crt");
+    // Each cluster publishes its own authorities.
+    let authorities = ["kube-root-ca.crt", "extension-apiserver-authentication"];
+    all.retain(|object| authorities.iter().all(|name| object["metadata"]["name"] != *name));
     all.into_iter().map(|object| with(object, json!({"metadata": {"resourceVersion": null}}))).collect()
 }
 

@@ -14,6 +14,7 @@ use std::{
 
 use bytes::Bytes;
 use muster_model::{Name, Status};
+use muster_proto::write::Request;
 use serde::Serialize;
 
 use crate::webhooks::{Outgoing, WebhookCall};
@@ -93,6 +94,8 @@ pub struct Calls {
     /// The store's own writes are made inside a commit and cannot be parked. They compute at once and call nobody.
     is_offline: bool,
     is_particular: Cell<bool>,
+    /// What the store must write even if the latest preparation goes on to refuse the write.
+    owed: RefCell<Vec<Request>>,
 }
 
 impl Calls {
@@ -107,6 +110,14 @@ impl Calls {
 
     pub(crate) fn is_particular(&self) -> bool {
         self.is_particular.get()
+    }
+
+    pub(crate) fn owe(&self, writes: Vec<Request>) {
+        self.owed.replace(writes);
+    }
+
+    pub(crate) fn take_owed(&self) -> Vec<Request> {
+        self.owed.take()
     }
 
     /// A webhook's answer to a review.
@@ -152,7 +163,10 @@ impl Calls {
             is_current.set(true);
             return Ok(answer);
         }
-        self.asked.borrow_mut().push((question, callout()));
+        // A replica that could not be copied is prepared in full at once, and so may come here twice.
+        if self.asked.borrow().iter().all(|(asked, _)| *asked != question) {
+            self.asked.borrow_mut().push((question, callout()));
+        }
         Err(Halt::Waiting)
     }
 

@@ -6,6 +6,8 @@
 /// The controllers whose work the store does itself, under kube-controller-manager's names for them.
 pub const STORE_CONTROLLERS: &[&str] = &[
     ROLE_AGGREGATION,
+    CERTIFICATE_APPROVER,
+    CERTIFICATE_CLEANER,
     CERTIFICATE_SIGNER,
     QUOTA_STATUS,
     ROOT_CA_PUBLISHER,
@@ -16,6 +18,8 @@ pub const STORE_CONTROLLERS: &[&str] = &[
 ];
 
 pub(crate) const ROLE_AGGREGATION: &str = "clusterrole-aggregation";
+pub(crate) const CERTIFICATE_APPROVER: &str = "csrapproving";
+pub(crate) const CERTIFICATE_CLEANER: &str = "csrcleaner";
 pub(crate) const CERTIFICATE_SIGNER: &str = "csrsigning";
 pub(crate) const QUOTA_STATUS: &str = "resourcequota";
 pub(crate) const ROOT_CA_PUBLISHER: &str = "root-ca-cert-publisher";

@@ -17,8 +17,9 @@ use std::{io, path::PathBuf};
 pub use clients::{ClientAuthorities, ClientIdentity};
 pub use credentials::{Credentials, SERVER_NAME, client_config, crypto_provider};
 pub use kubeconfig::Kubeconfig;
-pub use signing_requests::{ClientAuthority, SigningRequest};
+pub use signing_requests::{ClientAuthority, SigningRequest, count_certificates};
 pub use tokens::TokenKeys;
+pub use x509_cert::ext::pkix::name::GeneralName;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,4 +1,4 @@
-//! Reading a certificate signing request, and the authority that turns an approved one into a client certificate.
+//! Reading a certificate signing request, and the authority that turns an approved one into a certificate.
 
 use std::{fmt::Display, ops::RangeInclusive, time::Duration};
 
@@ -8,14 +8,14 @@ use rustls::pki_types::{CertificateDer, CertificateSigningRequestDer, PrivatePkc
 use x509_cert::{
     Certificate, TbsCertificate, Version,
     der::{
-        self, DateTime, Decode, Encode,
+        self, DateTime, Decode, Encode, Reader, SliceReader,
         asn1::{BitString, OctetString, UtcTime},
         flagset::FlagSet,
         oid::{
             AssociatedOid,
             db::{
                 rfc4519::{COMMON_NAME, ORGANIZATION_NAME},
-                rfc5280::ID_KP_CLIENT_AUTH,
+                rfc5280::{ID_KP_CLIENT_AUTH, ID_KP_SERVER_AUTH},
                 rfc5912::RSA_ENCRYPTION,
             },
         },
@@ -24,7 +24,7 @@ use x509_cert::{
         Extension,
         pkix::{
             AuthorityKeyIdentifier, BasicConstraints, ExtendedKeyUsage, KeyUsage, KeyUsages, SubjectAltName,
-            SubjectKeyIdentifier,
+            SubjectKeyIdentifier, name::GeneralName,
         },
     },
     request::{CertReq, ExtensionReq},
@@ -61,17 +61,30 @@ impl SigningRequest {
         attribute(&self.0.info.subject, ORGANIZATION_NAME)
     }
 
-    pub fn has_alternative_names(&self) -> bool {
-        self.alternative_names().is_some()
+    pub fn alternative_names(&self) -> Vec<GeneralName> {
+        let names = self.names_extension().and_then(|it| SubjectAltName::from_der(it.extn_value.as_bytes()).ok());
+        names.map(|names| names.0).unwrap_or_default()
     }
 
     /// The one extension that a request may bring into its certificate.
-    fn alternative_names(&self) -> Option<Extension> {
+    fn names_extension(&self) -> Option<Extension> {
         let attributes = self.0.info.attributes.iter().filter(|attribute| attribute.oid == ExtensionReq::OID);
         let lists = attributes.flat_map(|attribute| attribute.values.iter());
         let mut extensions = lists.filter_map(|list| list.decode_as::<Vec<Extension>>().ok()).flatten();
         extensions.find(|extension| extension.extn_id == SubjectAltName::OID)
     }
+}
+
+/// Checks that some DER is a run of certificates, and counts them.
+pub fn count_certificates(der: &[u8]) -> Result<usize, String> {
+    let malformed = |why: der::Error| format!("x509: malformed certificate: {why}");
+    let mut reader = SliceReader::new(der).map_err(malformed)?;
+    let mut count = 0;
+    while !reader.is_finished() {
+        Certificate::decode(&mut reader).map_err(malformed)?;
+        count += 1;
+    }
+    Ok(count)
 }
 
 pub struct ClientAuthority {
@@ -90,7 +103,7 @@ impl ClientAuthority {
         Ok(Self { key, certificate: Certificate::from_der(&certificate).map_err(|why| unusable(&why))? })
     }
 
-    /// A client certificate in PEM, with the request's subject, key and alternative names. `usages` are in
+    /// A certificate in PEM, with the request's subject, key and alternative names. `usages` are in
     /// Kubernetes' words, and `validity` is in Unix seconds.
     pub fn sign(
         &self,
@@ -98,10 +111,12 @@ impl ClientAuthority {
         usages: &[&str],
         validity: RangeInclusive<u64>,
     ) -> Result<String, String> {
-        let certificate = self.certify(request, usages, validity).map_err(|why| why.to_string())?;
-        let text = STANDARD.encode(certificate);
-        let lines: Vec<_> = text.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
-        Ok(format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n")))
+        self.certify(request, usages, validity).map(|der| as_pem(&der)).map_err(|why| why.to_string())
+    }
+
+    /// The authority's own certificate.
+    pub fn pem(&self) -> Result<String, Error> {
+        self.certificate.to_der().map(|der| as_pem(&der)).map_err(|why| Error::Authority(why.to_string()))
     }
 
     fn certify(
@@ -141,15 +156,22 @@ impl ClientAuthority {
         if !key_usages.is_empty() {
             extensions.push(extension(&KeyUsage(key_usages), true)?);
         }
-        extensions.push(extension(&ExtendedKeyUsage(vec![ID_KP_CLIENT_AUTH]), false)?);
+        let purpose = if usages.contains(&"server auth") { ID_KP_SERVER_AUTH } else { ID_KP_CLIENT_AUTH };
+        extensions.push(extension(&ExtendedKeyUsage(vec![purpose]), false)?);
         extensions.push(extension(&BasicConstraints { ca: false, path_len_constraint: None }, true)?);
         if let Some((_, own)) = self.certificate.tbs_certificate.get::<SubjectKeyIdentifier>()? {
             let identifier = AuthorityKeyIdentifier { key_identifier: Some(own.0), ..Default::default() };
             extensions.push(extension(&identifier, false)?);
         }
-        extensions.extend(request.alternative_names());
+        extensions.extend(request.names_extension());
         Ok(extensions)
     }
+}
+
+fn as_pem(certificate: &[u8]) -> String {
+    let text = STANDARD.encode(certificate);
+    let lines: Vec<_> = text.as_bytes().chunks(64).map(String::from_utf8_lossy).collect();
+    format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", lines.join("\n"))
 }
 
 fn extension<T: AssociatedOid + Encode>(value: &T, critical: bool) -> der::Result<Extension> {

@@ -2,8 +2,8 @@
 
 use std::{fmt, ops::RangeInclusive};
 
-use muster_apiserver::access::{CertificateRequest, Keys};
-use muster_credentials::{ClientAuthority, SigningRequest, TokenKeys};
+use muster_apiserver::access::{AlternativeName, CertificateRequest, Keys};
+use muster_credentials::{ClientAuthority, GeneralName, SigningRequest, TokenKeys};
 use muster_model::Time;
 use serde_json::Value;
 
@@ -26,13 +26,28 @@ impl Keys for ClusterKeys {
         Ok(CertificateRequest {
             common_name: request.common_name(),
             organizations: request.organizations(),
-            has_alternative_names: request.has_alternative_names(),
+            alternative_names: request.alternative_names().iter().filter_map(sort_of).collect(),
         })
+    }
+
+    fn count_certificates(&self, der: &[u8]) -> Result<usize, String> {
+        muster_credentials::count_certificates(der)
     }
 
     fn sign_request(&self, pem: &[u8], usages: &[&str], validity: RangeInclusive<Time>) -> Result<String, String> {
         let seconds = |time: &Time| u64::try_from(time.seconds()).unwrap_or_default();
         self.clients.sign(&SigningRequest::read(pem)?, usages, seconds(validity.start())..=seconds(validity.end()))
+    }
+}
+
+/// Go reads only these sorts of name.
+fn sort_of(name: &GeneralName) -> Option<AlternativeName> {
+    match name {
+        GeneralName::DnsName(_) => Some(AlternativeName::Dns),
+        GeneralName::Rfc822Name(_) => Some(AlternativeName::Email),
+        GeneralName::IpAddress(_) => Some(AlternativeName::Ip),
+        GeneralName::UniformResourceIdentifier(_) => Some(AlternativeName::Uri),
+        _ => None,
     }
 }
 

@@ -28,10 +28,15 @@ pub struct Authentication {
 impl Authentication {
     /// Makes a gateway with these credentials accept the certificates of the given authorities.
     pub fn add_client_authorities(&self, credentials: &mut Credentials) -> Result<(), Error> {
-        if let Some(path) = &self.client_ca_file {
-            credentials.other_client_ca_pem = read(path, |pem| ClientAuthorities::read(pem).map(|_| pem.to_owned()))?;
+        if let Some(pem) = self.given_client_authorities()? {
+            credentials.other_client_ca_pem = pem;
         }
         Ok(())
+    }
+
+    fn given_client_authorities(&self) -> Result<Option<String>, Error> {
+        let checked = |pem: &str| ClientAuthorities::read(pem).map(|_| pem.to_owned());
+        self.client_ca_file.as_ref().map(|path| read(path, checked)).transpose()
     }
 
     pub(crate) fn signing(&self, credentials: &Credentials) -> Result<Signing, Error> {
@@ -42,12 +47,22 @@ impl Authentication {
         for path in &self.service_account_key_files {
             read(path, |pem| tokens.also_accept(pem))?;
         }
+        let clients = credentials.client_authority()?;
         Ok(Signing {
-            keys: Some(Arc::new(ClusterKeys { tokens, clients: credentials.client_authority()? })),
+            client_ca_pem: clients.pem()? + &certificates_in(&self.given_client_authorities()?.unwrap_or_default()),
+            keys: Some(Arc::new(ClusterKeys { tokens, clients })),
             issuers: self.service_account_issuers.clone(),
             audiences: self.api_audiences.clone(),
         })
     }
+}
+
+/// The certificates of some PEM text. They are published in a ConfigMap, and a key beside them must not be.
+fn certificates_in(pem: &str) -> String {
+    const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+    const END: &str = "-----END CERTIFICATE-----";
+    let bodies = pem.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END));
+    bodies.flat_map(|(body, _)| [BEGIN, body, END, "\n"]).collect()
 }
 
 /// Makes something of a PEM file, with errors that name the file.
@@ -60,4 +75,14 @@ fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, Error>) -> Result<
         };
         Error::Malformed { path: path.to_owned(), why }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_key_beside_a_client_authority_is_not_published() {
+        let block = |label: &str| format!("-----BEGIN {label}-----\nAAAA\n-----END {label}-----\n");
+        let given = ["PRIVATE KEY", "CERTIFICATE", "EC PRIVATE KEY", "CERTIFICATE"].map(block).concat();
+        assert_eq!(super::certificates_in(&given), block("CERTIFICATE").repeat(2));
+    }
 }

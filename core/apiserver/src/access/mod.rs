@@ -6,6 +6,9 @@
 //!
 //! Keys stay outside, behind [`Keys`], because signing needs real randomness.
 
+mod access_review;
+mod controller_roles;
+mod question;
 mod reads;
 mod reviews;
 mod signing;
@@ -15,8 +18,11 @@ mod writes;
 
 use std::sync::Arc;
 
+pub(crate) use controller_roles::AlteredRoles;
 use muster_rbac::{Action, Policy, TABLES};
-pub use signing::{CertificateRequest, DEFAULT_ISSUER, Keys, Signing};
+pub use question::Question;
+pub(crate) use question::{REVIEW_GROUPS, Topic};
+pub use signing::{AlternativeName, CertificateRequest, DEFAULT_ISSUER, Keys, Signing};
 pub use tokens::SignedToken;
 pub(crate) use tokens::secret_token_claims;
 pub(crate) use writes::sender_of;

@@ -18,7 +18,10 @@ pub trait Keys: Debug + Send + Sync {
     /// Reads a request for a certificate, in PEM, and checks its signature.
     fn read_request(&self, pem: &[u8]) -> Result<CertificateRequest, String>;
 
-    /// The client certificate for such a request, in PEM.
+    /// Checks that some DER is a run of X.509 certificates, and counts them.
+    fn count_certificates(&self, der: &[u8]) -> Result<usize, String>;
+
+    /// The certificate for such a request, in PEM.
     fn sign_request(&self, pem: &[u8], usages: &[&str], validity: RangeInclusive<Time>) -> Result<String, String>;
 }
 
@@ -26,7 +29,15 @@ pub trait Keys: Debug + Send + Sync {
 pub struct CertificateRequest {
     pub common_name: String,
     pub organizations: Vec<String>,
-    pub has_alternative_names: bool,
+    pub alternative_names: Vec<AlternativeName>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum AlternativeName {
+    Dns,
+    Email,
+    Ip,
+    Uri,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,6 +48,8 @@ pub struct Signing {
     pub issuers: Vec<String>,
     /// The audiences that stand for the API itself. With none, they are the issuers.
     pub audiences: Vec<String>,
+    /// The authorities whose client certificates are accepted.
+    pub client_ca_pem: String,
 }
 
 impl Signing {

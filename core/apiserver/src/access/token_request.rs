@@ -9,39 +9,60 @@ use muster_model::{
 use muster_rbac::User;
 use serde_json::{Value, json};
 
-use super::{Signing, tokens::PRIVATE_CLAIM};
-use crate::{Published, object::Object};
+use super::{Question, Signing, tokens::PRIVATE_CLAIM};
+use crate::{Published, object::Object, objects::Objects};
 
 const KIND: GroupName = GroupName { group: "authentication.k8s.io", name: "TokenRequest" };
 const DEFAULT_SECONDS: i64 = 3600;
 const LEAST_SECONDS: i64 = 600;
 const MOST_SECONDS: i64 = 1 << 32;
+/// What a Pod's token volume asks for. Such a token lasts a year all the same, for clients that never read it again.
+const VOLUME_SECONDS: i64 = 3607;
+const EXTENDED_SECONDS: i64 = 365 * 24 * 3600;
+
+pub fn set_defaults(question: &mut Question) {
+    question.object.field("spec").set_default("expirationSeconds", DEFAULT_SECONDS);
+    question.object.field("metadata").set_default("namespace", question.namespace.as_str());
+}
+
+/// Validates a request, and fills in what follows from its account and the cluster.
+pub fn prepare(question: &mut Question, objects: &Objects, signing: &Signing, now: Time) -> Result<(), Status> {
+    // A webhook may have taken a default out.
+    set_defaults(question);
+    let account = &existing(objects, "serviceaccounts", &question.namespace, &question.name)?.meta;
+    let request = &mut question.object;
+    validate(request, account)?;
+    if request["spec"]["audiences"].items().is_empty() {
+        request.field("spec").set("audiences", signing.audiences());
+    }
+    let metadata = request.field("metadata");
+    metadata.set("name", account.name.as_str());
+    metadata.set("uid", account.uid.as_str());
+    metadata.set("creationTimestamp", now);
+    request.set("status", json!({"token": "", "expirationTimestamp": null}));
+    Ok(())
+}
 
 impl Published {
-    /// Fills in the request's defaults and its status.
-    pub(super) fn issue_token(
-        &self,
-        request: &mut Value,
-        namespace: &str,
-        name: &str,
-        signing: &Signing,
-        now: Time,
-    ) -> Result<(), Status> {
-        let account = &self.existing("serviceaccounts", namespace, name)?.meta;
-        request.field("spec").set_default("expirationSeconds", DEFAULT_SECONDS);
-        validate(request, account)?;
-        if request["spec"]["audiences"].items().is_empty() {
-            request.field("spec").set("audiences", signing.audiences());
-        }
-        let spec = &request["spec"];
+    /// The status of a request that has been prepared.
+    pub(super) fn issue_token(&self, question: &Question, signing: &Signing, now: Time) -> Result<Value, Status> {
+        let Question { namespace, name, object, .. } = question;
+        let account = &existing(self.objects(), "serviceaccounts", namespace, name)?.meta;
+        let spec = &object["spec"];
         let mut private = json!({"namespace": namespace, "serviceaccount": reference_to(account)});
         if spec["boundObjectRef"].is_set() {
             self.bind(&mut private, &spec["boundObjectRef"], account)?;
         }
         let expiry = now.plus_seconds(spec["expirationSeconds"].int());
+        let is_for_the_api = spec["audiences"].items().iter().all(|it| signing.audiences().contains(&it.str()));
+        let mut real_expiry = expiry;
+        if spec["expirationSeconds"] == VOLUME_SECONDS && private["pod"].is_set() && is_for_the_api {
+            private.set("warnafter", expiry.seconds());
+            real_expiry = now.plus_seconds(EXTENDED_SECONDS);
+        }
         let claims = json!({
             "aud": spec["audiences"],
-            "exp": expiry.seconds(),
+            "exp": real_expiry.seconds(),
             "iat": now.seconds(),
             "iss": signing.issuers().first(),
             "jti": names::new_uid(&mut Rng::new()),
@@ -51,13 +72,7 @@ impl Published {
         });
         let no_keys = || Status::new(Reason::ServiceUnavailable, "this store has no key to sign tokens with");
         let token = signing.keys.as_ref().ok_or_else(no_keys)?.sign_token(&claims).map_err(Status::internal)?;
-
-        let metadata = request.field("metadata");
-        metadata.set("name", name);
-        metadata.set("namespace", namespace);
-        metadata.set("creationTimestamp", now);
-        request.set("status", json!({"token": token, "expirationTimestamp": Value::from(expiry)}));
-        Ok(())
+        Ok(json!({"token": token, "expirationTimestamp": Value::from(expiry)}))
     }
 
     /// Adds the claim that ties a token to a Pod, a Secret or a Node.
@@ -75,7 +90,7 @@ impl Published {
                 )));
             }
         };
-        let bound = self.existing(table, namespace, reference["name"].str())?;
+        let bound = existing(self.objects(), table, namespace, reference["name"].str())?;
         if kind == "Pod" {
             let pod = bound.value()?;
             if pod["spec"]["serviceAccountName"] != account.name.as_str() {
@@ -100,11 +115,11 @@ impl Published {
         private.set(claim, reference_to(&bound.meta));
         Ok(())
     }
+}
 
-    fn existing(&self, table: &str, namespace: &str, name: &str) -> Result<&Object, Status> {
-        let found = self.objects().get(table, namespace, name);
-        found.map(AsRef::as_ref).ok_or_else(|| Status::not_found(GroupName { group: "", name: table }, name))
-    }
+fn existing<'a>(objects: &'a Objects, table: &str, namespace: &str, name: &str) -> Result<&'a Object, Status> {
+    let found = objects.get(table, namespace, name);
+    found.map(AsRef::as_ref).ok_or_else(|| Status::not_found(GroupName { group: "", name: table }, name))
 }
 
 fn reference_to(meta: &Meta) -> Value {
@@ -120,6 +135,14 @@ fn validate(request: &Value, account: &Meta) -> Result<(), Status> {
             errors.invalid(Path::new("metadata").child(field), given, &why);
             return Err(Status::invalid(KIND, &account.name, &errors));
         }
+    }
+    let uid = request["metadata"]["uid"].str();
+    if !uid.is_empty() && uid != account.uid {
+        let why = format!(
+            "the UID in the token request ({uid}) does not match the UID of the service account ({})",
+            account.uid
+        );
+        return Err(Status::conflict(KIND, &account.name, why));
     }
     let seconds = request["spec"]["expirationSeconds"].int();
     let why = match seconds {

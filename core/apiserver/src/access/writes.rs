@@ -5,7 +5,7 @@ use muster_proto::{BatchRequest, ELECTION_NAMESPACE};
 use muster_rbac::{Action, Policy};
 
 use super::action_on;
-use crate::{Attributes, Caller, Subresource, Verb};
+use crate::{Attributes, Caller, Cluster, Subresource, Verb};
 
 /// Who a batch's writes are made by, if the caller may send it.
 pub fn sender_of(batch: &BatchRequest, caller: &Caller, policy: &Policy) -> Result<Caller, Status> {
@@ -28,10 +28,15 @@ impl Attributes {
         Action { subresource: self.subresource.as_str(), ..action }
     }
 
-    pub(crate) fn authorize(&self, policy: &Policy) -> Result<(), Status> {
-        if self.caller.is_privileged() {
+    pub(crate) fn authorize(&self, cluster: &Cluster) -> Result<(), Status> {
+        if cluster.restricts(&self.caller) {
+            return self.authorize_controller(cluster);
+        }
+        // A question was authorized as it was read.
+        if self.caller.is_privileged() || self.caller.only_asks {
             return Ok(());
         }
+        let policy = &cluster.policy;
         // The resource `bindings` is an older way to the same write.
         let older_way = Action { namespace: &self.namespace, ..Action::on("create", "", "bindings") };
         if self.subresource == Subresource::Binding && policy.allows(&self.caller.user, &older_way) {

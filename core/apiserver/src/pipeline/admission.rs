@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::Preparation;
 use crate::{
-    Halt, Subresource,
-    plugins::{Admission, Operation, Plugin, Reads},
+    Halt, Subresource, Verb,
+    plugins::{Admission, Operation, Plugin, Reads, is_webhook_or_policy},
     registry::{DEFINITIONS, Resource},
 };
 
@@ -61,7 +61,18 @@ impl Preparation<'_> {
     /// Quota and the limit on Pods. They come last, since they count what is about to be committed.
     pub(super) fn check_capacity(&self, operation: Operation, object: &Value, old: Option<&Value>) -> Result<(), Halt> {
         let request = self.admission(operation);
-        self.each_plugin(&request, |plugin| Ok(plugin.check_capacity(&request, object, old)?))
+        self.each_plugin(&request, |plugin| Ok(plugin.check_capacity(&request, object, old)?))?;
+        self.charge_quotas(object, old)
+    }
+
+    /// Whether a webhook or a policy may want to see this write, if it does not turn out to create its object.
+    pub(super) fn is_watched(&self) -> bool {
+        let request = self.admission(match self.attributes.verb {
+            Verb::Create => Operation::Create,
+            Verb::Update | Verb::Patch => Operation::Update,
+            Verb::Delete => Operation::Delete,
+        });
+        self.pipeline.plugins.iter().any(|plugin| is_webhook_or_policy(plugin.name()) && plugin.handles(&request))
     }
 
     /// Whether any plugin wants to see this write. If none does, the parts of the object that it leaves alone need

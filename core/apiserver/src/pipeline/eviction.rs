@@ -43,6 +43,7 @@ impl Preparation<'_> {
         if !deletion.dry_run {
             let client = if attributes.field_manager.is_empty() { "a client" } else { &attributes.field_manager };
             own_writes.extend(self.departure_event(&pod.meta, "Evicted", client));
+            charge.iter().try_for_each(|charge| self.admit_own_write(charge))?;
             own_writes.extend(charge);
             own_writes.extend((!pod.meta.is_deleting()).then(|| disruption_target(&pod, attributes)));
             own_writes.push(Request::Delete(DeleteRequest { conditions: None, ..deletion }));

@@ -21,8 +21,10 @@ mod create;
 mod delete;
 mod departure;
 mod eviction;
+mod own_client;
 mod partial_update;
 mod patch;
+mod question;
 mod save;
 mod space;
 mod template_cache;
@@ -38,7 +40,9 @@ use template_cache::{Template, TemplateCache};
 
 use crate::{
     Attributes, Caller, Callout, Cluster, Controllers, Halt, Settings, Subresource,
+    access::Signing,
     calls::Calls,
+    controllers::QUOTA_STATUS,
     object::{Change, Object},
     plugins::Plugin,
     request::{self, Body},
@@ -52,7 +56,9 @@ pub(crate) struct Pipeline {
     pub plugins: Vec<Box<dyn Plugin>>,
     templates: TemplateCache,
     routes: Routes,
+    signing: Signing,
     max_stored_bytes: usize,
+    has_quota_controller: bool,
     /// A lone kube-apiserver makes no Events, and suites count them.
     records_departures: bool,
     /// Where objects are encoded, so that each is allocated once and at its size.
@@ -65,6 +71,8 @@ pub(crate) enum Step {
     /// The write is parked until each of these has its answer, at the place that comes with it.
     Call(Vec<(usize, Callout)>, Progress),
     Refused(Failure),
+    /// The write was refused after its quotas were charged, and the store must still make those writes.
+    Charged(Failure, Vec<Request>),
 }
 
 /// What a write keeps from one preparation to the next, so that each comes out the same.
@@ -133,7 +141,9 @@ impl Pipeline {
             plugins,
             templates: TemplateCache::default(),
             routes: settings.routes.clone(),
+            signing: settings.signing.clone(),
             max_stored_bytes: settings.limits.stored_bytes,
+            has_quota_controller: settings.controllers.has(QUOTA_STATUS),
             records_departures: settings.controllers == Controllers::All,
             scratch: RefCell::default(),
         }
@@ -153,6 +163,7 @@ impl Pipeline {
         }
         // A copy is not authorized, so only a caller who needs no right gets one.
         if caller.is_privileged()
+            && !cluster.restricts(caller)
             && let Some(replica) = self.copy_template(cluster, request, &progress)
         {
             return Step::Ready(replica.into());
@@ -162,10 +173,12 @@ impl Pipeline {
             Err(status) => return Step::Refused(status.into()),
         };
         let result = self.begin(cluster, &attributes, &progress).run(request, body);
-        let refuse = |status: Status| Step::Refused(Failure { warnings: attributes.take_warnings(), ..status.into() });
+        let failure = |status: Status| Failure { warnings: attributes.take_warnings(), ..status.into() };
+        let charges = progress.calls.take_owed();
         match result {
             Ok(prepared) => Step::Ready(prepared.into()),
-            Err(Halt::Refused(status)) => refuse(status),
+            Err(Halt::Refused(status)) if charges.is_empty() => Step::Refused(failure(status)),
+            Err(Halt::Refused(status)) => Step::Charged(failure(status), charges),
             Err(Halt::Waiting) => Step::Call(progress.calls.take_callouts(), progress),
         }
     }
@@ -199,10 +212,11 @@ impl Pipeline {
 impl Preparation<'_> {
     fn run(&self, request: &Request, body: Body) -> Result<Prepared, Halt> {
         let attributes = self.attributes;
-        attributes.authorize(&self.cluster.policy)?;
+        attributes.authorize(self.cluster)?;
         attributes.check_owner(self.cluster)?;
         let mut admitted = None;
         let outcome = match (body, attributes.subresource) {
+            (Body::Create(body), _) if attributes.caller.only_asks => self.admit_question(body),
             (Body::Create(body), Subresource::Binding) => self.bind(body),
             (Body::Create(body), Subresource::Eviction) => self.evict(body),
             (Body::Create(body), _) => self.create(admitted.insert(attributes.decode_owned(body, None, None)?)),

@@ -20,6 +20,7 @@ use crate::{
 
 pub const SIGNING_REQUESTS: &str = "certificatesigningrequests.certificates.k8s.io";
 pub const CLIENT_SIGNER: &str = "kubernetes.io/kube-apiserver-client";
+const LEGACY_SIGNER: &str = "kubernetes.io/legacy-unknown";
 
 /// The PEM text in a CertificateSigningRequest's `spec.request`.
 pub fn pem_of(object: &Value) -> Vec<u8> {
@@ -85,8 +86,20 @@ impl Plugin for SigningRequests {
     fn validate(&self, request: &Admission, object: &Value, old: Option<&Value>) -> Result<(), Halt> {
         let mut errors = Errors::default();
         match old {
-            Some(old) => check_status_update(&object["status"], &old["status"], &mut errors),
+            Some(old) => {
+                check_status_update(&object["status"], &old["status"], &mut errors);
+                let issued = &object["status"]["certificate"];
+                if *issued != old["status"]["certificate"]
+                    && let Err(why) = check_certificates(&self.0, issued.str())
+                {
+                    errors.invalid(Path::new("status.certificate"), "<certificate data>", &why);
+                }
+            }
             None => {
+                if object["spec"]["signerName"] == LEGACY_SIGNER {
+                    let why = "the legacy signerName is not allowed via this API version";
+                    errors.invalid(Path::new("spec.signerName"), LEGACY_SIGNER, why);
+                }
                 if let Some(Err(why)) = read(&self.0, object) {
                     errors.invalid(Path::new("spec.request"), &object["spec"]["request"], &why);
                 }
@@ -109,6 +122,47 @@ fn check_status_update(status: &Value, old: &Value, errors: &mut Errors) {
     }
     if old["certificate"].is_set() && old["certificate"] != status["certificate"] {
         errors.forbidden(Path::new("status.certificate"), "updates may not modify existing certificate content");
+    }
+}
+
+/// Each PEM block must hold certificates. As in Go, what is no well-formed block counts as text between the blocks.
+fn check_certificates(signing: &Signing, encoded: &str) -> Result<(), String> {
+    let pem = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+    let pem = String::from_utf8_lossy(&pem);
+    let mut blocks = pem.split("-----BEGIN ").skip(1).filter_map(PemBlock::read).peekable();
+    if blocks.peek().is_none() && !pem.is_empty() {
+        return Err("must contain at least one CERTIFICATE PEM block".into());
+    }
+    for PemBlock { label, has_headers, der } in blocks {
+        if label != "CERTIFICATE" {
+            return Err(format!("only CERTIFICATE PEM blocks are allowed, found {}", quote(label)));
+        }
+        if has_headers {
+            return Err("no PEM block headers are permitted".into());
+        }
+        if let Some(keys) = &signing.keys
+            && keys.count_certificates(&der)? == 0
+        {
+            return Err("found CERTIFICATE PEM block containing 0 certificates".into());
+        }
+    }
+    Ok(())
+}
+
+struct PemBlock<'a> {
+    label: &'a str,
+    has_headers: bool,
+    der: Vec<u8>,
+}
+
+impl<'a> PemBlock<'a> {
+    /// `text` is what follows `-----BEGIN `.
+    fn read(text: &'a str) -> Option<Self> {
+        let (label, rest) = text.split_once("-----")?;
+        let (body, _) = rest.split_once(&format!("\n-----END {label}-----"))?;
+        let lines = body.lines().skip(1).skip_while(|line| line.contains(':'));
+        let der = BASE64_STANDARD.decode(lines.flat_map(str::split_whitespace).collect::<String>()).ok()?;
+        Some(Self { label, has_headers: body.contains(':'), der })
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) use certificates::{CLIENT_SIGNER, SIGNING_REQUESTS, pem_of};
 use muster_model::Status;
 pub(crate) use policies::POLICIES;
 pub(crate) use priority::{PRIORITY_CLASSES, SYSTEM_PRIORITY_CLASSES};
-pub(crate) use quota::{Quotas, reactor as quota_reactor};
+pub(crate) use quota::{PLUGIN as QUOTA_PLUGIN, QUOTAS, Quotas, charges as quota_charges, reactor as quota_reactor};
 use serde_json::Value;
 pub(crate) use service_account::token_volume;
 pub(crate) use storage::IS_DEFAULT_CLASS;
@@ -40,6 +40,7 @@ use crate::{
     Attributes, Cluster, Halt, Settings,
     calls::Calls,
     object::Change,
+    objects::Objects,
     webhooks::{MutatingWebhooks, Reinvocation, Routes, ValidatingWebhooks},
 };
 
@@ -111,12 +112,29 @@ pub(crate) fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Plug
     plugins
 }
 
+/// Whether the plugin with this name enforces rules that the cluster's users have given.
+pub(crate) fn is_webhook_or_policy(plugin: &str) -> bool {
+    plugin.ends_with("AdmissionWebhook") || plugin.ends_with("AdmissionPolicy")
+}
+
+/// Whether those plugins have any rules to enforce.
+pub(crate) fn has_webhooks_or_policies(objects: &Objects) -> bool {
+    let tables = [
+        "mutatingwebhookconfigurations.admissionregistration.k8s.io",
+        "validatingwebhookconfigurations.admissionregistration.k8s.io",
+        policies::BINDINGS,
+    ];
+    tables.into_iter().any(|table| objects.count(table) > 0)
+}
+
 /// What a write turns out to do. A patch is an update, and an apply can be a create.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operation {
     Create,
     Update,
     Delete,
+    /// An exec, attach, port-forward or proxy. Its object is its options.
+    Connect,
 }
 
 impl Operation {
@@ -126,6 +144,7 @@ impl Operation {
             Self::Create => "CREATE",
             Self::Update => "UPDATE",
             Self::Delete => "DELETE",
+            Self::Connect => "CONNECT",
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Nothing is created in a namespace that is missing or on its way out. That includes bindings and evictions.
+//! Nothing is created in a namespace that is missing or on its way out. That includes bindings, evictions and tokens.
 
 use muster_model::{Cause, GroupName, Status};
 use serde_json::Value;
@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{Admission, Operation, Plugin, Reads};
 use crate::Halt;
 
+const ACCESS_REVIEWS: &str = "localsubjectaccessreviews.authorization.k8s.io";
 const IMMORTAL: [&str; 3] = ["default", "kube-system", "kube-public"];
 
 pub struct NamespaceLifecycle;
@@ -17,8 +18,9 @@ impl Plugin for NamespaceLifecycle {
 
     fn handles(&self, request: &Admission) -> bool {
         match request.operation {
-            Operation::Create => !request.namespace.is_empty(),
-            Operation::Update => false,
+            // The refusal of an access review would tell anyone which namespaces exist.
+            Operation::Create => !request.namespace.is_empty() && request.resource.table != ACCESS_REVIEWS,
+            Operation::Update | Operation::Connect => false,
             Operation::Delete => request.is_for("namespaces") && IMMORTAL.contains(&request.name.as_str()),
         }
     }

@@ -87,7 +87,7 @@ impl<T> WriteQueue<T> {
         for errand in self.writer.take_due_errands(now) {
             let writes = vec![Write { request: Some(errand.request.clone()), after_previous: false }];
             let batch = BatchRequest { writes, ..BatchRequest::default() };
-            self.add(Job::new(batch, Caller::controller(errand.account), None, Sender::Store(errand.into())));
+            self.add(Job::new(batch, errand.caller.clone(), None, Sender::Store(errand.into())));
         }
     }
 
@@ -157,6 +157,10 @@ impl<T> WriteQueue<T> {
         match self.writer.prepare(request, &job.caller, progress, now) {
             Step::Ready(prepared) => Some(Outcome::Done(self.writer.commit(*prepared, now))),
             Step::Refused(failure) => Some(Outcome::Failed(failure)),
+            Step::Charged(failure, charges) => {
+                self.writer.commit_own(&charges, now);
+                Some(Outcome::Failed(failure))
+            }
             Step::Call(..) if job.parking == Parking::Never => refuse(Status::new(
                 Reason::WouldWait,
                 "the write needs a webhook or a computation, and its batch may not wait",

@@ -235,3 +235,95 @@ fn a_default_account_waits_for_its_webhook_and_is_tried_again_when_refused() {
     assert!(has_account(&rig));
     assert_eq!((rig.queue.writer.next_tick(), rig.take_ended()), (None, vec![]));
 }
+
+fn patch_of(resource: &str, name: &str, subresource: &str, patch: &Value) -> Write {
+    let request = PatchRequest {
+        resource: resource.into(),
+        name: name.into(),
+        subresource: subresource.into(),
+        r#type: PatchType::Merge.into(),
+        json: patch.to_string().into(),
+        ..PatchRequest::default()
+    };
+    Write { request: Some(Request::Patch(request)), after_previous: false }
+}
+
+#[test]
+fn a_refused_status_waits_only_in_its_newest_form() {
+    let mut rig = Rig::new(100);
+    let rule =
+        json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["resourcequotas/status"], "operations": ["*"]});
+    let webhook = json!({
+        "name": "quotas.example.com", "admissionReviewVersions": ["v1"], "sideEffects": "None",
+        "clientConfig": {"url": "https://127.0.0.1/"}, "rules": [rule],
+    });
+    let configuration = bare("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "quotas");
+    let hard = |count: &str| json!({"spec": {"hard": {"secrets": count}}});
+    let writes =
+        [with(configuration, json!({"webhooks": [webhook]})), with(bare("v1", "ResourceQuota", "cap"), hard("1"))];
+    rig.send("setup", Parking::InOrder, writes.map(create));
+    rig.send("raise", Parking::InOrder, [patch_of("quota", "cap", "", &hard("2"))]);
+    // The older write comes back last.
+    rig.calls.make_contiguous().reverse();
+    assert_eq!(
+        [false, false].map(|verdict| rig.answer(verdict)["object"]["status"]["hard"]["secrets"].clone()),
+        ["2", "1"]
+    );
+
+    rig.now = rig.queue.writer.next_tick().unwrap();
+    rig.work();
+    assert_eq!(rig.calls.len(), 1);
+    rig.answer(true);
+    let quota = rig.queue.writer.cluster().objects.get("resourcequotas", "default", "cap").unwrap().value().unwrap();
+    assert_eq!((&quota["status"]["hard"]["secrets"], rig.queue.writer.next_tick()), (&json!("2"), None));
+}
+
+#[test]
+fn a_controller_loses_only_the_rights_that_its_role_has_lost() {
+    let mut rig = Rig::new(100);
+    let replica = with(pod("a"), json!({"metadata": {"name": null, "generateName": "web-"}}));
+    let mut count = 0;
+    let mut codes = |rig: &mut Rig| {
+        count += 1;
+        // Kubernetes' controller makes no ConfigMaps, so its role says nothing about them.
+        let writes = vec![create(replica.clone()), create(config_map(&format!("map-{count}")))];
+        let user = "system:serviceaccount:kube-system:replicaset-controller".into();
+        rig.queue.accept(BatchRequest { writes, user, ..BatchRequest::default() }, Caller::admin(), "controller");
+        rig.work();
+        rig.take_ended().pop().unwrap().1
+    };
+    let set_rules = |rig: &mut Rig, rules: Value| {
+        let write = patch_of("clusterroles", "system:controller:replicaset-controller", "", &json!({"rules": rules}));
+        rig.send("admin", Parking::InOrder, [write]);
+    };
+    assert_eq!(codes(&mut rig), [200, 200]);
+    set_rules(&mut rig, json!([]));
+    assert_eq!(codes(&mut rig), [403, 200]);
+    set_rules(&mut rig, json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["create"]}]));
+    assert_eq!(codes(&mut rig), [200, 200]);
+}
+
+#[test]
+fn a_signing_request_goes_an_hour_after_its_denial_or_after_a_day_without_an_answer() {
+    const TABLE: &str = "certificatesigningrequests.certificates.k8s.io";
+    let mut rig = Rig::new(100);
+    // This is the first line of a request in base64. A cluster without keys reads no further.
+    let request = "LS0tLS1CRUdJTiBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0=";
+    let spec = json!({"spec": {"request": request, "signerName": "example.com/own", "usages": ["client auth"]}});
+    let asked = |name| create(with(bare("certificates.k8s.io/v1", "CertificateSigningRequest", name), spec.clone()));
+    let denial = json!({"status": {"conditions": [{"type": "Denied", "status": "True"}]}});
+    rig.now = Time::from_seconds(100);
+    rig.send(
+        "setup",
+        Parking::InOrder,
+        [asked("denied"), asked("pending"), patch_of(TABLE, "denied", "approval", &denial)],
+    );
+
+    let writer = &mut rig.queue.writer;
+    let mut history = Vec::new();
+    while let Some(time) = writer.next_tick() {
+        writer.tick(time);
+        history.push((time.seconds() - 100, writer.cluster().objects.count(TABLE)));
+    }
+    assert_eq!(history, [(3600, 1), (86_400, 0)]);
+}

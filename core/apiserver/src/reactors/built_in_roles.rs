@@ -26,12 +26,12 @@ static LABELS: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""labels":"#));
 pub struct BuiltIn {
     pub table: &'static str,
     namespace: &'static str,
-    name: &'static str,
-    text: &'static str,
+    pub name: &'static str,
+    pub text: &'static str,
 }
 
 impl BuiltIn {
-    fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> {
         OBJECTS.lines().filter_map(Self::read)
     }
 
@@ -56,7 +56,7 @@ impl BuiltIn {
         Object::load(text.into_bytes().into_boxed_slice().into(), &Paths::default(), None)
     }
 
-    fn is_unchanged_in(&self, stored: &Object) -> bool {
+    pub fn is_unchanged_in(&self, stored: &Object) -> bool {
         let from_labels = |text: &'_ [u8]| LABELS.find(text).map(|start| text[start..].to_vec());
         from_labels(self.text.as_bytes()) == from_labels(&stored.json)
     }

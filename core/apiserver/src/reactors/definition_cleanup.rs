@@ -18,7 +18,7 @@ use crate::{
     Cluster, Settings,
     controllers::GARBAGE_COLLECTOR,
     object::{Change, Key, Object},
-    registry::DEFINITIONS,
+    registry::{DEFINITIONS, is_built_in},
 };
 
 /// The most objects that are deleted at once, and the pause in which other clients' writes then get a turn.
@@ -104,7 +104,7 @@ impl Reactor for DefinitionCleanup {
         let mut owed = Vec::new();
         self.stages.retain(|name, stage| {
             let Some(definition) = cluster.objects.get(DEFINITIONS, "", name) else { return false };
-            let is_done = cluster.registry.is_built_in(name)
+            let is_done = is_built_in(name)
                 || stage.advance(definition, cluster, now, &mut owed)
                 || (!self.has_collector && matches!(stage, Stage::AwaitingDependents { .. }));
             if is_done {

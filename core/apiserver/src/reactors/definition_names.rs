@@ -6,8 +6,12 @@ use muster_custom_resources::{TakenNames, status_of};
 use muster_model::{Json, Name, Time, schema::table};
 use serde_json::{Value, json};
 
-use super::{FollowUp, Reactor};
-use crate::{Cluster, object::Change, registry::DEFINITIONS};
+use super::{API_SERVER, FollowUp, Reactor};
+use crate::{
+    Caller, Cluster,
+    object::Change,
+    registry::{DEFINITIONS, is_built_in},
+};
 
 #[derive(Default)]
 pub struct DefinitionNames {
@@ -80,12 +84,13 @@ impl Reactor for DefinitionNames {
             let Some(stored) = cluster.objects.get(DEFINITIONS, "", &name) else { continue };
             let Some(definition) = stored.value_or_log() else { continue };
             let group = self.groups.entry(group_of(&name).into()).or_default();
-            let status = status_of(&definition, &Taken { name: group_of(&name), group }, now);
+            let status = status_of(&definition, &Taken { definition: &name, group }, now);
             if status["acceptedNames"] != definition["spec"]["names"] {
                 group.waiting.insert(name);
             }
             if status != definition["status"] {
-                return vec![FollowUp::merge(DEFINITIONS, stored, "status", &status_patch(status))];
+                let write = FollowUp::merge(DEFINITIONS, stored, "status", &status_patch(status));
+                return vec![write.managed_by(API_SERVER).by(Caller::own_client())];
             }
         }
         Vec::new()
@@ -99,15 +104,17 @@ fn status_patch(mut status: Value) -> Value {
     json!({"status": status})
 }
 
-/// The names of a group's definitions and of its built-in resources.
+/// The names that a definition cannot have: those of its group's other definitions and built-in resources.
 struct Taken<'a> {
-    name: &'a str,
+    definition: &'a str,
     group: &'a Group,
 }
 
 impl Taken<'_> {
     fn built_in(&self) -> impl Iterator<Item = &'static muster_model::schema::Resource> {
-        table().resources.iter().filter(|resource| resource.group == self.name)
+        // A definition that defines nothing cannot be mistaken for a built-in kind.
+        let group = (!is_built_in(self.definition)).then(|| group_of(self.definition));
+        table().resources.iter().filter(move |resource| Some(resource.group) == group)
     }
 }
 

@@ -5,7 +5,10 @@
 //!
 //! What Kubernetes leaves to a controller is done only if the cluster [has that controller](crate::Controllers).
 
+mod api_services;
 mod built_in_roles;
+mod certificate_approver;
+mod certificate_cleaner;
 mod certificate_signer;
 mod definition_cleanup;
 mod definition_names;
@@ -15,6 +18,7 @@ mod leftovers;
 mod policy_status;
 mod provisioning;
 mod role_aggregation;
+mod server_objects;
 mod service_addresses;
 mod token_secrets;
 
@@ -24,11 +28,17 @@ use muster_proto::{CreateRequest, Encoding, PatchRequest, PatchType, write::Requ
 use serde_json::{Value, json};
 
 use crate::{
-    Cluster, Settings,
-    controllers::{CERTIFICATE_SIGNER, POLICY_STATUS, ROLE_AGGREGATION, TOKEN_SECRETS},
+    Caller, Cluster, Settings,
+    controllers::{
+        CERTIFICATE_APPROVER, CERTIFICATE_CLEANER, CERTIFICATE_SIGNER, POLICY_STATUS, ROLE_AGGREGATION, TOKEN_SECRETS,
+    },
     object::{Change, Key, Object},
     plugins::{Quotas, quota_reactor},
 };
+
+/// The field managers of Kubernetes' own programs.
+pub const API_SERVER: &str = "kube-apiserver";
+pub const CONTROLLER_MANAGER: &str = "kube-controller-manager";
 
 /// In the order in which they run.
 pub fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Reactor>> {
@@ -38,6 +48,8 @@ pub fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Reactor>> {
         Box::<leftovers::Leftovers>::default(),
         Box::new(service_addresses::ServiceAddresses::new(settings)),
         Box::<built_in_roles::BuiltInRoles>::default(),
+        Box::new(server_objects::ServerObjects::new(settings)),
+        Box::<api_services::ApiServices>::default(),
         Box::<definition_names::DefinitionNames>::default(),
         Box::new(definition_cleanup::DefinitionCleanup::new(settings)),
         Box::new(event_expiry::EventExpiry::new(&settings.limits)),
@@ -50,6 +62,12 @@ pub fn built_in(settings: &Settings, quotas: &Quotas) -> Vec<Box<dyn Reactor>> {
     }
     if settings.controllers.has(CERTIFICATE_SIGNER) {
         reactors.push(Box::new(certificate_signer::CertificateSigner::new(settings)));
+    }
+    if settings.controllers.has(CERTIFICATE_APPROVER) {
+        reactors.push(Box::new(certificate_approver::CertificateApprover::new(settings)));
+    }
+    if settings.controllers.has(CERTIFICATE_CLEANER) {
+        reactors.push(Box::<certificate_cleaner::CertificateCleaner>::default());
     }
     if settings.controllers.has(POLICY_STATUS) {
         reactors.push(Box::<policy_status::PolicyStatus>::default());
@@ -72,23 +90,40 @@ pub trait Reactor: Send {
 }
 
 pub enum FollowUp {
-    /// A write under all the usual rules.
+    /// A write under all the usual rules, about which no webhook or policy is asked.
     Write(Box<Request>),
+    /// A write that Kubernetes makes through its API, so that RBAC, webhooks and policies have a say.
+    As { caller: Caller, request: Box<Request> },
     /// Stores an object that is known to be valid, and is already in its stored form.
     Install(BuiltIn),
-    /// The same, and webhooks see it as a write by the controller that has this ServiceAccount in `kube-system`.
-    AsController { account: &'static str, request: Box<Request> },
+    /// Stores a new object that is known to be valid and has its defaults. It needs no `apiVersion` or `kind`.
+    Put { table: &'static str, object: Value },
     /// Takes an object away whatever holds it.
     Remove { table: Name, key: Key },
 }
 
 impl FollowUp {
     #[must_use]
-    pub fn by_controller(self, account: &'static str) -> Self {
+    pub fn by(self, caller: Caller) -> Self {
         match self {
-            Self::Write(request) => Self::AsController { account, request },
+            Self::Write(request) => Self::As { caller, request },
             other => other,
         }
+    }
+
+    /// By the controller that has this ServiceAccount in `kube-system`.
+    #[must_use]
+    pub fn by_controller(self, account: &str) -> Self {
+        self.by(Caller::controller(account))
+    }
+
+    /// Records a patch in `managedFields`, unless the manager is empty.
+    #[must_use]
+    pub fn managed_by(mut self, manager: &str) -> Self {
+        if let Self::Write(request) | Self::As { request, .. } = &mut self {
+            set_manager(request, manager);
+        }
+        self
     }
 
     pub fn create(object: &Value) -> Self {
@@ -115,6 +150,12 @@ impl FollowUp {
     pub fn status(table: &str, target: &Object, status: &Value) -> Self {
         let operations = json!([{"op": "add", "path": "/status", "value": status}]);
         Self::Write(Box::new(patch_request(table, target, "status", PatchType::Json, &operations)))
+    }
+}
+
+pub fn set_manager(request: &mut Request, manager: &str) {
+    if let Request::Patch(patch) = request {
+        patch.options.get_or_insert_default().field_manager = manager.to_owned();
     }
 }
 

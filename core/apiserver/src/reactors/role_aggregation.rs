@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_model::{Name, Time, selector::Selector};
-use muster_proto::{PatchType, WriteOptions, write::Request};
+use muster_proto::{PatchType, write::Request};
 use muster_rbac::{CLUSTER_ROLES, RoleRef, Rule};
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
@@ -107,7 +107,6 @@ fn apply_rules(role: &Object, rules: &[&Rule]) -> FollowUp {
     let mut request = patch_request(CLUSTER_ROLES, role, "", PatchType::Apply, &config);
     if let Request::Patch(patch) = &mut request {
         patch.force = true;
-        patch.options = Some(WriteOptions { field_manager: FIELD_MANAGER.into(), ..WriteOptions::default() });
     }
-    FollowUp::Write(request.into())
+    FollowUp::Write(request.into()).managed_by(FIELD_MANAGER).by_controller("clusterrole-aggregation-controller")
 }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{FollowUp, Reactor};
 use crate::{
-    Cluster, Settings,
+    Caller, Cluster, Settings,
     access::{Signing, secret_token_claims},
     object::{Change, Key, Object},
 };
@@ -89,7 +89,8 @@ impl Reactor for TokenSecrets {
     fn follow_ups(&mut self, cluster: &Cluster, _: Time) -> Vec<FollowUp> {
         let unchecked = std::mem::take(&mut self.unchecked);
         let secrets = unchecked.iter().filter_map(|key| cluster.objects.at("secrets", key));
-        let owed = secrets.filter(|secret| is_token(secret)).filter_map(|secret| self.check(secret, cluster)).collect();
+        let owed = secrets.filter(|secret| is_token(secret)).filter_map(|secret| self.check(secret, cluster));
+        let owed = owed.map(|write| write.by(Caller::controller_manager())).collect();
         self.has_started = true;
         owed
     }

@@ -15,7 +15,7 @@ use std::{
 
 use index::{BuiltIn, Defined, Sort};
 use muster_custom_resources::compare_versions;
-use muster_model::{Reason, Revision, Status, quote};
+use muster_model::{Reason, Revision, Status, quote, schema::table};
 pub use resource::Resource;
 pub use scale::{SCALE_COLUMNS, ScalePaths, scale_cells, scale_type};
 pub use shape::ResourceShape;
@@ -28,6 +28,12 @@ use crate::{
 
 /// The table of CustomResourceDefinitions. The table of each one's objects has the definition's name.
 pub const DEFINITIONS: &str = "customresourcedefinitions.apiextensions.k8s.io";
+
+/// Whether a definition has the name of a built-in resource. It is established, and defines nothing.
+pub(crate) fn is_built_in(definition: &str) -> bool {
+    let name = definition.split_once('.');
+    table().resources.iter().any(|resource| name == Some((resource.plural, resource.group)))
+}
 
 pub struct Registry {
     built_in: Arc<BuiltIn>,
@@ -51,7 +57,7 @@ impl Registry {
         let served = self.versions_of(table);
         let essence = |state: &Option<Arc<Object>>| state.as_deref().and_then(custom::essence);
         let wanted = essence(&change.new);
-        if self.is_built_in(table) || wanted == essence(&change.old) {
+        if is_built_in(table) || wanted == essence(&change.old) {
             return None;
         }
         let defined = wanted.map(|wanted| custom::resources(table, &wanted, change.revision)).unwrap_or_default();
@@ -87,7 +93,7 @@ impl Registry {
     }
 
     /// The versions and groups in which a table's objects are served.
-    fn versions_of(&self, table: &str) -> &[Arc<Resource>] {
+    pub(crate) fn versions_of(&self, table: &str) -> &[Arc<Resource>] {
         self.built_in.by_table.get(table).or_else(|| self.defined.by_table.get(table)).map_or(&[], Vec::as_slice)
     }
 
@@ -107,11 +113,6 @@ impl Registry {
     /// The other versions and groups in which the same objects are served.
     pub fn equivalents<'a>(&'a self, resource: &'a Resource) -> impl Iterator<Item = &'a Arc<Resource>> {
         self.versions_of(&resource.table).iter().filter(|other| other.api_version != resource.api_version)
-    }
-
-    /// Whether a table is a built-in kind's. A definition can have such a name, and then defines nothing.
-    pub fn is_built_in(&self, table: &str) -> bool {
-        self.built_in.by_table.contains_key(table)
     }
 
     /// The resource with a name as kubectl takes them.

@@ -61,6 +61,10 @@ impl Resource {
             true => &DefinitionRules,
             false => muster_kinds::rules(entry.group, entry.version, entry.plural)?,
         };
+        Self::with_rules(entry, rules)
+    }
+
+    pub(crate) fn with_rules(entry: &schema::Resource, rules: &'static dyn Rules) -> Option<Self> {
         let conversion = muster_kinds::conversion(entry.group, entry.version, entry.plural);
         let (stored_group, stored_version) = conversion.map_or((entry.group, entry.version), |way| way.stored_as);
         let served = table().kind(&api_version(entry.group, entry.version), entry.kind)?;

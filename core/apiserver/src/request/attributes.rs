@@ -46,7 +46,7 @@ pub enum Verb {
     Delete,
 }
 
-/// The subresources that can be written.
+/// The subresources that can be written, and then those that can be [asked](crate::access::Question).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subresource {
     /// The object itself.
@@ -59,6 +59,13 @@ pub enum Subresource {
     Eviction,
     EphemeralContainers,
     Resize,
+    Token,
+    Exec,
+    Attach,
+    PortForward,
+    PodProxy,
+    ServiceProxy,
+    NodeProxy,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -99,6 +106,7 @@ impl Verb {
 }
 
 impl Subresource {
+    /// One that can be written.
     pub(super) fn named(name: &str) -> Option<Self> {
         let all = [
             Self::None,
@@ -125,7 +133,18 @@ impl Subresource {
             Self::Eviction => "eviction",
             Self::EphemeralContainers => "ephemeralcontainers",
             Self::Resize => "resize",
+            Self::Token => "token",
+            Self::Exec => "exec",
+            Self::Attach => "attach",
+            Self::PortForward => "portforward",
+            Self::PodProxy | Self::ServiceProxy | Self::NodeProxy => "proxy",
         }
+    }
+
+    /// Whether it reaches into a container or a node, which admission knows as CONNECT.
+    pub(crate) fn is_connection(self) -> bool {
+        use Subresource::{Attach, Exec, NodeProxy, PodProxy, PortForward, ServiceProxy};
+        matches!(self, Exec | Attach | PortForward | PodProxy | ServiceProxy | NodeProxy)
     }
 
     /// The `apiVersion` and `kind` of the body, if it is not the resource's own.
@@ -134,6 +153,13 @@ impl Subresource {
             Self::Scale => Some(("autoscaling/v1", "Scale")),
             Self::Binding => Some(("v1", "Binding")),
             Self::Eviction => Some(("policy/v1", "Eviction")),
+            Self::Token => Some(("authentication.k8s.io/v1", "TokenRequest")),
+            Self::Exec => Some(("v1", "PodExecOptions")),
+            Self::Attach => Some(("v1", "PodAttachOptions")),
+            Self::PortForward => Some(("v1", "PodPortForwardOptions")),
+            Self::PodProxy => Some(("v1", "PodProxyOptions")),
+            Self::ServiceProxy => Some(("v1", "ServiceProxyOptions")),
+            Self::NodeProxy => Some(("v1", "NodeProxyOptions")),
             Self::None | Self::Status | Self::Finalize | Self::Approval | Self::EphemeralContainers | Self::Resize => {
                 None
             }

@@ -11,7 +11,10 @@ use muster_proto::{Conditions, Encoding, PatchType, WriteOptions, from_struct, f
 use serde_json::Value;
 
 use super::{Attributes, Caller, DeleteOptions, Subresource, Verb};
-use crate::registry::{Registry, Resource};
+use crate::{
+    access::Topic,
+    registry::{Registry, Resource},
+};
 
 pub enum Body {
     Create(Parsed),
@@ -35,6 +38,9 @@ struct Head<'a> {
 }
 
 pub fn parse(request: &Request, caller: &Caller, registry: &Registry, now: Time) -> Result<(Attributes, Body), Status> {
+    if caller.only_asks {
+        return parse_question(request, caller, registry, now);
+    }
     let head = head_of(request);
     let body = body_of(request)?;
     // A whole object can say itself what it is and where it goes.
@@ -81,6 +87,36 @@ pub fn parse(request: &Request, caller: &Caller, registry: &Registry, now: Time)
         attributes.warn(resource.api.deprecation_warning.clone());
     }
     Ok((attributes, body))
+}
+
+/// A question comes as a create whose `resource` is the question's kind.
+fn parse_question(
+    request: &Request,
+    caller: &Caller,
+    registry: &Registry,
+    now: Time,
+) -> Result<(Attributes, Body), Status> {
+    let head = head_of(request);
+    let topic = Topic::of_kind(head.resource)?;
+    let attributes = Attributes {
+        caller: caller.clone(),
+        verb: Verb::Create,
+        resource: topic.resource_in(registry)?,
+        subresource: topic.subresource,
+        namespace: head.namespace.into(),
+        name: head.name.into(),
+        dry_run: false,
+        field_validation: head.options.field_validation(),
+        form: head.options.form(),
+        field_manager: head.options.field_manager,
+        delete_options: head.delete_options,
+        now,
+        conditions: Conditions::default(),
+        encoding: head.encoding,
+        document: Bytes::new(),
+        warnings: RefCell::default(),
+    };
+    Ok((attributes, body_of(request)?))
 }
 
 fn head_of(request: &Request) -> Head<'_> {

@@ -52,6 +52,9 @@ impl<'a> Review<'a> {
                 return Err(malformed(&format_args!("its {field} was changed to {}", patched[field])).into());
             }
         }
+        if self.admission.operation == Operation::Connect {
+            return Ok(patched);
+        }
         let view = View { admission: self.admission, resource: self.resource };
         if let Some(message) = view.own_type() {
             schema::conform(&mut patched, message).map_err(|mismatch| malformed(&mismatch))?;
@@ -173,15 +176,15 @@ impl View<'_> {
         json!({"group": group, "version": version, "kind": kind})
     }
 
-    /// The type of a Scale, a Binding or an Eviction.
+    /// The type of a Scale, a Binding, an Eviction or a TokenRequest.
     fn own_type(&self) -> Option<&'static Type> {
         self.admission.subresource.own_kind().and_then(|(api_version, kind)| table().kind(api_version, kind))
     }
 
     /// An object as Go would encode it, with the empty fields that a webhook's patch may count on.
     fn show(&self, object: &Value) -> Result<Value, Halt> {
-        if object.is_null() {
-            return Ok(Value::Null);
+        if object.is_null() || self.admission.operation == Operation::Connect {
+            return Ok(object.clone());
         }
         if let Some((message, (api_version, kind))) = self.own_type().zip(self.admission.subresource.own_kind()) {
             let mut object = object.clone();
@@ -226,6 +229,7 @@ fn options(admission: &Admission, old: Option<&Value>) -> Value {
         Operation::Create => "CreateOptions",
         Operation::Update => "UpdateOptions",
         Operation::Delete => "DeleteOptions",
+        Operation::Connect => return Value::Null,
     };
     let mut options = json!({"kind": kind, "apiVersion": "meta.k8s.io/v1"});
     options.set("dryRun", is_dry_run(admission).then(|| json!(["All"])));

@@ -6,6 +6,7 @@
 mod commit;
 mod errands;
 mod fence;
+mod install;
 mod leap_seconds;
 #[cfg(test)]
 mod tests;
@@ -19,18 +20,19 @@ use bytes::Bytes;
 pub use commit::Commit;
 pub(crate) use errands::Errand;
 use fastrand::Rng;
-use muster_model::{Name, Revision, Status, Time, names, schema::Paths};
+use muster_model::{Name, Revision, Status, Time, schema::Paths};
 use muster_proto::{ObjectResponse, write::Request};
 use muster_rbac::Policy;
 
 use crate::{
     Caller, Settings,
+    access::AlteredRoles,
     calls::Calls,
     object::{Change, Key, Object},
     objects::Objects,
     pipeline::{POD_INDEX, Pipeline, Prepared, Progress, Step},
     plugins::{self, Plugin, Quotas},
-    reactors::{self, BuiltIn, FollowUp, Reactor},
+    reactors::{self, FollowUp, Reactor},
     registry::{DEFINITIONS, Registry},
 };
 
@@ -42,6 +44,7 @@ pub struct Cluster {
     pub policy: Arc<Policy>,
     /// The revision of the last change.
     pub revision: Revision,
+    pub(crate) altered_roles: AlteredRoles,
 }
 
 pub struct Writer {
@@ -68,6 +71,7 @@ impl Writer {
                 registry,
                 policy: Arc::default(),
                 revision: revision.max(1),
+                altered_roles: AlteredRoles::default(),
             },
             pipeline: Pipeline::new(settings, plugins::built_in(settings, &quotas)),
             reactors: reactors::built_in(settings, &quotas),
@@ -143,6 +147,14 @@ impl Writer {
         response
     }
 
+    /// Makes writes of the store's own that belong to no other, and then all that it owes because of them.
+    pub(crate) fn commit_own(&mut self, requests: &[Request], now: Time) {
+        for request in requests {
+            self.make_own(request, now);
+        }
+        self.tick(now);
+    }
+
     fn make(&mut self, mut prepared: Prepared, now: Time) -> ObjectResponse {
         self.pipeline.remember(&mut prepared);
         let Prepared { table, edit, response, .. } = prepared;
@@ -163,7 +175,7 @@ impl Writer {
         let progress = Progress::new(self.rng.u64(..), now, Calls::offline());
         match self.prepare(request, &Caller::store(), progress, now) {
             Step::Ready(prepared) => drop(self.make(*prepared, now)),
-            Step::Refused(failure) => {
+            Step::Refused(failure) | Step::Charged(failure, _) => {
                 tracing::warn!(refusal = ?failure.message, "one of the store's own writes failed")
             }
             Step::Call(..) => tracing::error!("one of the store's own writes tried to wait"),
@@ -183,20 +195,11 @@ impl Writer {
                 match follow_up {
                     FollowUp::Remove { table, key } => self.log(&table, key, None, now),
                     FollowUp::Install(built_in) => self.install(&built_in, now),
-                    FollowUp::AsController { account, request } => self.make_as_controller(*request, account, now),
+                    FollowUp::Put { table, object } => self.put(table, object, now),
+                    FollowUp::As { caller, request } => self.make_as(*request, caller, now),
                     FollowUp::Write(request) => self.make_own(&request, now),
                 }
             }
-        }
-    }
-
-    fn install(&mut self, built_in: &BuiltIn, now: Time) {
-        let revision = self.cluster.revision + 1;
-        // Drawing from the writer's own numbers would make every generated name depend on how many objects are built in.
-        let mut rng = Rng::with_seed(self.rng.get_seed() ^ revision);
-        match built_in.stored_as(&names::new_uid(&mut rng), revision, now) {
-            Ok(object) => self.log(&Name::new_static(built_in.table), object.key.clone(), Some(object.into()), now),
-            Err(error) => tracing::error!(%error, "a built-in object cannot be read"),
         }
     }
 
@@ -230,6 +233,7 @@ impl Writer {
     fn apply(&mut self, change: &Change, now: Time) {
         self.cluster.objects.apply(change);
         crate::access::update_policy(&mut self.cluster.policy, change);
+        self.cluster.altered_roles.observe(change);
         if change.table == DEFINITIONS
             && let Some(registry) = self.cluster.registry.redefined(change, &self.cluster.objects)
         {

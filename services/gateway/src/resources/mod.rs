@@ -1,5 +1,6 @@
 //! The calls on objects: everything below a group version's path.
 
+mod connect;
 mod envelope;
 mod logs;
 pub mod metrics;
@@ -11,7 +12,6 @@ mod watch_cache;
 mod write;
 
 use bytes::Bytes;
-use muster_model::Status;
 pub use target::Target;
 use target::Verb;
 pub use watch_cache::WatchCacheLag;
@@ -40,7 +40,7 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
     }
 
     let outcome = match target.verb {
-        _ if CONNECTIONS.contains(&target.subresource) => Err(nothing_to_connect_to(target.subresource)),
+        _ if CONNECTIONS.contains(&target.subresource) => connect::refuse(gateway, call, target).await,
         _ if REVIEW_GROUPS.contains(&group) || (group.is_empty() && target.subresource == "token") => {
             reviews::answer(gateway, call, target, body).await
         }
@@ -69,14 +69,4 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         gateway.catalog.note_written_definition();
     }
     outcome
-}
-
-fn nothing_to_connect_to(subresource: &str) -> Status {
-    let lacking = match subresource {
-        "exec" => "no container to run a command in",
-        "attach" => "no process to attach to",
-        "portforward" => "no port to forward to",
-        _ => "no server to proxy to",
-    };
-    Status::bad_request(format!("Muster's nodes and containers are simulated, so there is {lacking}"))
 }

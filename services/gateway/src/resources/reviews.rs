@@ -23,5 +23,6 @@ pub async fn answer(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &
         ..ReviewRequest::default()
     };
     let answer = gateway.store(call).review(request).await.map_err(from_store_read)?.into_inner();
+    call.warn(answer.warnings);
     Ok(reply::json(StatusCode::CREATED, &answer.json))
 }

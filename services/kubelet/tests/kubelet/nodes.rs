@@ -13,7 +13,7 @@ async fn nodes_are_ready_by_the_time_the_kubelet_has_started() {
     let store = TestStore::start().await;
     let _kubelet = store.run(drivers(Config { count: Some(600), ..Config::default() })).await;
     assert_eq!(store.list("nodes", "kubernetes.io/os=linux").await.iter().filter(|node| is_ready(node)).count(), 600);
-    store.until("leases", "", |leases| leases.len() == 600).await;
+    store.until("leases", "!apiserver.kubernetes.io/identity", |leases| leases.len() == 600).await;
 }
 
 #[tokio::test]

@@ -4,10 +4,10 @@
 
 use std::sync::Arc;
 
-use muster_apiserver::{Caller, Published};
+use muster_apiserver::{Caller, Published, access::Question};
 use muster_grpc::to_grpc;
 use muster_model::{Reason, Status, Time};
-use muster_proto::{AuthorizeRequest, AuthorizeResponse, ObjectResponse, ReviewRequest, authorize_request::Client};
+use muster_proto::{AuthorizeRequest, AuthorizeResponse, Encoding, ObjectResponse, authorize_request::Client};
 use muster_rbac::{Action, Impersonation, User};
 use tonic::Request;
 
@@ -74,9 +74,16 @@ impl Access {
         if resources.into_iter().any(has_secrets) { Err(unauthorized("reading Secrets")) } else { Ok(()) }
     }
 
-    pub fn review(&self, request: &ReviewRequest, user: &User) -> Result<ObjectResponse, Status> {
+    pub fn answer(&self, question: Question, user: &User, encoding: Encoding) -> Result<ObjectResponse, Status> {
         let is_admins = |token: &str| self.tokens.is_admins(token);
-        self.shared.published.read().review(request, user, &self.tokens.signing, is_admins, Time::wall_clock())
+        self.shared.published.read().answer(
+            question,
+            user,
+            &self.tokens.signing,
+            is_admins,
+            encoding,
+            Time::wall_clock(),
+        )
     }
 
     /// Tells a gateway who its client is, and whether that user may go on.

@@ -70,6 +70,19 @@ impl Service {
         reply(results.pop().unwrap_or_else(|| Err(stopping())))
     }
 
+    async fn admit_and_answer(&self, caller: Caller, request: ReviewRequest) -> Result<ObjectResponse, Status> {
+        let mut question = self.shared.published.read().question(&request, &caller.user)?;
+        let admission = self.shared.published.read().admission_of(&question);
+        let mut warnings = Vec::new();
+        if let Some(write) = admission {
+            let asker = Caller { only_asks: true, ..caller.clone() };
+            let admitted = self.submit_all(asker, [write]).await?.pop().ok_or_else(stopping)??;
+            question.admitted_as(&admitted.json)?;
+            warnings = admitted.warnings;
+        }
+        Ok(ObjectResponse { warnings, ..self.access.answer(question, &caller.user, request.encoding())? })
+    }
+
     async fn delete_matching(&self, caller: Caller, request: DeleteCollectionRequest) -> Result<ListResponse, Status> {
         let each = request.each.unwrap_or_default();
         self.shared.published.read().authorize_delete_collection(&caller.user, &each)?;
@@ -257,7 +270,7 @@ impl Store for Service {
 
     async fn review(&self, request: Request<ReviewRequest>) -> Reply<ObjectResponse> {
         let (caller, review) = self.access.with_caller(request)?;
-        reply(self.access.review(&review, &caller.user))
+        reply(self.admit_and_answer(caller, review).await)
     }
 
     async fn authorize(&self, request: Request<AuthorizeRequest>) -> Reply<AuthorizeResponse> {

@@ -204,7 +204,9 @@ async fn a_definition_waits_for_a_name_that_is_taken_and_never_takes_a_built_in_
             json!({"metadata": metadata, "spec": {"group": "networking.k8s.io"}}),
         ))
         .await;
-    assert!(!is_established("ingresses.networking.k8s.io").await);
+    assert!(is_established("ingresses.networking.k8s.io").await);
+    let door = json!({"apiVersion": "networking.k8s.io/v1", "kind": "Door", "metadata": {"name": "front"}});
+    assert_eq!(store.try_create(door).await.unwrap_err().code, 404);
     store.delete("crd", "ingresses.networking.k8s.io").await;
     assert_eq!(store.get("crd", "ingresses.networking.k8s.io").await, None);
 }

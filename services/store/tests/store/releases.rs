@@ -52,7 +52,18 @@ async fn assert_holds_just(store: &TestStore, snapshot: &str) {
         let mut found = store.list(table, NOT_BUILT_IN).await;
         // A start also adds the endpoints of the `kubernetes` Service.
         found.retain(|object| !(table.starts_with("endpoint") && object["metadata"]["name"] == "kubernetes"));
+        // And in `kube-system` it adds the API server's ConfigMaps and Lease, and the controllers' accounts.
+        let was_there = |object: &Value| expected.iter().any(|old| old["metadata"]["uid"] == object["metadata"]["uid"]);
+        found.retain(|object| object["metadata"]["namespace"] != "kube-system" || was_there(object));
         assert_eq!(found, expected, "{table}");
+    }
+    for (resource, name) in [
+        ("configmaps", "kube-system/extension-apiserver-authentication"),
+        ("serviceaccounts", "kube-system/job-controller"),
+        ("apiservices", "v1.apps"),
+        ("flowschemas", "exempt"),
+    ] {
+        assert!(store.get(resource, name).await.is_some(), "{name}");
     }
 }
 

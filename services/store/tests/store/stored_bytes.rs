@@ -7,13 +7,14 @@ use muster_testkit::{
 };
 use serde_json::{Value, json};
 
-const REFUSAL: &str = "the cluster is at its limit of 512Ki of stored objects, which --max-stored-bytes sets";
+const REFUSAL: &str = "the cluster is at its limit of 640Ki of stored objects, which --max-stored-bytes sets";
 
-/// The built-in roles and some ballast take half of its limit, which leaves 256 KiB.
+/// The built-in objects and some ballast take all but 256 KiB of its limit.
 async fn small_store() -> TestStore {
-    let store = TestStore::start_with(|config| config.limits.stored_bytes = 512 << 10).await;
-    let mut ballast = 256 << 10;
-    for table in muster_rbac::TABLES {
+    let store = TestStore::start_with(|config| config.limits.stored_bytes = 640 << 10).await;
+    let mut ballast = 384 << 10;
+    let others = ["apiservices", "flowschemas", "prioritylevelconfigurations", "serviceaccounts"];
+    for table in muster_rbac::TABLES.into_iter().chain(others) {
         ballast -= store.list(table, "").await.iter().map(|object| object.to_string().len() + 768).sum::<usize>();
     }
     store.create(with(config_map("ballast"), data(ballast))).await;
@@ -57,7 +58,7 @@ async fn a_full_store_can_report_and_wind_down_within_a_bounded_reserve() {
     fill(&store).await;
     let report = |bytes: usize| json!({"status": {"message": "x".repeat(bytes)}});
     store.patch("pods/status", "held", report(5_000)).await;
-    assert!(store.try_patch("pods/status", "held", report(300_000)).await.unwrap_err().message.contains(REFUSAL));
+    assert!(store.try_patch("pods/status", "held", report(360_000)).await.unwrap_err().message.contains(REFUSAL));
 
     store.patch("rs", "web", json!({"spec": {"replicas": 0}})).await;
     store.delete("pods", "held").await;
@@ -115,9 +116,9 @@ async fn events_have_a_share_of_their_own() {
     let store = small_store().await;
     let long =
         |number: usize| with(crate::limits::event(&format!("event-{number}")), json!({"message": "x".repeat(10_000)}));
-    for number in 0..11 {
+    for number in 0..14 {
         store.create(long(number)).await;
     }
-    assert!(store.try_create(with(long(11), json!({"reason": "x".repeat(10_000)}))).await.is_err());
+    assert!(store.try_create(with(long(14), json!({"reason": "x".repeat(10_000)}))).await.is_err());
     store.create(with(config_map("large"), data(230_000))).await;
 }

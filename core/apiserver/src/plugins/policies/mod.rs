@@ -23,13 +23,14 @@ use verdict::{Case, Cases};
 use super::{Admission, Plugin, Reads};
 use crate::{
     Cluster, Halt,
+    access::REVIEW_GROUPS,
     object::Change,
     registry::Resource,
     webhooks::{self, Rule},
 };
 
 pub const POLICIES: &str = "validatingadmissionpolicies.admissionregistration.k8s.io";
-const BINDINGS: &str = "validatingadmissionpolicybindings.admissionregistration.k8s.io";
+pub const BINDINGS: &str = "validatingadmissionpolicybindings.admissionregistration.k8s.io";
 /// All that decides which bindings match a write.
 const TABLES: [&str; 3] = [POLICIES, BINDINGS, "namespaces"];
 
@@ -111,11 +112,12 @@ impl Plugin for AdmissionPolicies {
         "ValidatingAdmissionPolicy"
     }
 
-    /// No policy has a say over policies and bindings, so that a broken one can always be mended.
+    /// No policy has a say over policies and bindings, so that a broken one can always be mended, or over reviews.
     fn handles(&self, request: &Admission) -> bool {
         !self.bindings.is_empty()
             && !request.caller.is_the_store()
             && ![POLICIES, BINDINGS].contains(&request.resource.table.as_str())
+            && !REVIEW_GROUPS.contains(&request.resource.api.group.as_str())
             && self.candidates(request, None).next().is_some()
     }
 

@@ -7,15 +7,44 @@ use std::collections::BTreeMap;
 
 use muster_model::{Name, Status, Time};
 use muster_placement::ResourceList;
+use muster_proto::{PatchType, write::Request};
 use serde_json::{Value, json};
 
 use super::{Ledger, PLUGIN, QUOTAS, Usage, judge, may_grow};
 use crate::{
-    Cluster, Subresource,
-    object::Change,
+    Attributes, Cluster, Subresource,
+    object::{Change, Object},
     plugins::{Admission, Operation, Plugin, Reads},
-    reactors::{FollowUp, Reactor},
+    reactors::{API_SERVER, FollowUp, Reactor, patch_request, set_manager},
 };
+
+/// The writes by which Kubernetes' admission adds an object to the statuses of its quotas.
+pub fn charges(cluster: &Cluster, attributes: &Attributes, object: &Value, old: Option<&Value>) -> Vec<Request> {
+    let table = attributes.resource.table.as_str();
+    let mut quotas = cluster.objects.in_namespace(QUOTAS, &attributes.namespace).peekable();
+    let is_counted =
+        attributes.resource.api.namespaced && matches!(attributes.subresource, Subresource::None | Subresource::Resize);
+    if !is_counted || quotas.peek().is_none() || !may_grow(table, object, old) {
+        return Vec::new();
+    }
+    let growth = [(old.map(|old| Usage::of(table, old, false)), Usage::of(table, object, false))];
+    quotas.filter_map(|quota| charge(quota, &growth)).collect()
+}
+
+/// The write that adds some changes to a quota, if it counts any of them. Each is what an object took and what it takes.
+fn charge(quota: &Object, changes: &[(Option<Usage>, Usage)]) -> Option<Request> {
+    let mut ledger = Ledger::from_status(quota);
+    let mut risen = ResourceList::new();
+    for (before, after) in changes {
+        risen.extend(ledger.charge_growth(before.as_ref(), after));
+    }
+    if risen.is_empty() {
+        return None;
+    }
+    let mut request = patch_request(QUOTAS, quota, "status", PatchType::Merge, &json!({"status": {"used": risen}}));
+    set_manager(&mut request, API_SERVER);
+    Some(request)
+}
 
 pub struct Enforcement;
 
@@ -69,16 +98,8 @@ impl Reactor for Charges {
         self.has_started = true;
         let mut owed = Vec::new();
         while let Some((namespace, changes)) = self.uncharged.pop_first() {
-            for quota in cluster.objects.in_namespace(QUOTAS, &namespace) {
-                let mut ledger = Ledger::from_status(quota);
-                let mut risen = ResourceList::new();
-                for (before, after) in &changes {
-                    risen.extend(ledger.charge_growth(before.as_ref(), after));
-                }
-                if !risen.is_empty() {
-                    owed.push(FollowUp::merge(QUOTAS, quota, "status", &json!({"status": {"used": risen}})));
-                }
-            }
+            let writes = cluster.objects.in_namespace(QUOTAS, &namespace).filter_map(|quota| charge(quota, &changes));
+            owed.extend(writes.map(|write| FollowUp::Write(write.into())));
         }
         owed
     }

@@ -12,6 +12,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
+pub use by_status::charges;
 use ledger::Ledger;
 use muster_model::{Name, Status, Time};
 use parking_lot::Mutex;
@@ -23,12 +24,12 @@ use crate::{
     Cluster, Settings, Subresource,
     controllers::QUOTA_STATUS,
     object::{Change, Key, Object},
-    reactors::{FollowUp, Reactor},
+    reactors::{CONTROLLER_MANAGER, FollowUp, Reactor},
     registry::Registry,
 };
 
-const QUOTAS: &str = "resourcequotas";
-const PLUGIN: &str = "ResourceQuota";
+pub const QUOTAS: &str = "resourcequotas";
+pub const PLUGIN: &str = "ResourceQuota";
 
 /// The half that refuses.
 pub fn plugin(settings: &Settings, quotas: &Quotas) -> Box<dyn Plugin> {
@@ -88,6 +89,9 @@ struct Books {
     ledgers: BTreeMap<Name, BTreeMap<Name, Ledger>>,
     /// The namespaces in which a status may be out of date.
     unreported: BTreeSet<Name>,
+    /// Those of them in which more than amounts may have changed. Only there are the status's owners worked out again,
+    /// which would otherwise slow every write that a quota counts.
+    reshaped: BTreeSet<Name>,
     /// When terminating Pods stop being charged.
     overdue_at: BTreeSet<(Time, Key)>,
     /// The Pods with an earlier time than this are no longer charged.
@@ -114,6 +118,7 @@ impl Books {
         let ledgers = self.ledgers.entry(namespace.clone()).or_default();
         if change.new.is_some() {
             ledgers.entry(name.clone()).or_default().read(quota);
+            self.reshaped.insert(namespace.clone());
             self.unreported.insert(namespace.clone());
         } else if ledgers.remove(name).is_some() && ledgers.is_empty() {
             self.ledgers.remove(namespace);
@@ -174,6 +179,7 @@ impl Books {
         if self.registry.as_ptr() != Arc::as_ptr(&cluster.registry) {
             self.registry = Arc::downgrade(&cluster.registry);
             self.unreported.extend(self.ledgers.keys().cloned());
+            self.reshaped.extend(self.ledgers.keys().cloned());
         }
         for namespace in &self.unreported {
             let ledgers = self.ledgers.get_mut(namespace).into_iter().flat_map(BTreeMap::values_mut);
@@ -190,9 +196,11 @@ impl Books {
         self.release_overdue_pods(cluster, now);
         let mut owed = Vec::new();
         while let Some(namespace) = self.unreported.pop_first() {
+            let manager = if self.reshaped.remove(&namespace) { CONTROLLER_MANAGER } else { "" };
             for (name, ledger) in self.ledgers.get(&namespace).into_iter().flatten() {
                 let stale = ledger.new_status(&cluster.registry).zip(cluster.objects.get(QUOTAS, &namespace, name));
-                owed.extend(stale.map(|(status, quota)| FollowUp::status(QUOTAS, quota, &status)));
+                let write = stale.map(|(status, quota)| FollowUp::status(QUOTAS, quota, &status));
+                owed.extend(write.map(|write| write.managed_by(manager).by_controller("resourcequota-controller")));
             }
         }
         owed
