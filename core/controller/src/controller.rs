@@ -35,6 +35,9 @@ pub trait Controller: Send + 'static {
 
     /// The component that its events name, such as `replicaset-controller`.
     const NAME: &'static str;
+    /// Whether it wakes again and again by the clock, as for heartbeats. Nobody who waits for a cluster to come to rest
+    /// waits for those timers.
+    const IS_PERIODIC: bool = false;
 
     /// Who webhooks are told is writing: a ServiceAccount in `kube-system`, or a whole name that starts with `system:`.
     const ACCOUNT: &'static str = Self::NAME;

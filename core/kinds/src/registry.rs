@@ -46,6 +46,7 @@ pub fn rules(group: &str, version: &str, plural: &str) -> Option<&'static dyn Ru
         ("events.k8s.io", "v1", "events") => &cluster::event::NEW_EVENT,
         ("flowcontrol.apiserver.k8s.io", "v1", "flowschemas") => &access::flow_control::FLOW_SCHEMA,
         ("flowcontrol.apiserver.k8s.io", "v1", "prioritylevelconfigurations") => &access::flow_control::PRIORITY_LEVEL,
+        ("muster.sim", "v1", "faultrules") => &cluster::fault_rule::FAULT_RULE,
         ("muster.sim", "v1", "simulationrules") => &cluster::simulation_rule::SIMULATION_RULE,
         ("networking.k8s.io", "v1", "ingressclasses") => &network::ingress::INGRESS_CLASS,
         ("networking.k8s.io", "v1", "ingresses") => &network::ingress::INGRESS,

@@ -101,6 +101,14 @@ pub fn pattern_problem(rule: &str, pattern: &str, examples: &[&str]) -> String {
     format!("{rule} (e.g. {}regex used for validation is '{pattern}')", examples.join(" or "))
 }
 
+/// Whether the text is the pattern, in which `*` stands for any characters.
+pub fn fits(pattern: &str, text: &str) -> bool {
+    let Some((head, after)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, tail) = after.rsplit_once('*').unwrap_or(("", after));
+    let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
+    between.and_then(|text| middle.split('*').try_fold(text, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
 pub fn length(text: &str, max: usize) -> Vec<String> {
     if text.len() > max { vec![format!("must be no more than {max} characters")] } else { Vec::new() }
 }

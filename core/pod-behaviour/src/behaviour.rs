@@ -2,9 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use muster_model::{Labels, Name, Quantity, quote, time::parse_duration};
-
-use crate::matching::fits;
+use muster_model::{Labels, Name, Quantity, names::fits, quote, time::parse_duration};
 
 const PREFIX: &str = "muster.sim/";
 const MAX_REASON_BYTES: usize = 128;

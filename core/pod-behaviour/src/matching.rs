@@ -1,6 +1,6 @@
 //! Which objects a rule is about.
 
-use muster_model::{Labels, Meta, Name, selector::Selector};
+use muster_model::{Labels, Meta, Name, names::fits, selector::Selector};
 use serde::Deserialize;
 
 /// All parts must hold. One that is left out holds for everything.
@@ -26,14 +26,6 @@ impl Match {
             && (self.images.is_empty() || images.any(|image| any_fits(&self.images, image)))
             && self.percent.is_none_or(|percent| draw(self.seed, object) < percent)
     }
-}
-
-/// Whether the text is the pattern, in which `*` stands for any characters.
-pub(crate) fn fits(pattern: &str, text: &str) -> bool {
-    let Some((head, after)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, tail) = after.rsplit_once('*').unwrap_or(("", after));
-    let between = text.strip_prefix(head).and_then(|rest| rest.strip_suffix(tail));
-    between.and_then(|text| middle.split('*').try_fold(text, |rest, part| Some(rest.split_once(part)?.1))).is_some()
 }
 
 /// A number below 100 that depends only on the seed and the object's name. It must not change between releases.

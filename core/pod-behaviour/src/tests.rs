@@ -4,10 +4,7 @@ use muster_controller::Change;
 use muster_model::{Labels, Meta};
 use serde_json::{Value, json};
 
-use crate::{
-    Behaviour, Rules,
-    matching::{draw, fits},
-};
+use crate::{Behaviour, Rules, matching::draw};
 
 fn rules(specs: &[(&str, Value)]) -> Rules {
     let mut rules = Rules::default();
@@ -91,7 +88,7 @@ fn a_rule_matches_on_annotations() {
 fn a_star_stands_for_any_characters() {
     let cases = [("*", "", true), ("a*a", "a", false), ("*/db:*", "x.io/db:1", true), ("*b*a*", "ab", false)];
     for (pattern, text, wanted) in cases {
-        assert_eq!(fits(pattern, text), wanted, "{pattern} {text}");
+        assert_eq!(muster_model::names::fits(pattern, text), wanted, "{pattern} {text}");
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod batches;
 mod metrics;
+mod next_work;
 
 use std::{future::pending, mem::take, pin::Pin, time::Duration};
 
@@ -16,6 +17,7 @@ use tokio::{sync::watch, task::JoinSet, time::sleep};
 use tokio_util::sync::CancellationToken;
 use tonic::{Code, Request, Status, Streaming, metadata::MetadataValue};
 
+pub use crate::next_work::NextWork;
 use crate::{batches::Batches, metrics::Meter};
 
 const RECONNECT: Backoff = Backoff { first: Duration::from_millis(5), longest: Duration::from_secs(1) };
@@ -59,7 +61,18 @@ impl Stream {
 }
 
 /// Runs a controller until `stop`, through any outage of the store. `synced` turns true once it has started.
-pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, synced: watch::Sender<bool>) {
+pub async fn run(driver: Driver, client: Client, stop: CancellationToken, synced: watch::Sender<bool>) {
+    run_reporting(driver, client, stop, synced, NextWork::default()).await;
+}
+
+/// The same, and keeps `next_work` up to date.
+pub async fn run_reporting(
+    mut driver: Driver,
+    client: Client,
+    stop: CancellationToken,
+    synced: watch::Sender<bool>,
+    next_work: NextWork,
+) {
     driver.rest_large_keys();
     driver.pace_statuses();
     let controller = driver.name();
@@ -72,6 +85,7 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
     let mut meter = Meter::new(controller);
     loop {
         let mut wake_at = None;
+        next_work.set_to_now();
         match meter.step(&mut driver, Time::wall_clock()) {
             Step::Refollow => stream = Stream::open(&client, driver.follow(&follower), Duration::ZERO),
             Step::Send(request) => batch = Some(send(take(&mut batches), &client, request, controller)),
@@ -85,6 +99,9 @@ pub async fn run(mut driver: Driver, client: Client, stop: CancellationToken, sy
         }
         if driver.has_started() && !*synced.borrow() {
             synced.send_replace(true);
+        }
+        if batch.is_none() && apart.is_empty() {
+            next_work.set(wake_at.filter(|_| !driver.is_periodic()));
         }
         tokio::select! {
             biased;

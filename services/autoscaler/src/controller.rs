@@ -131,6 +131,7 @@ impl Controller for Autoscalers {
     type Key = Uid;
     type Input = Input;
     const NAME: &'static str = "horizontal-pod-autoscaler";
+    const IS_PERIODIC: bool = true;
 
     fn sources(&self) -> Vec<(Input, Source)> {
         let mut sources = vec![(Input::Autoscalers, Source::of(&AUTOSCALER))];

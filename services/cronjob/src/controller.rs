@@ -27,6 +27,7 @@ impl Controller for CronJobs {
     type Key = Uid;
     type Input = Input;
     const NAME: &'static str = "cronjob-controller";
+    const IS_PERIODIC: bool = true;
     const RETRIES_ON: &'static [&'static str] = &["resourcequotas"];
 
     fn sources(&self) -> Vec<(Input, Source)> {

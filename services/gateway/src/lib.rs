@@ -9,7 +9,9 @@
 mod access;
 mod catalog;
 mod cluster;
+mod faults;
 mod limits;
+mod observer;
 mod openapi;
 mod pipeline;
 mod reply;
@@ -20,9 +22,11 @@ mod state;
 
 use std::sync::Arc;
 
+pub use faults::{Fault, FaultRule, RequestMatch, resource_of};
 pub use limits::{Limits, MAX_BODY_BYTES, MAX_HEADER_BYTES};
 use muster_client::Client;
 use muster_credentials::Credentials;
+pub use observer::{Observation, Observer, Written};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +43,8 @@ pub struct Config {
     pub aggregated_discovery: bool,
     /// Makes some lists wait for up to 100 ms, as kube-apiserver's watch cache does.
     pub watch_cache_lag: bool,
+    /// Is told of every request.
+    pub observer: Option<Arc<dyn Observer>>,
 }
 
 impl Config {
@@ -49,6 +55,7 @@ impl Config {
             resource_metrics: true,
             aggregated_discovery: true,
             watch_cache_lag: false,
+            observer: None,
         }
     }
 }
@@ -65,6 +72,7 @@ pub async fn serve(
     let authorities = config.credentials.client_authorities()?;
     let gateway = Arc::new(Gateway::new(config, client, stop));
     server::metrics::declare();
-    server::accept(listener, tls, authorities, gateway).await;
+    let following = gateway.stop.run_until_cancelled(gateway.faults.follow_rules());
+    tokio::join!(following, server::accept(listener, tls, authorities, gateway.clone()));
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! The steps that every request takes, in order:
 //!
 //! ```text
-//! TLS > identify > authenticate > authorize > limit > parse the request > translate
+//! TLS > identify > authenticate > authorize > limit > parse the request > [faults] > translate
 //! ```
 //!
 //! TLS is in `server`. Each later step takes the typed result of the one before, so none can be left out: there is no
@@ -9,7 +9,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use http::Request;
+use bytes::Bytes;
+use http::{Request, request::Parts};
 use hyper::body::Incoming;
 use muster_listener::Peer;
 use muster_model::quote;
@@ -20,6 +21,7 @@ use crate::{
     access,
     catalog::is_custom,
     cluster::health,
+    observer::Observed,
     openapi,
     reply::{self, Outcome, Reply, errors, style},
     request::{AUDIT_ID, Call, RequestId, Route, upgrade},
@@ -35,8 +37,11 @@ pub async fn answer(gateway: Arc<Gateway>, peer: Peer, request: Request<Incoming
     let method = request.method().clone();
     let span = tracing::debug_span!("request", %id, %method, uri = %quote(&request.uri().to_string()));
 
-    let outcome = run_steps(&gateway, &peer, id.clone(), request).instrument(span.clone()).await;
+    let (head, body) = request.into_parts();
+    let observed = Observed::begin(gateway.observer.as_ref(), &head);
+    let outcome = run_steps(&gateway, &peer, id.clone(), &observed, head, body).instrument(span.clone()).await;
     let mut reply = outcome.unwrap_or_else(|status| reply::failure(&status));
+    observed.answered(&reply);
     reply.headers_mut().insert(AUDIT_ID, id.to_header());
 
     let took = began.elapsed();
@@ -45,8 +50,14 @@ pub async fn answer(gateway: Arc<Gateway>, peer: Peer, request: Request<Incoming
     reply
 }
 
-async fn run_steps(gateway: &Gateway, peer: &Peer, id: RequestId, request: Request<Incoming>) -> Outcome {
-    let (mut head, body) = request.into_parts();
+async fn run_steps(
+    gateway: &Gateway,
+    peer: &Peer,
+    id: RequestId,
+    observed: &Observed,
+    mut head: Parts,
+    body: Incoming,
+) -> Outcome {
     upgrade::move_token_to_header(&mut head.headers)?;
     let admitting = timeout(gateway.limits.request_time, access::admit(gateway, &id, &head, peer));
     let caller = match admitting.await.map_err(|_| errors::timed_out())? {
@@ -61,7 +72,7 @@ async fn run_steps(gateway: &Gateway, peer: &Peer, id: RequestId, request: Reque
     };
     // A probe must get through to a gateway that is merely busy.
     let _place = if access::is_public(&head) { None } else { Some(gateway.requests.take()?) };
-    let call = Call::parse(id, caller, head);
+    let call = Call::parse(id, caller, head).observed_by(observed.clone());
     within(Some(gateway.limits.request_time), async {
         let outcome = async { within(call.query.timeout()?, translate(gateway, &call, body)).await }.await;
         Ok(present(&call, outcome).await)
@@ -80,12 +91,12 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
             if let Ok(target) = Target::find(&known, call, group_version, path)
                 && (is_fresh || !is_custom(target.resource))
             {
-                return resources::serve(gateway, call, &target, &body).await;
+                return serve(gateway, call, &target, &body).await;
             }
             // The resource may have been defined, or redefined, since the catalog was last read.
             let fresh = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
             let target = Target::find(&fresh, call, group_version, path)?;
-            resources::serve(gateway, call, &target, &body).await
+            serve(gateway, call, &target, &body).await
         }
         Route::Probe { probe, check } => health::probe(gateway, call, probe, check).await,
         Route::Version => Ok(health::version()),
@@ -102,6 +113,12 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
             gateway.discovery.serve(&catalog, call, &segments)
         }
     }
+}
+
+/// Serves a request for objects, unless a FaultRule says that it goes wrong.
+async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &Bytes) -> Outcome {
+    call.observed.received(body);
+    gateway.faults.around(call, target, || resources::serve(gateway, call, target, body)).await
 }
 
 /// Adds the call's warnings to its reply or its failure, and writes that in the style that the client asked for.

@@ -1,13 +1,16 @@
 //! What all requests share. None of it is cluster state, so any gateway can answer any request.
 
+use std::sync::Arc;
+
 use muster_client::{Client, StoreClient};
 use muster_credentials::Credentials;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Config, Limits,
+    Config, Limits, Observer,
     catalog::CatalogCache,
     cluster::discovery::Discovery,
+    faults::Faults,
     limits::Places,
     openapi::OpenApi,
     reply::stream::Streamer,
@@ -31,14 +34,18 @@ pub struct Gateway {
     pub long_lists: Places,
     pub streamer: Streamer,
     pub watch_cache_lag: Option<WatchCacheLag>,
+    pub faults: Faults,
+    pub observer: Option<Arc<dyn Observer>>,
     pub stop: CancellationToken,
 }
 
 impl Gateway {
     pub fn new(config: Config, client: Client, stop: CancellationToken) -> Self {
-        let Config { credentials, limits, resource_metrics, aggregated_discovery, watch_cache_lag } = config;
+        let Config { credentials, limits, resource_metrics, aggregated_discovery, watch_cache_lag, observer } = config;
         Self {
             stream_client: client.apart_with_narrow_streams(),
+            faults: Faults::new(client.clone(), observer.clone()),
+            observer,
             client,
             credentials,
             limits,

@@ -1,9 +1,13 @@
 //! Starts every service on the caller's runtime, and waits until the cluster is ready.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+};
 
 use muster_client::Client;
 use muster_credentials::{Credentials, Kubeconfig};
+use muster_gateway::Observer;
 use muster_store::Store;
 use tokio::{net::TcpListener, task::spawn_blocking};
 
@@ -33,6 +37,15 @@ pub struct Running {
 
 impl Running {
     pub async fn start(options: Options, listeners: Listeners) -> Result<Self, Error> {
+        Self::start_observed(options, listeners, None).await
+    }
+
+    /// The same, with an observer that the gateway tells of every request.
+    pub async fn start_observed(
+        options: Options,
+        listeners: Listeners,
+        observer: Option<Arc<dyn Observer>>,
+    ) -> Result<Self, Error> {
         let controllers = options.controllers()?;
         let nodes = options.kubelet();
         let resource_metrics = options.controller_set()?.has(KUBELET);
@@ -53,6 +66,7 @@ impl Running {
             resource_metrics,
             aggregated_discovery,
             watch_cache_lag,
+            observer,
             ..muster_gateway::Config::new(credentials)
         };
         // Users' requests get a connection of their own, so that they never queue behind the controllers' streams.

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, fmt::Display, future::pending, time::Duration};
 use muster_client::Client;
 use muster_credentials::Credentials;
 use muster_election::Election;
+use muster_executor::NextWork;
 use muster_store::Store;
 use tokio::{
     net::TcpListener,
@@ -26,6 +27,7 @@ pub struct Supervisor {
     store: Group,
     clients: Group,
     synced: Vec<watch::Receiver<bool>>,
+    next_work: Vec<NextWork>,
 }
 
 impl Supervisor {
@@ -55,7 +57,10 @@ impl Supervisor {
         for driver in (controller.drivers)(nodes) {
             let (report, synced) = watch::channel(false);
             self.synced.push(synced);
-            let run = muster_executor::run(driver, client.clone(), self.clients.stop.clone(), report);
+            let next_work = NextWork::default();
+            self.next_work.push(next_work.clone());
+            let stop = self.clients.stop.clone();
+            let run = muster_executor::run_reporting(driver, client.clone(), stop, report, next_work);
             self.clients.spawn(controller.name, async {
                 run.await;
                 Ok::<_, String>(())
@@ -85,6 +90,11 @@ impl Supervisor {
                 }
             }
         }
+    }
+
+    /// For each controller that runs without an election, when it next has something to do.
+    pub fn next_work(&self) -> &[NextWork] {
+        &self.next_work
     }
 
     /// Resolves when a service ends, which none does by itself unless it has failed.

@@ -313,6 +313,10 @@ fn events_of(outcome: &mut Outcome) -> Vec<Event> {
 }
 
 impl<C: Controller> Drive for Machine<C> {
+    fn is_periodic(&self) -> bool {
+        C::IS_PERIODIC
+    }
+
     fn name(&self) -> &'static str {
         C::NAME
     }

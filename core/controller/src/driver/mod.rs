@@ -63,6 +63,11 @@ pub struct Workload {
 pub trait Drive: Send {
     fn name(&self) -> &'static str;
 
+    /// See [`Controller::IS_PERIODIC`].
+    fn is_periodic(&self) -> bool {
+        false
+    }
+
     /// Has large keys rest between plans. That saves processor time, which a virtual clock does not count.
     fn rest_large_keys(&mut self) {}
 

@@ -3,6 +3,7 @@
 pub mod config;
 pub mod devices;
 pub mod event;
+pub mod fault_rule;
 pub mod namespace;
 pub mod node;
 pub mod simulation_rule;

@@ -59,7 +59,7 @@ fn one_word(text: &str) -> Vec<String> {
     unless(!text.contains([',', ' ']), "must be one name or pattern, such as 'shop-*'")
 }
 
-fn duration(text: &str) -> Vec<String> {
+pub fn duration(text: &str) -> Vec<String> {
     unless(parse_duration(text).is_some(), "must be a duration such as 500ms, 30s or 1h30m")
 }
 

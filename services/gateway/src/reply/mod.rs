@@ -84,6 +84,8 @@ fn failure_as(status: &Status, json: &Value) -> Reply {
     if let Some(seconds) = status.details.as_ref().and_then(|details| details.retry_after_seconds) {
         reply.headers_mut().insert(RETRY_AFTER, seconds.into());
     }
+    // An observer gets the failure from here, and need not read the body.
+    reply.extensions_mut().insert(status.clone());
     reply
 }
 

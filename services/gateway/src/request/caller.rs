@@ -18,6 +18,18 @@ pub enum Caller {
     User(BinaryMetadataValue),
 }
 
+impl Caller {
+    pub fn user(&self) -> User {
+        match self {
+            Self::Admin => User::admin(),
+            Self::User(json) => {
+                let user = json.to_bytes().ok().and_then(|json| serde_json::from_slice(&json).ok());
+                user.unwrap_or_else(User::anonymous)
+            }
+        }
+    }
+}
+
 /// What a request shows.
 pub enum Shown<'a> {
     AdminToken,

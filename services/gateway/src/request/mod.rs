@@ -26,6 +26,8 @@ use percent_encoding::percent_decode_str;
 pub use query::Query;
 pub use route::Route;
 
+use crate::observer::Observed;
+
 /// An authorized request, all but its body.
 pub struct Call {
     pub id: RequestId,
@@ -35,6 +37,7 @@ pub struct Call {
     path: String,
     pub query: Query,
     pub accept: Accept,
+    pub observed: Observed,
     warnings: Mutex<Vec<String>>,
 }
 
@@ -43,7 +46,12 @@ impl Call {
         let accept = Accept::parse(head.headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok()));
         let query = Query::parse(head.uri.query().unwrap_or_default());
         let path = decoded_path(&head);
-        Self { id, caller, head, path, query, accept, warnings: Mutex::default() }
+        Self { id, caller, head, path, query, accept, observed: Observed::default(), warnings: Mutex::default() }
+    }
+
+    pub fn observed_by(self, observed: Observed) -> Self {
+        observed.admitted(&self.caller);
+        Self { observed, ..self }
     }
 
     pub fn segments(&self) -> Vec<&str> {

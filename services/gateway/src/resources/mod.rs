@@ -12,8 +12,7 @@ mod watch_cache;
 mod write;
 
 use bytes::Bytes;
-pub use target::Target;
-use target::Verb;
+pub use target::{Target, Verb};
 pub use watch_cache::WatchCacheLag;
 pub use write::patch_types;
 
@@ -55,7 +54,7 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
         Verb::Delete => write::delete(gateway, call, target, body).await,
         Verb::DeleteCollection => write::delete_collection(gateway, call, target, body).await,
     };
-    let is_write = !matches!(target.verb, Verb::Get | Verb::List | Verb::Watch);
+    let is_write = target.verb.is_write();
     if let Some(lag) = &gateway.watch_cache_lag
         && is_write
         && outcome.is_ok()

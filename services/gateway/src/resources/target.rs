@@ -23,6 +23,10 @@ pub enum Verb {
 }
 
 impl Verb {
+    pub fn is_write(self) -> bool {
+        !matches!(self, Self::Get | Self::List | Self::Watch)
+    }
+
     /// As discovery has it.
     fn name(self) -> &'static str {
         ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"][self as usize]

@@ -46,9 +46,10 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
         Ok((first, rest)) => {
             let mut writer = EventWriter::new(view, &first, options.allow_bookmarks);
             let rest = rest.take_until(sleep(options.timeout.unwrap_or(DEFAULT_TIME)));
-            let lines = stream::iter([Ok(first)]).chain(rest).map(move |response| {
+            let responses = stream::iter([Ok(first)]).chain(rest).map(|response| response.map_err(from_store));
+            let lines = gateway.faults.on_watch(call, responses).map(move |response| {
                 let _held = &place;
-                Ok(response.map_or_else(|error| ending(&from_store(error)), |response| writer.lines(&response.events)))
+                Ok(response.map_or_else(|status| ending(&status), |response| writer.lines(&response.events)))
             });
             until_stopped(gateway, lines)
         }

@@ -121,6 +121,7 @@ pub async fn delete_collection(gateway: &Gateway, call: &Call, target: &Target<'
     let options = ListOptions::read(&call.query, false)?;
     let view = call.accept.choose(|view| matches!(view, View::Table { .. } | View::MetadataList))?;
     let each = delete_request(call, &delete_options(gateway, call, body).await?, target)?;
+    let is_dry_run = each.dry_run;
     let request = DeleteCollectionRequest {
         each: Some(DeleteRequest { form: envelope::form(view, call)?.into(), ..each }),
         label_selector: options.label_selector,
@@ -130,7 +131,9 @@ pub async fn delete_collection(gateway: &Gateway, call: &Call, target: &Target<'
     };
     let deleted = gateway.store(call).delete_collection(request).await.map_err(from_store)?.into_inner();
     let list = envelope::whole_list(view, &target.resource.list_kind, &deleted);
-    Ok(reply::new(StatusCode::OK, JSON, reply::whole(list)))
+    let mut reply = reply::new(StatusCode::OK, JSON, reply::whole(list));
+    reply.extensions_mut().insert(crate::Written::of_collection(&deleted, is_dry_run));
+    Ok(reply)
 }
 
 /// As in Kubernetes, a body takes the place of the query.
@@ -164,11 +167,13 @@ fn created_or_ok(effect: Effect) -> StatusCode {
 /// Makes one write. It goes as a batch, whose reply has room for the whole of a failure and its warnings.
 async fn commit(gateway: &Gateway, call: &Call, mut request: Request, code: impl Fn(Effect) -> StatusCode) -> Outcome {
     let view = ask_for_view(call, &mut request)?;
+    let is_dry_run = is_dry_run(&request);
     let writes = vec![Write { request: Some(request), ..Write::default() }];
     let batch = gateway.store(call).batch(BatchRequest { writes, ..BatchRequest::default() }).await;
     match batch.map_err(from_store)?.into_inner().results.pop().and_then(|result| result.outcome) {
         Some(Written::Done(done)) => {
-            let reply = match view {
+            let written = crate::Written::of(&done, is_dry_run);
+            let mut reply = match view {
                 View::Table { api_version } if !done.columns.is_empty() => {
                     let mut table = Vec::new();
                     envelope::one_row(api_version, done.revision, Some(&done.columns), &done.json, &mut table);
@@ -176,6 +181,7 @@ async fn commit(gateway: &Gateway, call: &Call, mut request: Request, code: impl
                 }
                 _ => reply::json(code(done.effect()), &done.json),
             };
+            reply.extensions_mut().insert(written);
             call.warn(done.warnings);
             Ok(reply)
         }
@@ -184,6 +190,15 @@ async fn commit(gateway: &Gateway, call: &Call, mut request: Request, code: impl
             Ok(reply::refusal(failure))
         }
         None => Err(Status::internal("the store gave no result for the write")),
+    }
+}
+
+fn is_dry_run(request: &Request) -> bool {
+    match request {
+        Request::Create(CreateRequest { options, .. })
+        | Request::Update(UpdateRequest { options, .. })
+        | Request::Patch(PatchRequest { options, .. }) => options.as_ref().is_some_and(|options| options.dry_run),
+        Request::Delete(delete) => delete.dry_run,
     }
 }
 

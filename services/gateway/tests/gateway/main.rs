@@ -4,6 +4,7 @@
 
 mod access;
 mod discovery;
+mod faults;
 mod harness;
 mod limits;
 mod metrics;

@@ -35,7 +35,10 @@ async fn each_call_to_the_store_carries_the_id() {
     let (seen, mut ids) = mpsc::unbounded_channel();
     let store = gateway.store.client().channel();
     let forward = service_fn(move |request: Request<Incoming>| {
-        seen.send(request.headers().get(muster_proto::REQUEST_ID).cloned()).unwrap();
+        // The gateway follows the FaultRules for itself, and not for any request.
+        if !request.uri().path().ends_with("/Follow") {
+            seen.send(request.headers().get(muster_proto::REQUEST_ID).cloned()).unwrap();
+        }
         let reply = store.clone().oneshot(request.map(tonic::body::Body::new));
         async { Ok::<Response<_>, Infallible>(reply.await.unwrap()) }
     });

@@ -195,6 +195,7 @@ impl Controller for Nodes {
     type Key = Key;
     type Input = Input;
     const NAME: &'static str = COMPONENT;
+    const IS_PERIODIC: bool = true;
     const ACCOUNT: &'static str = "system:node:";
 
     fn sources(&self) -> Vec<(Input, Source)> {

@@ -68,6 +68,7 @@ impl Controller for Health {
     type Key = Name;
     type Input = Input;
     const NAME: &'static str = "node-controller";
+    const IS_PERIODIC: bool = true;
 
     fn sources(&self) -> Vec<(Input, Source)> {
         vec![
