@@ -7,6 +7,7 @@
 mod dial;
 mod failover;
 mod leader;
+mod tokens;
 
 use muster_credentials::Kubeconfig;
 use muster_grpc::store_client;

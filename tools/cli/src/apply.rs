@@ -1,20 +1,14 @@
 //! `muster apply` and `up -f`: check all of an input, and only then write it.
 
-mod step;
-mod store;
-
 use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
+use muster_apply::{Step, Store};
 use muster_client::Client;
 use muster_manifest::{Manifest, Placement, Report};
-use muster_model::Reason;
 use muster_proto::Effect;
-use serde_json::json;
 
-pub use self::step::{Outcome, Step, kinds_of};
-use self::store::Store;
-use crate::{find::ClusterFlags, terminal};
+use crate::{find::ClusterFlags, progress::Progress, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -62,17 +56,21 @@ impl Input {
         let objects = muster_manifest::prepare(self.0, &store.kinds, placement, &mut report);
         conclude(&mut report, NOTHING_APPLIED)?;
 
+        let count = objects.len();
+        let progress = Progress::new(&format!("Checking {count} objects"));
         let steps = store.plan(&objects).await?;
         let mut outcomes = store.dry_run(&steps).await?;
+        drop(progress);
         // A Namespace brings its default ServiceAccount, which the input may have too.
-        outcomes
-            .iter_mut()
-            .filter(|outcome| is_taken(outcome))
-            .for_each(|outcome| outcome.result = Ok(Effect::Updated));
-        report_refusals(&store, &steps, &outcomes, &mut report).await?;
+        for outcome in outcomes.iter_mut().filter(|outcome| outcome.is_taken()) {
+            outcome.result = Ok(Effect::Updated);
+        }
+        store.report_refusals(&steps, &outcomes, &mut report).await?;
         conclude(&mut report, NOTHING_APPLIED)?;
         if !dry_run {
-            outcomes = write(&store, &steps).await?;
+            let progress = Progress::new("Applying");
+            let show = |done| progress.show(|| format!("Applying: {done} of {count} objects"));
+            outcomes = store.write(&steps, show).await?;
         }
         for (Step { object, .. }, outcome) in steps.iter().zip(&outcomes) {
             outcome.warnings.iter().for_each(|warning| object.manifest.note(warning, &mut report));
@@ -84,45 +82,12 @@ impl Input {
             };
             terminal::say(&format!("{} {done}{}", object.label(), if dry_run { " (dry run)" } else { "" }));
         }
-        report_refusals(&store, &steps, &outcomes, &mut report).await?;
+        store.report_refusals(&steps, &outcomes, &mut report).await?;
         conclude(&mut report, "the cluster changed after the check, and these objects were not applied")
     }
 }
 
 const NOTHING_APPLIED: &str = "nothing was applied";
-
-fn is_taken(outcome: &Outcome) -> bool {
-    outcome.result.as_ref().is_err_and(|status| status.reason == Reason::AlreadyExists)
-}
-
-/// An object that has appeared since it was looked for is patched instead.
-async fn write(store: &Store<'_>, steps: &[Step<'_>]) -> anyhow::Result<Vec<Outcome>> {
-    let mut outcomes = store.write(steps).await?;
-    for (step, outcome) in steps.iter().zip(&mut outcomes).filter(|(_, outcome)| is_taken(outcome)) {
-        let live = store.live(step.object).await?.unwrap_or_else(|| json!({}));
-        *outcome = store.write(&[Step::new(step.object, Some(&live))]).await?.remove(0);
-    }
-    Ok(outcomes)
-}
-
-async fn report_refusals(
-    store: &Store<'_>,
-    steps: &[Step<'_>],
-    outcomes: &[Outcome],
-    report: &mut Report,
-) -> anyhow::Result<()> {
-    for (Step { object, .. }, outcome) in steps.iter().zip(outcomes) {
-        let Err(status) = &outcome.result else { continue };
-        let name = format!("{}.{}", object.kind.plural, object.kind.group);
-        let mut input = steps.iter().map(|step| &step.object.manifest);
-        let definition = match input.find(|manifest| manifest.is_definition() && manifest.name() == name) {
-            Some(manifest) => manifest.object.clone(),
-            None => store.get("customresourcedefinitions", "", &name).await?.unwrap_or_default(),
-        };
-        object.manifest.refused(status, &definition, report);
-    }
-    Ok(())
-}
 
 /// Prints the notes, and fails if there are problems.
 fn conclude(report: &mut Report, headline: &str) -> anyhow::Result<()> {

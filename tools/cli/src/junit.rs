@@ -50,7 +50,8 @@ fn write_case(writer: &mut Writer<Vec<u8>>, suite: &str, case: &Case) -> std::io
         let message = plain(message);
         let failure =
             writer.create_element("failure").with_attributes([("type", kind.as_str()), ("message", &message)]);
-        failure.write_text_content(BytesText::new(&format!("{message}\n{}", plain(advice)))).map(drop)
+        let advice: Vec<_> = advice.lines().map(plain).collect();
+        failure.write_text_content(BytesText::new(&format!("{message}\n{}", advice.join("\n")))).map(drop)
     })?;
     Ok(())
 }

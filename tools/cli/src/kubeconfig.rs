@@ -4,10 +4,6 @@ use std::time::Duration;
 
 use anyhow::Context;
 use muster_client::Client;
-use muster_credentials::Kubeconfig;
-use muster_model::Json;
-use muster_proto::{Encoding, ReviewRequest};
-use serde_json::{Value, json};
 
 use crate::{find::ClusterFlags, flags, terminal};
 
@@ -26,31 +22,12 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<()> {
     let mut kubeconfig = args.cluster.find()?;
     if let Some((namespace, name)) = args.account {
-        kubeconfig.token = request_token(&kubeconfig, &namespace, &name, args.duration).await?;
+        let token = Client::for_cluster(&kubeconfig)?.request_token(&namespace, &name, args.duration).await;
+        kubeconfig.token = token.with_context(|| format!("cannot get a token for {namespace}/{name}"))?;
         kubeconfig.namespace = namespace;
     }
     terminal::say(kubeconfig.to_text().trim_end());
     Ok(())
-}
-
-/// A new token of a ServiceAccount.
-pub async fn request_token(
-    cluster: &Kubeconfig,
-    namespace: &str,
-    name: &str,
-    duration: Duration,
-) -> anyhow::Result<String> {
-    let request = ReviewRequest {
-        json: json!({"kind": "TokenRequest", "spec": {"expirationSeconds": duration.as_secs()}}).to_string().into(),
-        namespace: namespace.into(),
-        name: name.into(),
-        encoding: Encoding::Bytes.into(),
-        ..ReviewRequest::default()
-    };
-    let answer = Client::for_cluster(cluster)?.store().review(request).await;
-    let answer = answer.map_err(|error| muster_grpc::from_grpc(&error));
-    let answer = answer.with_context(|| format!("cannot get a token for {namespace}/{name}"))?.into_inner();
-    Ok(serde_json::from_slice::<Value>(&answer.json)?["status"]["token"].str().to_owned())
 }
 
 fn lifetime(text: &str) -> anyhow::Result<Duration> {

@@ -1,9 +1,12 @@
 //! The `muster` command.
 //!
 //! This crate reads flags and files, and prints. The work is done elsewhere, so that tests and the dashboard can do it too:
-//! `muster-cluster` runs services, `muster-explain` answers `why` and `tree`, and `muster-rehearsal` plays a change.
+//! `muster-cluster` runs services, `muster-explain` answers `why` and `tree`, `muster-rehearsal` plays a change, and
+//! `muster-check` tries an operator.
 
 mod apply;
+mod chart;
+mod check;
 mod completions;
 mod dashboard;
 mod election;
@@ -54,6 +57,9 @@ enum Command {
     /// Play a change on a virtual clock, with no cluster, and say how it would go
     #[command(after_help = "Exits with 0 if the change completes, 1 if there is a finding, and 2 on bad input.")]
     Rehearse(Box<rehearse::Args>),
+    /// Find an operator's bugs: run it against fresh clusters, with crashes, errors and lag
+    #[command(after_help = "Exits with 0 if there is no finding, 1 if there is, and 2 on bad input.")]
+    Check(Box<check::Args>),
     /// Print a kubeconfig for the running cluster, perhaps with only the rights of a ServiceAccount
     Kubeconfig(kubeconfig::Args),
     /// Install stand-ins for etcd and kube-apiserver, so that an envtest suite runs on Muster
@@ -75,7 +81,11 @@ enum Command {
 impl Command {
     /// Where 1 is an answer, an error is 2.
     fn error_code(&self) -> ExitCode {
-        ExitCode::from(if matches!(self, Self::Tree(_) | Self::Why(_) | Self::Rehearse(_)) { 2 } else { 1 })
+        ExitCode::from(if matches!(self, Self::Tree(_) | Self::Why(_) | Self::Rehearse(_) | Self::Check(_)) {
+            2
+        } else {
+            1
+        })
     }
 
     async fn run(self) -> anyhow::Result<ExitCode> {
@@ -83,6 +93,7 @@ impl Command {
             Self::Tree(args) => return explain::tree::run(args).await,
             Self::Why(args) => return explain::why::run(args).await,
             Self::Rehearse(args) => return rehearse::run(*args),
+            Self::Check(args) => return check::run(*args).await,
             Self::Up(args) => up::run(*args).await,
             Self::Apply(args) => apply::run(args).await,
             Self::Kubeconfig(args) => kubeconfig::run(args).await,

@@ -48,7 +48,7 @@ fn print_lines(mut out: impl Write, text: &str) {
 
 /// The text as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
-    if text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-:,".contains(c)) {
         text.into()
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))

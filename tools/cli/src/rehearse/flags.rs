@@ -10,7 +10,10 @@ use muster_model::time::parse_duration;
 use muster_rehearsal::{Fault, FaultKind};
 
 use super::bounds::Bound;
-use crate::flags::{MAX_NODES, duration};
+use crate::{
+    chart::release,
+    flags::{MAX_NODES, duration},
+};
 
 const CHARTS: &str = "Charts";
 const CLUSTER: &str = "The cluster";
@@ -141,12 +144,6 @@ impl Args {
         let drains = self.drain_node.iter().map(|drain| Fault { kind, ..drain.clone() });
         self.lose_node.iter().cloned().chain(drains).chain(self.restore_node.iter().cloned()).collect()
     }
-}
-
-/// It goes to Helm as an argument, which must not pass for a flag.
-fn release(text: &str) -> anyhow::Result<String> {
-    anyhow::ensure!(text.starts_with(char::is_alphanumeric), "expected a name that starts with a letter or a digit");
-    Ok(text.into())
 }
 
 fn delay(text: &str) -> anyhow::Result<Duration> {

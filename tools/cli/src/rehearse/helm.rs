@@ -1,27 +1,22 @@
-//! Charts, rendered by the `helm` on PATH, and the checks that Helm makes before it applies anything.
+//! Charts, rendered as a Helm release would render them, and the checks that Helm makes before it applies anything.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-    process::{Command, Stdio},
-};
+use std::{collections::BTreeSet, process::Command};
 
-use anyhow::{Context, bail, ensure};
+use muster_apply::kinds_of;
 use muster_client::Client;
 use muster_cluster::{Cluster, Options};
 use muster_manifest::{File, Kind, Manifest, Prepared, Report};
-use muster_model::{Json, schema};
+use muster_model::Json;
 use muster_proto::{CreateRequest, Encoding};
 use muster_rehearsal::RehearsalCluster;
 use serde_json::Value;
 
 use super::{Args, input::id_of, release::live};
-use crate::apply::kinds_of;
+use crate::chart::{Chart, SOURCE};
 
 pub const HOOK: &str = "helm.sh/hook";
 pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
 const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
-const SOURCE: &str = "# Source: ";
 /// The kinds that are left out of the copy of the cluster: charts do not look them up, or they would refuse writes to it.
 const NOT_COPIED: [&str; 7] = [
     "Lease",
@@ -32,17 +27,6 @@ const NOT_COPIED: [&str; 7] = [
     "ValidatingAdmissionPolicyBinding",
     "ValidatingWebhookConfiguration",
 ];
-
-pub fn is_chart(path: &Path) -> bool {
-    path.join("Chart.yaml").is_file()
-}
-
-pub struct Chart<'a> {
-    pub path: &'a Path,
-    pub values: &'a [PathBuf],
-    pub args: &'a Args,
-    pub is_upgrade: bool,
-}
 
 impl Chart<'_> {
     /// The definitions in `crds/`. Helm makes those that are missing at an install, and touches none at an upgrade.
@@ -72,7 +56,7 @@ impl Chart<'_> {
         report: &mut Report,
     ) -> anyhow::Result<Vec<Manifest>> {
         let copy = copy_of(cluster).await?;
-        let mut detached = self.detached_template(cluster)?;
+        let mut detached = self.detached_template(&kinds_of(cluster.resources()))?;
         detached.args(self.is_upgrade.then_some("--is-upgrade"));
         // A dry run fails as a whole if the cluster lacks one object's kind. `helm template` still renders that object,
         // so that it can be reported as a finding with its file and line.
@@ -82,7 +66,7 @@ impl Chart<'_> {
 
     /// Gives the release's manifest and its hooks as `helm template` would print them.
     fn dry_run(&self, copy: &Cluster) -> anyhow::Result<String> {
-        let release = [&self.args.release, "--namespace", self.args.namespace()];
+        let release = [self.release, "--namespace", self.namespace];
         if self.is_upgrade {
             // With an earlier release on record, even an empty one, `.Release.Revision` moves on as it really does.
             let empty = tempfile::tempdir()?;
@@ -96,83 +80,6 @@ impl Chart<'_> {
         let rendered: Value = serde_json::from_str(&self.run(&mut command)?)?;
         let hook = |hook: &Value| format!("\n---\n{SOURCE}{}\n{}", hook["path"].str(), hook["manifest"].str());
         Ok(rendered["manifest"].str().to_owned() + &rendered["hooks"].items().iter().map(hook).collect::<String>())
-    }
-
-    /// As `helm template` renders it for kubectl or Argo CD: with its definitions, and with no `lookup`.
-    pub fn render_as_template(&self, cluster: &RehearsalCluster, report: &mut Report) -> anyhow::Result<Vec<Manifest>> {
-        let text = self.run(self.detached_template(cluster)?.args(["--include-crds", "--skip-tests"]))?;
-        self.parse(&self.files_of(&text), report)
-    }
-
-    /// Helm would take a relative path that it cannot load for the name of a chart in a repository.
-    fn absolute_path(&self) -> std::io::Result<PathBuf> {
-        std::path::absolute(self.path)
-    }
-
-    fn add_values(&self, command: &mut Command) {
-        for path in self.values {
-            command.arg("--values").arg(path);
-        }
-        command.args(self.args.set.iter().map(|value| format!("--set={value}")));
-    }
-
-    /// A `helm template` that reaches no cluster, and is told the version and the kinds instead.
-    fn detached_template(&self, cluster: &RehearsalCluster) -> std::io::Result<Command> {
-        let kinds = kinds_of(cluster.resources());
-        let versions =
-            kinds.iter().flat_map(|kind| [kind.api_version(), format!("{}/{}", kind.api_version(), kind.kind)]);
-        let mut command = Command::new("helm");
-        command.arg("template").arg(self.absolute_path()?);
-        command.arg(format!("--name-template={}", self.args.release));
-        command.arg(format!("--namespace={}", self.args.namespace()));
-        self.add_values(&mut command);
-        command.arg(format!("--kube-version={}", schema::table().kubernetes));
-        command.args(versions.collect::<BTreeSet<_>>().iter().map(|version| format!("--api-versions={version}")));
-        Ok(command)
-    }
-
-    fn run(&self, command: &mut Command) -> anyhow::Result<String> {
-        let chart = self.path.display();
-        let output = command
-            .stdin(Stdio::null())
-            .output()
-            .with_context(|| format!("{chart} is a chart, and helm cannot be run"))?;
-        ensure!(
-            output.status.success(),
-            "helm cannot render {chart}\n{}",
-            String::from_utf8_lossy(&output.stderr).trim_end()
-        );
-        Ok(String::from_utf8(output.stdout)?)
-    }
-
-    /// One file for each template, named by its path, so that a finding points at the template that a person edits.
-    fn files_of(&self, rendered: &str) -> Vec<File> {
-        let mut files = BTreeMap::<PathBuf, String>::new();
-        let mut current = self.path.to_owned();
-        let mut lines = rendered.split_inclusive('\n').peekable();
-        while let Some(line) = lines.next() {
-            let source = if line.trim_end() == "---" { lines.next_if(|next| next.starts_with(SOURCE)) } else { None };
-            // Helm's path starts with the chart's name, which need not be that of its folder.
-            if let Some((_, within)) = source.and_then(|source| source[SOURCE.len()..].trim_end().split_once('/')) {
-                current = self.path.join(within);
-            }
-            let text = files.entry(current.clone()).or_default();
-            if source.is_none() || !text.is_empty() {
-                text.push_str(line);
-            }
-        }
-        files.into_iter().map(|(path, text)| File { name: path.display().to_string(), bytes: text.into() }).collect()
-    }
-
-    fn parse(&self, files: &[File], report: &mut Report) -> anyhow::Result<Vec<Manifest>> {
-        let mut reading = Report::default();
-        let suffix = if self.is_upgrade { "new" } else { "old" };
-        let manifests = muster_manifest::parse_with_hooks(files, suffix, &mut reading);
-        if reading.has_problems() {
-            bail!("what {} renders cannot be read\n{reading}", self.path.display());
-        }
-        reading.take_notes().iter().for_each(|note| report.note("rendered", note));
-        Ok(manifests)
     }
 }
 

@@ -3,19 +3,14 @@
 use std::{collections::BTreeSet, mem, path::PathBuf, time::Duration};
 
 use anyhow::{bail, ensure};
+use muster_apply::kinds_of;
 use muster_manifest::{File, Manifest, Prepared, Report};
 use muster_model::Json;
 use muster_rehearsal::{Id, RehearsalCluster};
 use serde_json::{Value, json};
 
-use super::{
-    Args,
-    adapt::Adapter,
-    flags::Tool,
-    helm::{self, Chart},
-    stand_ins,
-};
-use crate::apply::kinds_of;
+use super::{Args, adapt::Adapter, flags::Tool, helm, stand_ins};
+use crate::chart::{self, Chart};
 
 /// So many objects that stay are named in the note.
 const NAMED_IN_A_NOTE: usize = 5;
@@ -42,7 +37,7 @@ struct Side {
 impl Side {
     /// `suffix` completes the names of hooks that have only a `generateName`.
     fn read(paths: &[PathBuf], suffix: &str, args: &Args, report: &mut Report) -> Self {
-        let (charts, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| helm::is_chart(path));
+        let (charts, files): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| chart::is_chart(path));
         let files = muster_manifest::read(&files, args.recursive, report);
         Self { manifests: muster_manifest::parse_with_hooks(&files, suffix, report), charts }
     }
@@ -147,14 +142,21 @@ impl Inputs {
     ) -> anyhow::Result<Vec<Manifest>> {
         let mut manifests = side.manifests;
         for path in &side.charts {
-            let chart = Chart { path, values, args, is_upgrade: self.is_upgrade };
+            let chart = Chart {
+                path,
+                values,
+                set: &args.set,
+                release: &args.release,
+                namespace: args.namespace(),
+                is_upgrade: self.is_upgrade,
+            };
             manifests.extend(match self.tool {
                 Tool::Helm => {
                     let definitions = chart.definitions_to_install(cluster, report)?;
                     apply_aside(definitions, args, cluster, report)?;
                     chart.render_as_helm(cluster, report).await?
                 }
-                Tool::Kubectl | Tool::ArgoCd => chart.render_as_template(cluster, report)?,
+                Tool::Kubectl | Tool::ArgoCd => chart.render_as_template(&kinds_of(cluster.resources()), report)?,
             });
         }
         self.adapter.adapt(&mut manifests, &cluster.resources(), report);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use muster_apply::Step;
 use muster_manifest::{Prepared, Report};
 use muster_model::{Reason, Status, last_applied};
 use muster_proto::{DeleteRequest, Propagation, Write, write::Request, write_result::Outcome};
@@ -14,7 +15,6 @@ use super::{
     input::id_of,
     stages::{Method, Stage, Stages, is_hook},
 };
-use crate::apply::Step;
 
 #[derive(Default)]
 pub struct Release {

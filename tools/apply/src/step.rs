@@ -1,7 +1,7 @@
 //! The writes that apply one object, and what came of them.
 
 use muster_manifest::{Change, Kind, Prepared};
-use muster_model::{Reason, Status};
+use muster_model::{Reason, Revision, Status};
 use muster_proto::{
     CreateRequest, Effect, Encoding, FieldValidation, MAX_REQUEST_BYTES, PatchRequest, PatchType, Resource, Write,
     WriteOptions, WriteResult, write::Request, write_result,
@@ -22,6 +22,15 @@ pub struct Step<'a> {
 pub struct Outcome {
     pub result: Result<Effect, Status>,
     pub warnings: Vec<String>,
+    /// The object's revision after the writes, or zero if they failed.
+    pub revision: Revision,
+}
+
+impl Outcome {
+    /// Whether a create found that the object exists.
+    pub fn is_taken(&self) -> bool {
+        self.result.as_ref().is_err_and(|status| status.reason == Reason::AlreadyExists)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -94,14 +103,17 @@ impl<'a> Step<'a> {
 
     /// Takes the results of its own writes from those of a batch.
     pub fn outcome(&self, results: &mut impl Iterator<Item = WriteResult>) -> Outcome {
-        let mut outcome = Outcome { result: Ok(Effect::Unchanged), warnings: Vec::new() };
+        let mut outcome = Outcome { result: Ok(Effect::Unchanged), warnings: Vec::new(), revision: 0 };
         if self.is_too_large_to_send() {
             let message = format!("an object of {} bytes is too large for a request", self.bytes);
             return Outcome { result: Err(Status::new(Reason::RequestEntityTooLarge, message)), ..outcome };
         }
         for written in results.filter_map(|result| result.outcome).take(self.writes.len()) {
             let (result, warnings) = match written {
-                write_result::Outcome::Done(done) => (Ok(done.effect()), done.warnings),
+                write_result::Outcome::Done(done) => {
+                    outcome.revision = done.revision;
+                    (Ok(done.effect()), done.warnings)
+                }
                 write_result::Outcome::Failed(failure) => (Err(failure.into()), Vec::new()),
             };
             outcome.result = outcome.result.and_then(|first| result.map(|second| first.max(second)));
