@@ -268,8 +268,7 @@ function otherRuns(alsoIn) {
 }
 
 function differenceTable(differences) {
-  const isOverTime = ["restart", "settles"].includes(finding.check) && differences.every((it) => it.field);
-  const names = isOverTime ? ["Object", "Before", "After"] : ["Object", "Expected", "Found"];
+  const names = ["Object", ...finding.sides];
   const rows = differences.map((it, index) => {
     const startsObject = it.field && it.object !== differences[index - 1]?.object;
     return [startsObject && h("tr", {}, h("td", { colspan: 3 }, it.object)), differenceRow(it)];
