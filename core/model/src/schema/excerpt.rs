@@ -55,6 +55,7 @@ impl Paths {
     fn copy(&self, scanner: &mut Scanner, out: &mut Vec<u8>) {
         if !self.is_whole() && scanner.enter(b'{') {
             out.push(b'{');
+            let mut unseen = self.0.len();
             while let Some(name) = scanner.next_name() {
                 let Some(inner) = self.inside(name) else {
                     scanner.value();
@@ -62,6 +63,11 @@ impl Paths {
                 };
                 open_member(name, out);
                 inner.copy(scanner, out);
+                unseen -= 1;
+                if unseen == 0 {
+                    scanner.leave();
+                    break;
+                }
             }
             out.push(b'}');
         } else if !self.is_whole() && scanner.enter(b'[') {
@@ -96,8 +102,13 @@ impl Paths {
             }
         };
         out.push(b'{');
-        while let Some(name) = scanner.next_name() {
-            let here = if due.is_empty() { 0 } else { position(str::from_utf8(name).unwrap_or_default()) };
+        loop {
+            // Once all is in place the rest is copied in one piece. It opens with a comma, so something must precede it.
+            if due.is_empty() && out.last() != Some(&b'{') {
+                return out.extend_from_slice(scanner.leave());
+            }
+            let Some(name) = scanner.next_name() else { break };
+            let here = position(str::from_utf8(name).unwrap_or_default());
             while let Some((_, added, _)) = due.pop_if(|(position, ..)| *position < here) {
                 put(added, out);
             }
