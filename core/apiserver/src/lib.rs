@@ -21,6 +21,7 @@ pub mod registry;
 mod request;
 mod service_range;
 mod settings;
+pub mod text;
 pub mod webhooks;
 mod writer;
 

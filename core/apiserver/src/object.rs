@@ -15,6 +15,8 @@ use muster_model::{
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::text::Text;
+
 /// `NAMESPACE/NAME`, so that objects sort as they do in etcd. A cluster-wide object's namespace is empty.
 pub type Key = Arc<str>;
 
@@ -28,7 +30,7 @@ pub struct Object {
     /// Without the annotations, which can be large.
     pub meta: Meta,
     /// Canonical text that opens with `kind`, `apiVersion` and `metadata`.
-    pub json: Bytes,
+    pub json: Text,
     /// The values of a built-in kind's selectable fields, in the order of [`Rules::selectable_fields`].
     pub fields: Box<[Name]>,
     /// Whether this is what a conversion webhook made of a stored object, which is shown just as it is.
@@ -53,7 +55,7 @@ impl Object {
             .map(|rules| rules.selectable_fields().iter().map(|field| rules.selectable_value(value, field)).collect());
         let key = key_of(&meta.namespace, &meta.name);
         let meta = Meta { annotations: Labels::default(), ..meta };
-        Self { key, meta, json, fields: fields.unwrap_or_default(), is_converted: false }
+        Self { key, meta, json: json.into(), fields: fields.unwrap_or_default(), is_converted: false }
     }
 
     /// The next state of a built-in object, in which only the `written` paths differ. `value` has those.
@@ -73,14 +75,14 @@ impl Object {
         Ok(Self {
             key: self.key.clone(),
             meta: Meta { revision, annotations: Labels::default(), ..meta },
-            json,
+            json: json.into(),
             fields,
             is_converted: false,
         })
     }
 
     pub fn value(&self) -> Result<Value, Status> {
-        parse_stored(&self.json)
+        parse_stored(&self.json.bytes())
     }
 
     /// For code that runs after a change is made, and so has no request to fail.
@@ -89,13 +91,14 @@ impl Object {
     }
 
     /// The `apiVersion` that it is stored in.
-    pub fn api_version(&self) -> &[u8] {
+    pub fn api_version(&self) -> Bytes {
         static MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""apiVersion":""#));
-        let rest = &self.json[position_after(&self.json, &MARK).unwrap_or(self.json.len())..];
-        rest.split(|byte| *byte == b'"').next().unwrap_or_default()
+        let json = self.json.bytes();
+        let rest = &json[position_after(&json, &MARK).unwrap_or(json.len())..];
+        json.slice_ref(rest.split(|byte| *byte == b'"').next().unwrap_or_default())
     }
 
-    /// Roughly what it takes in memory.
+    /// Roughly what it takes in memory if it shares no text.
     pub fn weight(&self) -> usize {
         self.json.len() + 768
     }

@@ -33,8 +33,8 @@ pub(crate) fn update_policy(policy: &mut Arc<Policy>, change: &Change) {
     if TABLES.contains(&change.table.as_str())
         && let Some(object) = change.new.as_ref().or(change.old.as_ref())
     {
-        let json = change.new.as_ref().map(|object| &*object.json);
-        Arc::make_mut(policy).apply(&change.table, &object.meta.namespace, &object.meta.name, json);
+        let json = change.new.as_ref().map(|object| object.json.bytes());
+        Arc::make_mut(policy).apply(&change.table, &object.meta.namespace, &object.meta.name, json.as_deref());
     }
 }
 

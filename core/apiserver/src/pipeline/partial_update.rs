@@ -49,7 +49,7 @@ impl PartialUpdate {
 impl Preparation<'_> {
     pub(super) fn read_partly(&self, stored: &Object, partial: Option<&PartialUpdate>) -> Result<Value, Halt> {
         match partial {
-            Some(partial) => Ok(excerpt(&stored.json, &partial.read)?),
+            Some(partial) => Ok(excerpt(&stored.json.bytes(), &partial.read)?),
             None => self.read(stored),
         }
     }

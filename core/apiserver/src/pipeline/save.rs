@@ -40,15 +40,16 @@ impl Preparation<'_> {
     ) -> Result<Outcome, Status> {
         let resource = &self.attributes.resource;
         let partial = partial.zip(resource.served_type());
+        let old_text = old.json.bytes();
         let mut text = self.pipeline.scratch.borrow_mut();
         text.clear();
         if let Some((partial, message)) = partial {
-            partial.written.splice(&old.json, message, &value, &mut text);
+            partial.written.splice(&old_text, message, &value, &mut text);
         } else {
             value.field("metadata").set("resourceVersion", old.meta.revision.to_string());
             resource.encode_stored(&value, &mut text);
         }
-        if old.json == *text {
+        if old_text == *text {
             return Ok(Outcome::unchanged(old.clone()));
         }
         let (json, revision) = self.stamp(&text, old.meta.revision)?;

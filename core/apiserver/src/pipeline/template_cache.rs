@@ -131,14 +131,14 @@ impl Preparation<'_> {
         }});
         let mut text = self.pipeline.scratch.borrow_mut();
         text.clear();
-        IDENTITY.splice(&stored.json, attributes.resource.served_type()?, &identity, &mut text);
+        IDENTITY.splice(&stored.json.bytes(), attributes.resource.served_type()?, &identity, &mut text);
         if let Some(old_name) = &template.token_volume {
             replace_all(&mut text, old_name, token_volume::name(self.seed).as_bytes());
         }
         let object = Object {
             key: key_of(&attributes.namespace, &name),
             meta: Meta { name: name.into(), uid, revision: self.revision, creation_timestamp, ..stored.meta.clone() },
-            json: Bytes::copy_from_slice(&text),
+            json: Bytes::copy_from_slice(&text).into(),
             fields: stored.fields.clone(),
             is_converted: false,
         };

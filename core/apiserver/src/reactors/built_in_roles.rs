@@ -58,7 +58,7 @@ impl BuiltIn {
 
     pub fn is_unchanged_in(&self, stored: &Object) -> bool {
         let from_labels = |text: &'_ [u8]| LABELS.find(text).map(|start| text[start..].to_vec());
-        from_labels(self.text.as_bytes()) == from_labels(&stored.json)
+        from_labels(self.text.as_bytes()) == from_labels(&stored.json.bytes())
     }
 
     /// The writes that make the cluster have all of this object.
@@ -165,7 +165,7 @@ mod tests {
 
             schema::conform(&mut value, resource.served_type().unwrap()).unwrap();
             resource.rules().set_defaults(&mut value);
-            assert_eq!(resource.encode_served(&value), stored.json);
+            assert_eq!(resource.encode_served(&value), stored.json.bytes());
             assert!(resource.rules().selectable_fields().is_empty());
         }
         assert_eq!(BuiltIn::all().count(), OBJECTS.lines().count());

@@ -94,7 +94,7 @@ fn rules_of<'a>(name: &Name, cluster: &'a Cluster) -> &'a [Rule] {
 
 fn selectors_of(role: &Object) -> Option<Vec<Selector>> {
     // Few roles have the field, and the rest need not be parsed.
-    memchr::memmem::find(&role.json, b"\"aggregationRule\"")?;
+    memchr::memmem::find(&role.json.bytes(), b"\"aggregationRule\"")?;
     Vec::deserialize(&role.value_or_log()?["aggregationRule"]["clusterRoleSelectors"]).ok()
 }
 

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use bytes::Bytes;
+use memchr::memmem::Finder;
 use muster_model::{
     Name, Reason, Revision, Status,
     schema::{Paths, has_path},
@@ -38,7 +39,8 @@ struct Feed {
     filter: Filter,
     controller_kinds: Vec<String>,
     paths: Paths,
-    having: String,
+    /// The paths of which an object must have one, each with a search for its last name.
+    having: Vec<(String, Finder<'static>)>,
     is_ownership_only: bool,
     skips_loose_objects: bool,
 }
@@ -48,7 +50,7 @@ impl Follower {
         if request.sources.len() > MAX_SOURCES {
             return Err(Status::bad_request(format!("a stream can follow at most {MAX_SOURCES} sources")));
         }
-        if request.sources.iter().any(|source| source.paths.len() > MAX_PATHS) {
+        if request.sources.iter().any(|source| source.paths.len().max(source.having.matches(',').count()) > MAX_PATHS) {
             return Err(Status::bad_request(format!("a source can name at most {MAX_PATHS} paths")));
         }
         if request.after_revision > published.revision {
@@ -179,6 +181,11 @@ impl Follower {
     }
 }
 
+fn with_search(path: &str) -> (String, Finder<'static>) {
+    let last_name = path.rsplit('.').next().unwrap_or(path);
+    (path.to_owned(), Finder::new(last_name).into_owned())
+}
+
 fn size_of_delta(delta: &Delta) -> usize {
     delta.json.len() + 64
 }
@@ -204,7 +211,7 @@ impl Feed {
             filter: Filter::new(resource, &source.namespace, &source.label_selector, &source.field_selector)?,
             controller_kinds: source.controller_kinds.clone(),
             paths: source.paths.iter().collect(),
-            having: source.having.clone(),
+            having: source.having.split_terminator(',').map(with_search).collect(),
             is_ownership_only: source.ownership_only,
             skips_loose_objects: source.resource == EVERYTHING && resource.table == "events",
         })
@@ -221,12 +228,13 @@ impl Feed {
 
     fn has_wanted_field(&self, object: &Object) -> bool {
         let text = self.text_of(object);
-        self.having.split(',').any(|path| has_path(&text, path))
+        // Few objects have the name anywhere, and a search is much cheaper than following the path.
+        self.having.iter().any(|(path, last_name)| last_name.find(&text).is_some() && has_path(&text, path))
     }
 
     /// Text that does not parse goes out as it is stored, so that the reader reports it and does not take it for gone.
     fn text_of(&self, object: &Object) -> Bytes {
-        self.filter.resource.present(object).unwrap_or_else(|_| object.json.clone())
+        self.filter.resource.present(object).unwrap_or_else(|_| object.json.bytes())
     }
 
     fn delta_for(&self, change: &Change) -> Option<Delta> {
@@ -246,7 +254,10 @@ impl Feed {
 
     fn state_of(&self, object: &Object) -> Delta {
         let json = match self.is_ownership_only {
-            true => [&object.json[..metadata_range(&object.json).end], b"}"].concat().into(),
+            true => {
+                let text = object.json.bytes();
+                [&text[..metadata_range(&text).end], b"}"].concat().into()
+            }
             false if self.paths.is_whole() => self.text_of(object),
             false => {
                 let mut excerpt = Vec::with_capacity(object.json.len().min(1024));

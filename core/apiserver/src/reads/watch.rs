@@ -191,7 +191,7 @@ impl Pending {
 /// An object's last state, with the revision of its deletion in the text.
 fn at_revision(object: &Object, revision: Revision) -> Object {
     Object {
-        json: with_revision(&object.json, revision),
+        json: with_revision(&object.json.bytes(), revision).into(),
         key: object.key.clone(),
         meta: object.meta.clone(),
         fields: Box::default(),

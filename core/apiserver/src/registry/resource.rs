@@ -320,7 +320,7 @@ impl Resource {
             }
         };
         if is_as_served {
-            return Ok(object.json.clone());
+            return Ok(object.json.bytes());
         }
         Ok(self.encode_served(&self.to_served(self.read(object)?)))
     }

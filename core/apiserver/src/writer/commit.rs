@@ -26,7 +26,7 @@ impl Commit {
     pub fn deltas(&self) -> impl Iterator<Item = (&str, Delta)> {
         self.changes.iter().filter_map(|change| {
             let uid = change.new.as_ref().or(change.old.as_ref())?.meta.uid.to_string();
-            let json = change.new.as_ref().map(|object| object.json.clone()).unwrap_or_default();
+            let json = change.new.as_ref().map(|object| object.json.bytes()).unwrap_or_default();
             Some((change.table.as_str(), Delta { source: 0, uid, revision: change.revision, json }))
         })
     }

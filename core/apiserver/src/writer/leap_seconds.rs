@@ -23,7 +23,7 @@ impl Writer {
     /// Moves each leap second to the second before it, in a change of its own. Text that only looks like one stays.
     pub fn mend_leap_seconds(&mut self, now: Time) {
         let finder = Finder::new(LEAP_SECOND);
-        let suspects = self.cluster.objects.all().filter(|(_, object)| finder.find(&object.json).is_some());
+        let suspects = self.cluster.objects.all().filter(|(_, object)| finder.find(&object.json.bytes()).is_some());
         let suspects: Vec<_> = suspects.map(|(table, object)| (table.clone(), object.clone())).collect();
         for (table, object) in suspects {
             if let Some(mended) = self.without_leap_seconds(&table, &object) {

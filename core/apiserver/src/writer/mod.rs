@@ -34,7 +34,11 @@ use crate::{
     plugins::{self, Plugin, Quotas},
     reactors::{self, FollowUp, Reactor},
     registry::{DEFINITIONS, Registry},
+    text::Bases,
 };
+
+/// The tables whose objects come in great numbers and are much alike, and so share their text.
+const SHARING: [&str; 2] = ["pods", "events"];
 
 /// All that the rules can read.
 pub struct Cluster {
@@ -57,6 +61,7 @@ pub struct Writer {
     uncommitted: Vec<Change>,
     /// The positions in `uncommitted` at which a write ends, with all that the store made because of it.
     unit_ends: Vec<usize>,
+    bases: Bases,
     rng: Rng,
 }
 
@@ -79,6 +84,7 @@ impl Writer {
             runs_errands: !settings.routes.is_offline,
             uncommitted: Vec::new(),
             unit_ends: Vec::new(),
+            bases: Bases::default(),
             rng,
         }
     }
@@ -107,9 +113,16 @@ impl Writer {
     pub fn load_well_formed(&mut self, table: &str, json: Bytes) -> serde_json::Result<()> {
         let rules = self.cluster.registry.of_table(table).and_then(|resource| resource.indexing_rules());
         let whole = Paths::default();
-        let object = Object::load(json, if table == "pods" { &POD_INDEX } else { &whole }, rules)?;
+        let mut object = Object::load(json, if table == "pods" { &POD_INDEX } else { &whole }, rules)?;
+        self.share_text(table, &mut object);
         self.take_in(table.into(), Arc::new(object));
         Ok(())
+    }
+
+    fn share_text(&mut self, table: &str, object: &mut Object) {
+        if SHARING.contains(&table) {
+            self.bases.share(&mut object.json);
+        }
     }
 
     fn take_in(&mut self, table: Name, object: Arc<Object>) {
@@ -157,8 +170,12 @@ impl Writer {
 
     fn make(&mut self, mut prepared: Prepared, now: Time) -> ObjectResponse {
         self.pipeline.remember(&mut prepared);
-        let Prepared { table, edit, response, .. } = prepared;
+        let Prepared { table, mut edit, response, .. } = prepared;
         if edit.stores {
+            // The first replica of a template stays whole, since the template cache holds it too.
+            if let Some(object) = Arc::get_mut(&mut edit.object) {
+                self.share_text(&table, object);
+            }
             self.log(&table, edit.object.key.clone(), Some(edit.object.clone()), now);
         }
         if edit.removes {

@@ -79,7 +79,7 @@ impl Twins {
         let [short, long] = [&mut self.short, &mut self.long].map(|queue| {
             let mut response = queue.run(batch.clone(), Caller::admin(), self.now, Callout::answer_offline);
             let stored = |object: Arc<Object>| {
-                (String::from_utf8(object.json.to_vec()).unwrap(), object.meta.clone(), object.fields.clone())
+                (String::from_utf8(object.json.bytes().to_vec()).unwrap(), object.meta.clone(), object.fields.clone())
             };
             let changes = queue.writer.take_commit().changes.into_iter();
             (response.results.remove(0), changes.map(|change| (change.key, change.new.map(stored))).collect::<Vec<_>>())
@@ -320,7 +320,7 @@ fn a_loaded_object_is_indexed_as_it_was() {
     twins.bind(&name).unwrap();
     let mut loaded = Writer::new(&Settings::default(), 0, Rng::new());
     for (table, object) in twins.short.writer.cluster.objects.all() {
-        loaded.load(table, object.json.clone()).unwrap();
+        loaded.load(table, object.json.bytes()).unwrap();
         let again = loaded.cluster.objects.at(table, &object.key).unwrap();
         assert_eq!((&again.meta, &again.fields), (&object.meta, &object.fields));
     }

@@ -10,8 +10,7 @@ use std::{
     path::Path,
 };
 
-use bytes::Bytes;
-use muster_apiserver::object::Key;
+use muster_apiserver::{object::Key, text::Text};
 use muster_model::Name;
 
 use super::{
@@ -25,7 +24,7 @@ const CACHE_BYTES: u64 = 2 << 20;
 pub struct Checkpoint {
     pub seal: Seal,
     /// Each object's table, key and text. They are written fastest in order of table and key.
-    pub objects: Vec<(Name, Key, Bytes)>,
+    pub objects: Vec<(Name, Key, Text)>,
 }
 
 impl Checkpoint {
@@ -43,6 +42,7 @@ impl Checkpoint {
         let mut checksum = Checksum::default();
         for (table, key, json) in self.objects {
             let path = keys::path(&table, &key);
+            let json = json.bytes();
             for (number, chunk) in json.chunks(CHUNK_BYTES).enumerate() {
                 database.insert(keys::chunk_key(&path, number), chunk)?;
             }

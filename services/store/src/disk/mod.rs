@@ -32,6 +32,7 @@ use keys::{CHUNK_BYTES, SEAL_KEY};
 use muster_apiserver::{
     object::{Change, Key, Object},
     objects::Objects,
+    text::Text,
 };
 use muster_model::{Name, Revision};
 use recovery::Recovered;
@@ -76,7 +77,7 @@ fn chunk_count(object: Option<&Object>) -> usize {
 }
 
 fn checksum(object: Option<&Object>) -> Checksum {
-    object.map_or_else(Checksum::default, |object| Checksum::of(&object.json))
+    object.map_or_else(Checksum::default, |object| Checksum::of(&object.json.bytes()))
 }
 
 impl Disk {
@@ -118,7 +119,7 @@ impl Disk {
         scan::all_objects(recovered, &self.folder, |path, json| {
             let (table, key) = keys::split_path(path);
             if let Some(objects) = &mut migrating {
-                objects.push((table.into(), key.into(), json.clone()));
+                objects.push((table.into(), key.into(), json.clone().into()));
             }
             each(table, json)
         })?;
@@ -130,7 +131,7 @@ impl Disk {
     }
 
     /// Replaces the database of format 1 with a checkpoint. Until `format` is written, the folder is whole in format 1.
-    fn migrate(&mut self, objects: Vec<(Name, Key, Bytes)>) -> io::Result<()> {
+    fn migrate(&mut self, objects: Vec<(Name, Key, Text)>) -> io::Result<()> {
         // A first start that was interrupted before its first commit left nothing to keep.
         if self.seal.batch == 0 {
             return self.folder.remove_format_1_database();
@@ -226,10 +227,10 @@ impl Disk {
     fn write(&mut self, unwritten: Unwritten) -> io::Result<()> {
         let mut edits = Vec::with_capacity(unwritten.len() + 1);
         for ((table, key), (stale_chunks, stale_checksum, object)) in unwritten {
-            self.seal.checksum.replace(stale_checksum, checksum(object.as_deref()));
+            let text = object.as_ref().map(|object| object.json.bytes());
+            self.seal.checksum.replace(stale_checksum, text.as_deref().map(Checksum::of).unwrap_or_default());
             let path = keys::path(&table, &key);
-            let texts = object.iter().map(|object| &object.json);
-            let chunks = texts.flat_map(|json| json.chunks(CHUNK_BYTES).map(|chunk| json.slice_ref(chunk)));
+            let chunks = text.iter().flat_map(|json| json.chunks(CHUNK_BYTES).map(|chunk| json.slice_ref(chunk)));
             edits.extend(chunks.enumerate().map(|(number, chunk)| (keys::chunk_key(&path, number), Some(chunk))));
             let removed = chunk_count(object.as_deref())..stale_chunks;
             edits.extend(removed.map(|number| (keys::chunk_key(&path, number), None)));

@@ -44,11 +44,11 @@ fn checkpoint_of(cluster: &Commit) -> Checkpoint {
     let mut objects = Vec::new();
     for change in &cluster.changes {
         if let Some(object) = &change.new {
-            seal.checksum.add(&object.json);
+            seal.checksum.add(&object.json.bytes());
             objects.push((change.table.clone(), change.key.clone(), object.json.clone()));
         }
     }
-    objects.sort_unstable();
+    objects.sort_unstable_by(|left, right| (&left.0, &left.1).cmp(&(&right.0, &right.1)));
     Checkpoint { seal, objects }
 }
 

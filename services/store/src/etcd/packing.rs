@@ -41,9 +41,9 @@ impl Edits {
         for Change { table, key, old, new, .. } in changes {
             edits.growth += i64::from(new.is_some()) - i64::from(old.is_some());
             let old = old.as_ref().map_or(0, |old| old.json.len());
-            let new = new.as_ref().map(|new| &new.json);
+            let new = new.as_ref().map(|new| new.json.bytes());
             let mut chunks = new.iter().flat_map(|json| json.chunks(CHUNK_BYTES).map(|chunk| json.slice_ref(chunk)));
-            for number in 0..old.max(new.map_or(0, Bytes::len)).div_ceil(CHUNK_BYTES) {
+            for number in 0..old.max(new.as_ref().map_or(0, Bytes::len)).div_ceil(CHUNK_BYTES) {
                 edits.set(keys.chunk(table, key, number), chunks.next());
             }
         }

@@ -43,7 +43,7 @@ pub fn encode(objects: &Objects, revision: Revision) -> impl Iterator<Item = Byt
     std::iter::from_fn(move || {
         while let Some((table, json)) = (piece.len() < PIECE_BYTES).then(|| rest.next()).flatten() {
             // Canonical JSON has no line break.
-            [table.as_bytes(), b" ", &json, b"\n"].into_iter().for_each(|part| piece.extend_from_slice(part));
+            [table.as_bytes(), b" ", &json.bytes(), b"\n"].into_iter().for_each(|part| piece.extend_from_slice(part));
         }
         if piece.is_empty() {
             return Some(format!("sha256 {}\n", hex(checksum.take()?.finish().as_ref())).into());

@@ -49,7 +49,7 @@ impl Snapshot {
         if changes.len() != count {
             return Err(SnapshotError::Damaged("it has an object twice".into()));
         }
-        let objects = changes.into_iter().filter_map(|change| Some((change.table, change.new?.json.clone())));
+        let objects = changes.into_iter().filter_map(|change| Some((change.table, change.new?.json.bytes())));
         Ok(Self { revision, objects: objects.collect() })
     }
 

@@ -49,7 +49,7 @@ struct Report {
 impl Ledger {
     /// Takes the quota's newest state. If it covers other things now, it must be counted again.
     pub fn read(&mut self, quota: &Object) {
-        let stored: Stored = serde_json::from_slice(&quota.json).unwrap_or_default();
+        let stored: Stored = serde_json::from_slice(&quota.json.bytes()).unwrap_or_default();
         let new = &stored.spec;
         let old = &self.stored.spec;
         if new.scopes != old.scopes || !new.hard.keys().eq(old.hard.keys()) {
@@ -61,7 +61,7 @@ impl Ledger {
 
     /// The quota as its status has it, whatever its spec says and whatever is really in use.
     pub fn from_status(quota: &Object) -> Self {
-        let mut stored: Stored = serde_json::from_slice(&quota.json).unwrap_or_default();
+        let mut stored: Stored = serde_json::from_slice(&quota.json.bytes()).unwrap_or_default();
         let Report { hard, used } = &stored.status;
         let tables = hard.keys().filter_map(|name| table_of(name)).map(Name::from).collect();
         let unknown = hard.keys().filter(|name| !used.contains_key(*name)).cloned().collect();

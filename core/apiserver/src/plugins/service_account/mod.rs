@@ -72,7 +72,8 @@ fn account_of(request: &Admission, pod: &Value) -> Result<Value, Status> {
             format!("error looking up service account {namespace}/{name}: serviceaccount {} not found", quote(name));
         return Err(request.forbid(pod, why).due_to("ServiceAccount", name));
     };
-    let has_settings = SETTINGS.iter().any(|setting| memchr::memmem::find(&account.json, setting.as_bytes()).is_some());
+    let text = account.json.bytes();
+    let has_settings = SETTINGS.iter().any(|setting| memchr::memmem::find(&text, setting.as_bytes()).is_some());
     if has_settings { account.value() } else { Ok(Value::Null) }
 }
 
