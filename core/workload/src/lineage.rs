@@ -56,13 +56,14 @@ impl<O: Versioned> Lineage<O> {
         update
     }
 
-    pub fn observe_pod(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) {
+    pub fn observe_pod(&mut self, change: &Change, clock: Clock, queue: &mut Queue<Uid>) -> Update<Pod> {
         let update = self.pods.observe_dependent(change, queue);
         self.churn.note_dependent(&update);
         self.note_streak(&update, clock);
-        if let Update { old: Some(gone), new: None } = update {
+        if let Update { old: Some(gone), new: None } = &update {
             queue.extend(self.heir(&gone.metadata));
         }
+        update
     }
 
     pub fn observe_revision(&mut self, change: &Change, queue: &mut Queue<Uid>) {

@@ -5,6 +5,7 @@
 
 mod controller;
 mod plan;
+mod roster;
 mod template;
 mod view;
 

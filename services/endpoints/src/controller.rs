@@ -131,6 +131,15 @@ impl Controller for Services {
         }
     }
 
+    /// Each change rewrites the whole Endpoints object, so a Service of some dozens of Pods already gathers its changes.
+    fn size(&self, key: &Key) -> usize {
+        /// Writing one address costs the store and its readers about as much as reading this many Pods.
+        const ADDRESS_WEIGHT: usize = 32;
+        let slices = self.slices_of(key, backends::MANAGER);
+        let pods: usize = slices.map(|slice| slice.endpoints.as_ref().map_or(0, Vec::len)).sum();
+        pods + ADDRESS_WEIGHT * pods.min(endpoints::MAX_ADDRESSES)
+    }
+
     fn depends_on(&self, key: &Key, input: &Input, object: &Unreadable) -> bool {
         let meta = &object.metadata;
         let selects = |pod: &Meta| {

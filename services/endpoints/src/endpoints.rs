@@ -14,7 +14,7 @@ use crate::{
 
 const MANAGER: &str = "endpoint-controller";
 const OVER_CAPACITY: &str = "endpoints.kubernetes.io/over-capacity";
-const MAX_ADDRESSES: usize = 1000;
+pub const MAX_ADDRESSES: usize = 1000;
 
 pub fn plan(service: &Service, pods: &[&Pod], current: Option<&Endpoints>, now: Time) -> Option<Write> {
     let meta = &service.metadata;

@@ -1,13 +1,16 @@
 //! Wires the caches to the planner.
 
+use std::collections::BTreeMap;
+
 use muster_controller::{
     Cache, Change, Clock, Controller, Index, Kind, Outcome, POD_ADMISSION, Plan, Queue, Source, Unreadable,
 };
 use muster_model::{Name, Uid};
-use muster_workload::{Lineage, Owner, hold_creations, refuse_unselected_pods};
+use muster_workload::{Lineage, Owner, Pod, hold_creations, refuse_unselected_pods};
 
 use crate::{
     plan::plan,
+    roster::Roster,
     view::{Claim, StatefulSet},
 };
 
@@ -16,12 +19,26 @@ pub struct StatefulSets {
     claims: Cache<Claim>,
     /// With the namespace.
     by_claim_prefix: Index<(Name, String), StatefulSet>,
+    /// Each is made by the first plan for its set's present spec.
+    rosters: BTreeMap<Uid, Roster>,
 }
 
 impl Default for StatefulSets {
     fn default() -> Self {
         let lineage = Lineage::new(|pod| &pod.metadata.name);
-        Self { lineage, claims: Cache::default(), by_claim_prefix: Index::default() }
+        Self { lineage, claims: Cache::default(), by_claim_prefix: Index::default(), rosters: BTreeMap::new() }
+    }
+}
+
+impl StatefulSets {
+    fn reopen(&mut self, pod: &Pod) {
+        if let Some(controller) = pod.metadata.controller()
+            && let Some(set) = self.lineage.pods.owners.get(&controller.uid)
+            && let Some(ordinal) = set.ordinal_of(&pod.metadata.name)
+            && let Some(roster) = self.rosters.get_mut(&controller.uid)
+        {
+            roster.reopen(ordinal);
+        }
     }
 }
 
@@ -53,28 +70,37 @@ impl Controller for StatefulSets {
         match input {
             Input::StatefulSets => {
                 let update = self.lineage.observe_owner(change, queue);
+                if update.changes(|set| set.metadata.generation) {
+                    self.rosters.remove(&change.uid);
+                }
                 self.by_claim_prefix.update(&update, |set| {
                     let prefixes = set.spec.volume_claim_templates.iter().map(|template| set.claim_prefix(template));
                     prefixes.map(|prefix| (set.metadata.namespace.clone(), prefix)).collect::<Vec<_>>()
                 });
             }
-            Input::Pods => self.lineage.observe_pod(change, clock, queue),
+            Input::Pods => self.lineage.observe_pod(change, clock, queue).both().for_each(|pod| self.reopen(pod)),
             Input::Revisions => self.lineage.observe_revision(change, queue),
             Input::Claims => {
                 let update = self.claims.apply(change);
                 if let Some(Claim { metadata }) = update.latest()
                     && update.changes(|claim| (&claim.metadata.owner_references, claim.metadata.is_deleting()))
-                    && let Some((prefix, _)) = metadata.name.rsplit_once('-')
+                    && let Some((prefix, ordinal)) = metadata.name.rsplit_once('-')
                 {
-                    let sets = self.by_claim_prefix.get(&(metadata.namespace.clone(), prefix.into()));
-                    queue.extend(sets.map(|set| set.metadata.uid.clone()));
+                    for set in self.by_claim_prefix.get(&(metadata.namespace.clone(), prefix.into())) {
+                        queue.add(set.metadata.uid.clone());
+                        if let Some((roster, ordinal)) =
+                            self.rosters.get_mut(&set.metadata.uid).zip(ordinal.parse().ok())
+                        {
+                            roster.reopen(ordinal);
+                        }
+                    }
                 }
             }
         }
     }
 
     fn size(&self, uid: &Uid) -> usize {
-        self.lineage.pods.size(uid)
+        self.rosters.get(uid).map_or(0, |roster| roster.open.len())
     }
 
     fn paces_status(&self, uid: &Uid) -> bool {
@@ -88,7 +114,11 @@ impl Controller for StatefulSets {
     fn plan(&mut self, uid: &Uid, clock: Clock) -> Plan {
         let Some(set) = self.lineage.pods.owners.get(uid) else { return Plan::default() };
         let paused_until = self.lineage.churn.paused_until(uid, set.spec.replicas as usize, clock);
-        let plan = refuse_unselected_pods(set, plan(set, &self.lineage, &self.claims, clock));
+        let roster = self.rosters.entry(uid.clone()).or_insert_with(|| {
+            let pods = self.lineage.pods.controlled_by(set);
+            Roster::of(pods.filter_map(|pod| set.ordinal_of(&pod.metadata.name)).collect())
+        });
+        let plan = refuse_unselected_pods(set, plan(set, &self.lineage, &self.claims, roster, clock));
         let plan = hold_creations(set, &Kind::POD, plan, paused_until, clock);
         hold_creations(set, &Claim::KIND, plan, paused_until, clock)
     }

@@ -4,7 +4,9 @@
 //! never deletes a Pod by force.
 
 mod controller;
+mod ordinals;
 mod plan;
+mod roster;
 mod view;
 
 use muster_controller::{Adviser, Driver};

@@ -1,4 +1,4 @@
-use muster_controller::{Action, Clock, Controller, Plan};
+use muster_controller::{Action, Change, Clock, Controller, Plan, Queue};
 use muster_model::{Json, Time};
 use muster_testkit::{
     objects::{template, with},
@@ -181,4 +181,31 @@ fn a_node_whose_pods_keep_failing_is_backed_off_alone() {
     show(&mut controller, &[(Input::Pods, &[pod("a", 1, 'F'), pod("b", 0, 'F')])], at(0));
     let plan = controller.plan(&"agent".into(), Clock::at(at(0)));
     assert_eq!((moves(&plan).as_str(), plan.wake_at.is_some()), ("-b0", true));
+}
+
+/// One that has planned before only counts the steady nodes, and must notice each change to them.
+#[test]
+fn a_controller_that_follows_each_change_plans_as_a_new_one_does() {
+    let clock = Clock::at(at(0));
+    let names = ["a", "b", "c", "d"];
+    for spec in [rolling(json!(2), json!(0)), rolling(json!(0), json!(1))] {
+        let mut controller = DaemonSets::default();
+        let nodes = names.map(|name| node(name, json!({})));
+        let sources =
+            [(Input::DaemonSets, &set(spec.clone())[..]), (Input::Revisions, &history()), (Input::Nodes, &nodes)];
+        show(&mut controller, &sources, at(0));
+        let mut states = [['-'; 2]; 4];
+        let mut draw = 1_usize;
+        for _ in 0..300 {
+            draw = (draw * 75 + 74) % 65_537;
+            let (node, place) = (draw % 4, draw / 4 % 2);
+            let state = [b"NNOOOnT-", b"------Nn"][place][draw / 8 % 8].into();
+            states[node][place] = state;
+            let json = (state != '-').then(|| pod(names[node], place, state).to_string().into());
+            let change = Change::new(format!("{}{place}", names[node]).into(), json);
+            controller.observe(&Input::Pods, &change, clock, &mut Queue::default());
+            let words = states.map(String::from_iter).join(" ");
+            assert_eq!(controller.plan(&"agent".into(), clock), plan(spec.clone(), &words), "{words}");
+        }
+    }
 }

@@ -1,8 +1,8 @@
-use muster_controller::Plan;
+use muster_controller::{Change, Clock, Controller, Plan, Queue};
 use muster_model::Time;
 use muster_testkit::{
     objects::{template, with},
-    planning::{actions, owned, planned, reasons, status, stored},
+    planning::{actions, owned, planned, reasons, show, status, stored},
 };
 use serde_json::{Value, json};
 
@@ -200,5 +200,30 @@ fn a_pod_waits_for_claims_that_are_on_their_way_out() {
     ] {
         let plan = plan(with_claims("Retain", "Delete"), "", &[stored("data-db-0", json!({"metadata": metadata}))]);
         assert_eq!((actions(&plan).as_str(), reasons(&plan)), (expected, events));
+    }
+}
+
+/// A new controller reads every Pod, and one that has planned before only counts the steady ones.
+#[test]
+fn a_controller_that_follows_each_change_plans_as_a_new_one_does() {
+    let clock = Clock::at(at(0));
+    for policy in ["OrderedReady", "Parallel"] {
+        let spec = json!({"podManagementPolicy": policy, "ordinals": {"start": 1}});
+        let mut controller = StatefulSets::default();
+        let history = revisions(&["old", "new"]);
+        show(&mut controller, &[(Input::StatefulSets, &[set(spec.clone())]), (Input::Revisions, &history)], at(0));
+        let mut states = ['-'; 5];
+        let mut draw = 1_usize;
+        for _ in 0..300 {
+            draw = (draw * 75 + 74) % 65_537;
+            let ordinal = draw % states.len();
+            states[ordinal] = b"NNNNOOOOnoT-"[draw / 5 % 12].into();
+            let states = String::from_iter(states);
+            let name = format!("db-{ordinal}");
+            let pod = pods(&states).into_iter().find(|pod| pod["metadata"]["name"] == name);
+            let change = Change::new(name.into(), pod.map(|pod| pod.to_string().into()));
+            controller.observe(&Input::Pods, &change, clock, &mut Queue::default());
+            assert_eq!(controller.plan(&"db".into(), clock), plan(spec.clone(), &states, &[]), "{policy} {states}");
+        }
     }
 }
