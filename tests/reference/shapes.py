@@ -7,11 +7,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from kubeapi import MERGE, Api, Json
+from kubeapi import MERGE, STRATEGIC, Api, Json
 from workload import DEPLOYMENTS, PODS, await_rollouts, create_all, deployment, roll_all
 
 Work = Callable[[], None]
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
+SERVICES = "/api/v1/namespaces/default/services"
+STATEFUL_SETS = "/apis/apps/v1/namespaces/default/statefulsets"
+DAEMON_SETS = "/apis/apps/v1/namespaces/default/daemonsets"
+JOBS = "/apis/batch/v1/namespaces/default/jobs"
 
 
 def poll(is_done: Callable[[], bool]) -> None:
@@ -88,14 +92,83 @@ def constrained(api: Api, size: int) -> Work:
     return work
 
 
+def expose(api: Api, app: str) -> None:
+    spec = {"selector": {"app": app}, "ports": [{"port": 8080}]}
+    api.call("POST", SERVICES, {"metadata": {"name": app}, "spec": spec})
+
+
+def await_endpoints(api: Api, app: str, size: int) -> None:
+    slices = f"/apis/discovery.k8s.io/v1/endpointslices?labelSelector=kubernetes.io/service-name%3D{app}"
+    poll(lambda: sum(len(found.get("endpoints") or []) for found in api.call("GET", slices)["items"]) == size)
+
+
 def service(api: Api, size: int) -> Work:
-    spec = {"selector": {"app": "backend"}, "ports": [{"port": 8080}]}
-    api.call("POST", "/api/v1/namespaces/default/services", {"metadata": {"name": "front"}, "spec": spec})
-    slices = "/apis/discovery.k8s.io/v1/endpointslices?labelSelector=kubernetes.io/service-name%3Dfront"
+    expose(api, "backend")
 
     def work() -> None:
         create_all(api, ["backend"], size)
-        poll(lambda: sum(len(found.get("endpoints") or []) for found in api.call("GET", slices)["items"]) == size)
+        await_endpoints(api, "backend", size)
+
+    return work
+
+
+def workload(name: str, spec: Json) -> Json:
+    """An object of any kind that has the benchmark's Pods."""
+    usual = deployment(name, 0)["spec"]
+    return {"metadata": {"name": name}, "spec": {"selector": usual["selector"], "template": usual["template"], **spec}}
+
+
+def await_status(api: Api, collection: str, wanted: Json) -> None:
+    """Waits until the collection's one object has these values in its status."""
+    for _, found in api.follow(collection):
+        if wanted.items() <= found.get("status", {}).items():
+            return
+
+
+def ordered_stateful_set(api: Api, size: int, claims: list[Json] | None = None) -> Work:
+    def work() -> None:
+        spec = {"replicas": size, "serviceName": "db", "volumeClaimTemplates": claims or []}
+        api.call("POST", STATEFUL_SETS, workload("db", spec))
+        await_status(api, STATEFUL_SETS, {"readyReplicas": size})
+
+    return work
+
+
+def stateful_set_with_claims(api: Api, size: int) -> Work:
+    """The set is ordered, and is behind a Service."""
+    expose(api, "db")
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    create = ordered_stateful_set(api, size, [{"metadata": {"name": "data"}, "spec": spec}])
+
+    def work() -> None:
+        create()
+        await_endpoints(api, "db", size)
+
+    return work
+
+
+def daemon_set_rollout(api: Api, size: int) -> Work:
+    """Replaces the Pod of one node at a time, as a DaemonSet does by default."""
+    api.call("POST", DAEMON_SETS, workload("agent", {}))
+    await_status(api, DAEMON_SETS, {"numberAvailable": size})
+
+    def work() -> None:
+        patch = {"spec": {"template": {"spec": {"containers": [{"name": "app", "image": "shop/app:2"}]}}}}
+        api.call("PATCH", f"{DAEMON_SETS}/agent", patch, STRATEGIC)
+        rolled = {"observedGeneration": 2, "updatedNumberScheduled": size, "numberAvailable": size}
+        await_status(api, DAEMON_SETS, rolled)
+
+    return work
+
+
+def indexed_job(api: Api, size: int) -> Work:
+    """A tenth of its indexes run at once."""
+    template = with_pod_spec("batch", 0, {"restartPolicy": "Never"})["spec"]["template"]
+    spec = {"completionMode": "Indexed", "completions": size, "parallelism": size // 10, "template": template}
+
+    def work() -> None:
+        api.call("POST", JOBS, {"metadata": {"name": "batch"}, "spec": spec})
+        await_status(api, JOBS, {"succeeded": size})
 
     return work
 
@@ -120,11 +193,15 @@ class Shape:
 
 
 SHAPES = {
-    "Pods in one ReplicaSet": Shape(one_replica_set, 50_000),
-    "Deployments of one Pod": Shape(small_deployments, 20_000),
-    "Namespaces": Shape(namespaces, 2_000),
-    "Watchers": Shape(watchers, 1_000),
-    "Pods with constraints": Shape(constrained, 5_000, lambda _: 100),
-    "Pods behind a Service": Shape(service, 10_000),
-    "Pods that fit nowhere": Shape(beside_misfits, 10_000),
+    "replicaset": Shape(one_replica_set, 50_000),
+    "deployments": Shape(small_deployments, 20_000),
+    "namespaces": Shape(namespaces, 2_000),
+    "watchers": Shape(watchers, 1_000),
+    "constraints": Shape(constrained, 5_000, lambda _: 100),
+    "service": Shape(service, 10_000),
+    "misfits": Shape(beside_misfits, 10_000),
+    "statefulset": Shape(ordered_stateful_set, 2_000, lambda _: 50),
+    "statefulset-claims": Shape(stateful_set_with_claims, 2_000, lambda _: 50),
+    "daemonset": Shape(daemon_set_rollout, 2_000, lambda size: size),
+    "indexed-job": Shape(indexed_job, 10_000),
 }
