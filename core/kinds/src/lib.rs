@@ -11,6 +11,7 @@ pub mod check;
 mod cluster;
 mod conversion;
 mod fill;
+mod json_annotation;
 mod kind;
 mod metadata;
 mod network;

@@ -182,16 +182,3 @@ pub fn validate_embedded(meta: Field) {
         meta.at(name).forbidden("cannot be set");
     }
 }
-
-/// The JSON in an annotation that stood in for a field before the field existed. A fault is reported at `place`.
-pub fn json_annotation(place: Field, key: &str, text: &str, is_list: bool) -> Value {
-    let shape = if is_list { "list" } else { "object" };
-    match serde_json::from_str::<Value>(text) {
-        Ok(value) if value.is_null() || (is_list && value.is_array()) || (!is_list && value.is_object()) => {
-            return value;
-        }
-        _ if text.is_empty() => {}
-        _ => place.invalid_as(key, &format!("must be a JSON {shape}")),
-    }
-    Value::Null
-}

@@ -9,8 +9,8 @@ use crate::{
     Column,
     check::Field,
     fill::{mirror_first, remove, round_quantities},
+    json_annotation,
     kind::{Kind, flag_at},
-    metadata,
     pod::resources,
     syntax,
     table::{AGE, NAME, age, condition, joined, or, or_none, row},
@@ -89,12 +89,12 @@ fn validate(node: Field, old: Option<&Value>) {
 fn validate_annotations(annotations: Field) {
     const TAINTS: &str = "scheduler.alpha.kubernetes.io/taints";
     const AVOIDED: &str = "scheduler.alpha.kubernetes.io/preferAvoidPods";
-    let taints = metadata::json_annotation(annotations, TAINTS, annotations[TAINTS].str(), true);
+    let taints = json_annotation::taints(annotations, TAINTS, annotations[TAINTS].str());
     validate_taints(annotations.at(TAINTS).holding(&taints));
-    let avoided = metadata::json_annotation(annotations.at("AvoidPods"), AVOIDED, annotations[AVOIDED].str(), false);
-    for entry in annotations.at(AVOIDED).holding(&avoided["preferAvoidPods"]).each() {
-        let controller = &entry["podSignature"]["podController"];
-        if entry.at("PodSignature").holding(controller).need() && !controller["controller"].is_true() {
+    let avoided =
+        json_annotation::avoided_controllers(annotations.at("AvoidPods"), AVOIDED, annotations[AVOIDED].str());
+    for entry in annotations.at(AVOIDED).holding(&avoided).each() {
+        if entry.at("PodSignature").holding(entry.value).need() && !entry["controller"].is_true() {
             entry.at("PodSignature.PodController.Controller").invalid_as(false, "must point to a controller");
         }
     }

@@ -7,7 +7,7 @@ use muster_model::{Json, quote};
 use serde_json::{Value, json};
 
 use super::{CONTAINER_LISTS, each_container, placement, security, sources::validate_descending};
-use crate::{check::Field, fill::visit, metadata};
+use crate::{check::Field, fill::visit, json_annotation};
 
 pub const MIRROR: &str = "kubernetes.io/config.mirror";
 pub const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
@@ -48,7 +48,7 @@ pub fn validate(annotations: Field, spec: &Value) {
                 annotation.invalid("must set spec.nodeName if mirror pod annotation is set");
             }
             TOLERATIONS => {
-                let tolerations = metadata::json_annotation(annotations, key, text, true);
+                let tolerations = json_annotation::tolerations(annotations, key, text);
                 placement::validate_tolerations(annotations.at(key).holding(&tolerations));
             }
             "controller.kubernetes.io/pod-deletion-cost" => {

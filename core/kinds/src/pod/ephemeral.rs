@@ -50,12 +50,16 @@ pub fn validate_container(container: Field, spec: &Value) {
             target.not_found("");
         }
     }
-    container.at("ports").forbid(NOT_FOR_EPHEMERAL);
+    if container["ports"].is_set() {
+        container.at("ports").forbidden(NOT_FOR_EPHEMERAL);
+    }
     if container["resources"].entries().next().is_some() {
         container.at("resources").forbidden(NOT_FOR_EPHEMERAL);
     }
     for name in ["resizePolicy", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"] {
-        container.at(name).forbid(NOT_FOR_EPHEMERAL);
+        if container[name].is_set() {
+            container.at(name).forbidden(NOT_FOR_EPHEMERAL);
+        }
     }
     for mount in container.at("volumeMounts").each() {
         mount.at("subPath").forbid(NOT_FOR_EPHEMERAL);

@@ -12,6 +12,7 @@ use crate::{
     table::{AGE, NAME, age, joined, or_none, row, scalar_or},
 };
 
+pub const DEFAULT_CPU_PERCENT: i64 = 80;
 const POSITIVE: &str = "must be greater than 0";
 /// Each type of metric, and the field that describes one.
 pub const SOURCES: [(&str, &str); 5] = [
@@ -52,7 +53,7 @@ fn defaults(scaler: &mut Value) {
     let spec = scaler.field("spec");
     spec.set_default("minReplicas", 1);
     if spec["metrics"].is_null() {
-        spec.list("metrics").push(cpu_metric(80));
+        spec.list("metrics").push(cpu_metric(DEFAULT_CPU_PERCENT));
     }
     visit(spec, "behavior", &mut |behavior| {
         let policy = |kind: &str, value: i64| json!({"type": kind, "value": value, "periodSeconds": 15});
@@ -174,6 +175,9 @@ fn validate_rules(rules: Field) {
     rules.at("stabilizationWindowSeconds").allow_at_least(0, "must be greater than or equal to zero");
     at_most(rules.at("stabilizationWindowSeconds"), 3600);
     rules.at("selectPolicy").allow_one_of(&["Disabled", "Max", "Min"]);
+    if rules["policies"].items().is_empty() {
+        rules.at("policies").required("must specify at least one Policy");
+    }
     for policy in rules.at("policies").each() {
         policy.at("type").one_of(&["Percent", "Pods"]);
         policy.at("value").at_least(1, "must be greater than zero");

@@ -66,7 +66,9 @@ impl Walk {
                 self.field(value, field, place)?;
             }
             match field.zero {
-                Zero::Omit if is_zero(value, field) => dropped.push(name.clone()),
+                Zero::Omit if is_zero(value, field) && !stays_when_empty(value, place.path) => {
+                    dropped.push(name.clone())
+                }
                 Zero::Keep if value.is_null() => dropped.push(name.clone()),
                 Zero::Omit | Zero::Keep => {}
                 Zero::Always | Zero::Null => {
@@ -194,6 +196,20 @@ fn is_zero(value: &Value, field: &Field) -> bool {
         Value::Number(number) => number.as_f64() == Some(0.0),
         Value::String(text) => text.is_empty(),
     }
+}
+
+/// Go can tell an empty list or map from a missing one, and in these places its validation refuses the empty one.
+/// So they stay for the kind's rules to see, and are never stored.
+fn stays_when_empty(value: &Value, path: Path) -> bool {
+    if !value.is_array() && !value.is_object() {
+        return false;
+    }
+    matches!(
+        path.field_names()[..],
+        ["spec", "behavior", _, "policies"]
+            | ["spec", "ephemeralContainers", "ports" | "resizePolicy"]
+            | ["spec", "ephemeralContainers", "resources", _]
+    )
 }
 
 fn add_ever_present(fields: &mut Map<String, Value>, message: &Type) {
