@@ -24,6 +24,7 @@ impl Write<'_> {
         let live = live.unwrap_or(self.blank);
         self.check(&config, live)?;
         let mut managers = self.managers_of(live, self.maker.or(Some(BEFORE_FIRST_APPLY)));
+        self.drop_forgotten(&mut managers);
         let unconvertible = |what: &str, why: String| Status::new(Reason::Unknown, format!("{what}{why}"));
         self.check_in_other_versions(live, managers.0.values()).map_err(|why| unconvertible("", why))?;
         let applier =

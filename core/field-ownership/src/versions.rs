@@ -25,6 +25,11 @@ pub trait Translator {
 
     /// After a `None`, the result of the write that asked must be thrown away.
     fn convert(&self, object: &Value, api_version: &str) -> Option<Value>;
+
+    /// Whether a write drops the managers that wrote this version, with all that they own.
+    fn forgets(&self, _api_version: &str) -> bool {
+        false
+    }
 }
 
 /// What one write changes, in each version that has a manager.
@@ -43,6 +48,12 @@ impl<'a> Write<'a> {
     /// The schema of a manager's version, if that is another than this write's and objects can be converted to it.
     pub(crate) fn other_schema(&self, api_version: &str) -> Option<&'a dyn Schema> {
         if api_version == self.api_version { None } else { self.translator?.schema(api_version) }
+    }
+
+    pub(crate) fn drop_forgotten(&self, managers: &mut Managers) {
+        if let Some(translator) = self.translator {
+            managers.0.retain(|_, owned| !translator.forgets(&owned.api_version));
+        }
     }
 
     /// Checks that an object has the shape of each other version that one of the managers wrote.

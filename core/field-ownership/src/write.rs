@@ -94,6 +94,7 @@ impl Write<'_> {
     }
 
     fn record(&self, name: &str, old: &Value, new: &Value, managers: &mut Managers) {
+        self.drop_forgotten(managers);
         // Kubernetes lets such a write through, and forgets who owns what.
         let fits = |object| {
             check_written(object, self.schema).is_ok()

@@ -7,7 +7,7 @@ use muster_model::{Json, Status};
 use serde_json::Value;
 
 use super::Preparation;
-use crate::{Halt, object::Object, webhooks};
+use crate::{Halt, object::Object, registry::Equivalents, webhooks};
 
 impl Preparation<'_> {
     /// A stored object, in the form that the rules work on.
@@ -42,6 +42,9 @@ impl Preparation<'_> {
         &self,
         work: impl FnOnce(Option<&dyn Translator>) -> Result<T, Status>,
     ) -> Result<T, Halt> {
+        if let Some(equivalents) = Equivalents::of(&self.attributes.resource, &self.cluster.registry) {
+            return Ok(work(Some(&equivalents))?);
+        }
         if self.attributes.resource.versions().is_none_or(|versions| versions.kinds.len() == 1) {
             return Ok(work(None)?);
         }

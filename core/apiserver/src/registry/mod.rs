@@ -1,6 +1,7 @@
 //! The resources that are served, and the names that they go by.
 
 mod custom;
+mod equivalents;
 mod index;
 mod resource;
 mod scale;
@@ -13,6 +14,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub use equivalents::Equivalents;
 use index::{BuiltIn, Defined, Sort};
 use muster_custom_resources::compare_versions;
 use muster_model::{Reason, Revision, Status, quote, schema::table};

@@ -6,7 +6,7 @@ use muster_model::{
 };
 use serde_json::{Map, Value, json};
 
-use super::autoscaler::{SOURCES, cpu_metric};
+use super::autoscaler::{DEFAULT_CPU_PERCENT, SOURCES, cpu_metric};
 use crate::{Conversion, check::dig};
 
 pub static CONVERSION: Conversion = Conversion { stored_as: ("autoscaling", "v2"), to_stored, from_stored };
@@ -122,7 +122,10 @@ fn to_stored(mut scaler: Value) -> Value {
         whole.field("status").set("currentMetrics", Value::from_iter(current));
     }
     // The annotations are free text. If they do not fit the type they are ignored, as in Kubernetes.
-    conformed(whole).or_else(|| conformed(scaler)).unwrap_or(Value::Object(Map::new()))
+    let mut stored = conformed(whole).or_else(|| conformed(scaler)).unwrap_or(Value::Object(Map::new()));
+    // Kubernetes gives this default as it converts, which shows in what an apply across versions removes.
+    stored.field("spec").set_default("metrics", vec![cpu_metric(DEFAULT_CPU_PERCENT)]);
+    stored
 }
 
 fn conformed(mut scaler: Value) -> Option<Value> {
