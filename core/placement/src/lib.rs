@@ -5,6 +5,7 @@
 //! smaller parts instead, and use [`Footprint`].
 
 mod affinity;
+mod resize;
 mod resources;
 mod room;
 mod spec;
@@ -13,6 +14,7 @@ mod taint;
 pub use affinity::{
     Affinity, NodeAffinity, NodeSelector, NodeTerm, PodAffinity, PodTerm, PreferredNodes, PreferredPods,
 };
+pub use resize::{ResizeStatus, may_be_resized};
 pub use resources::{ContainerNeeds, Footprint, Requirements, ResourceList};
 pub use room::{Amounts, Demand, Port, Room, Shortage};
 pub use spec::{Container, PodSpec};

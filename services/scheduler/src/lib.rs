@@ -14,6 +14,7 @@ mod plan;
 mod view;
 mod volumes;
 mod waitlist;
+mod zones;
 
 use muster_controller::{Adviser, Driver};
 

@@ -8,7 +8,10 @@ use muster_model::{
 use muster_placement::{NodeSelector, NodeTerm};
 use serde::Deserialize;
 
-use crate::view::{ClaimKind, ClaimRef, Pod};
+use crate::{
+    view::{ClaimKind, ClaimRef, Pod},
+    zones::Zones,
+};
 
 pub const CLAIM: Kind = Kind::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims");
 /// Tells a provisioner where a `WaitForFirstConsumer` claim's volume is needed.
@@ -140,6 +143,7 @@ pub struct Needs {
     pub rivals: Vec<Uid>,
     bound_to: Vec<NodeSelector>,
     allowed_by_class: Vec<NodeSelector>,
+    zones: Zones,
     lacks_volume: bool,
 }
 
@@ -152,6 +156,8 @@ impl Needs {
             Some("node(s) didn't match PersistentVolume's node affinity")
         } else if !allow(&self.allowed_by_class) || self.provisioning_on.iter().any(|name| *name != node.name) {
             Some("node(s) didn't find available persistent volumes to bind")
+        } else if !self.zones.allow(&node.labels) {
+            Some("node(s) had no available volume zone")
         } else {
             None
         }
@@ -162,9 +168,9 @@ impl Volumes {
     /// Fails with the reason why no node will do for now.
     pub fn needs_of(&self, pod: &Pod) -> Result<Needs, String> {
         let wanted = pod.claims.iter().filter(|claim| claim.is_for_a_volume());
-        let claims: Vec<_> = wanted.map(|wanted| self.usable_claim(pod, wanted)).collect::<Result<_, _>>()?;
+        let claims: Vec<_> = wanted.clone().map(|wanted| self.usable_claim(pod, wanted)).collect::<Result<_, _>>()?;
         let mut needs = Needs::default();
-        for claim in claims {
+        for (claim, wanted) in claims.into_iter().zip(wanted) {
             if claim.spec.access_modes.iter().any(|mode| mode == "ReadWriteOncePod") {
                 needs.exclusive.push(claim.metadata.name.clone());
             }
@@ -174,6 +180,10 @@ impl Volumes {
                 let volume = self.volumes.named("", &claim.spec.volume_name);
                 needs.lacks_volume |= volume.is_none();
                 needs.bound_to.extend(volume.and_then(|volume| volume.spec.node_affinity.required.clone()));
+                // Kubernetes does not look at the labels of an ephemeral volume.
+                if let Some(volume) = volume.filter(|_| wanted.kind == ClaimKind::Volume) {
+                    needs.zones.add(&volume.metadata.labels);
+                }
                 continue;
             }
             let class = self.classes.named("", &claim.spec.storage_class_name);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use muster_controller::{Change, Condition, Conditions, Interner, Reading, parse_field as parse};
 use muster_model::{Labels, Meta, Name, OwnerRef, Revision, Time, Uid, schema::fields};
-use muster_placement::{Demand, PodSpec};
+use muster_placement::{Demand, PodSpec, may_be_resized};
 use serde::Deserialize;
 
 use super::{NodeRules, PodRules, Shared, marks};
@@ -214,10 +214,12 @@ impl Reader {
         let pod_rules = self.pod_rules.get(&[&namespace, near, apart, spec.spread], || {
             serde_json::Result::Ok(PodRules::new(&namespace, parse(near)?, parse(apart)?, parse(spec.spread)?))
         })?;
+        let generation = parse(metadata.generation)?;
+        let resize_status = if !node.is_empty() && may_be_resized(generation, is_deleting) { status } else { "" };
         Ok(Pod {
             uid: uid.clone(),
             revision: metadata.revision.trim_matches('"').parse().unwrap_or_default(),
-            generation: parse(metadata.generation)?,
+            generation,
             ticket: (Reverse(parse(spec.priority)?), parse(metadata.created)?, arrival),
             started: parse(started)?,
             is_deleting,
@@ -225,7 +227,7 @@ impl Reader {
             is_waiting,
             can_preempt: spec.preemption != r#""Never""#,
             labels: self.labels(&metadata, &namespace, &pod_rules)?,
-            demand: self.demand(&spec)?,
+            demand: self.demand(&spec, resize_status)?,
             node_rules: self.node_rules([spec.node_selector, of_nodes, spec.tolerations])?,
             pod_rules,
             claims: claims_of(&name, spec.volumes, devices)?,
@@ -260,17 +262,22 @@ impl Reader {
         })
     }
 
-    fn demand(&mut self, spec: &Spec) -> serde_json::Result<Shared<Demand>> {
-        self.demands.get_for_spec(&[spec.containers, spec.init_containers, spec.resources, spec.overhead], || {
-            let parts = PodSpec {
-                containers: parse(spec.containers)?,
-                init_containers: parse(spec.init_containers)?,
-                resources: parse(spec.resources)?,
-                overhead: parse(spec.overhead)?,
-                ..PodSpec::default()
-            };
-            Ok(parts.footprint().demand())
-        })
+    /// `status` is empty unless the Pod may have been resized.
+    fn demand(&mut self, spec: &Spec, status: &str) -> serde_json::Result<Shared<Demand>> {
+        self.demands.get_for_spec(
+            &[spec.containers, spec.init_containers, spec.resources, spec.overhead, status],
+            || {
+                let mut parts = PodSpec {
+                    containers: parse(spec.containers)?,
+                    init_containers: parse(spec.init_containers)?,
+                    resources: parse(spec.resources)?,
+                    overhead: parse(spec.overhead)?,
+                    ..PodSpec::default()
+                };
+                parts.count_resize(&parse(status)?);
+                Ok(parts.footprint().demand())
+            },
+        )
     }
 
     fn node_rules(

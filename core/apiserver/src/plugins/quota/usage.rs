@@ -1,7 +1,7 @@
 //! What one object takes of a quota.
 
 use muster_model::{Json, Name, Quantity, quantity::Format};
-use muster_placement::{PodSpec, ResourceList};
+use muster_placement::{PodSpec, ResizeStatus, ResourceList, may_be_resized};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -37,6 +37,7 @@ pub fn reads_body(table: &str) -> bool {
 }
 
 /// Spares most writes to a Pod from being parsed again: its spec and its deletion both move its generation.
+/// Only after a resize does more of its status count than its phase.
 pub fn is_unchanged(table: &str, old: &Object, new: &Object) -> bool {
     let phase =
         || muster_kinds::rules("", "v1", "pods")?.selectable_fields().iter().position(|it| *it == "status.phase");
@@ -44,7 +45,8 @@ pub fn is_unchanged(table: &str, old: &Object, new: &Object) -> bool {
         let is_finished = phase().and_then(|at| pod.fields.get(at)).is_some_and(|phase| is_finished(phase));
         (pod.meta.generation, pod.meta.deletion_grace_period_seconds, is_finished)
     };
-    !reads_body(table) || (table == "pods" && state(old) == state(new))
+    let is_resized = may_be_resized(new.meta.generation, new.meta.is_deleting());
+    !reads_body(table) || (table == "pods" && !is_resized && state(old) == state(new))
 }
 
 fn is_finished(phase: &str) -> bool {
@@ -65,6 +67,10 @@ impl Usage {
         usage.count(format!("count/{table}"), 1);
         if table == "pods" {
             usage.pod = PodSpec::deserialize(&object["spec"]).unwrap_or_default();
+            let metadata = &object["metadata"];
+            if may_be_resized(metadata["generation"].int(), metadata["deletionTimestamp"].is_set()) {
+                usage.pod.count_resize(&ResizeStatus::deserialize(&object["status"]).unwrap_or_default());
+            }
             usage.add_traits_of_pod(object);
             if is_overdue || is_finished(object["status"]["phase"].str()) {
                 return usage;

@@ -95,3 +95,21 @@ fn pods_of_a_deleted_node_count_when_it_returns() {
     world.pod("web", cpu(2));
     assert_eq!(world.outcome("web"), "1 Insufficient cpu");
 }
+
+#[test]
+fn a_resize_holds_the_larger_amount_until_it_is_made_or_is_infeasible() {
+    let resources = |cpu: i64| json!([{"name": "main", "resources": {"requests": {"cpu": cpu.to_string()}}}]);
+    let pending = |reason: &str| json!([{"type": "PodResizePending", "status": "True", "reason": reason}]);
+    for (asked, held, outcome) in
+        [(1, 4, json!({"containerStatuses": resources(1)})), (9, 1, json!({"conditions": pending("Infeasible")}))]
+    {
+        let mut world = World::with_nodes(1);
+        world.pod("db", on(0, json!({"containers": resources(asked)})));
+        let status = json!({"containerStatuses": resources(held), "conditions": pending("Deferred")});
+        world.put(Input::Pods, "db", json!({"metadata": {"generation": 2}, "status": status}));
+        world.pod("web", cpu(2));
+        assert_eq!(world.outcome("web"), "1 Insufficient cpu");
+        world.put(Input::Pods, "db", json!({"status": outcome}));
+        assert_eq!(world.outcome("web"), "node-0");
+    }
+}

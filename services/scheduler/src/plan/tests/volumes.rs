@@ -108,3 +108,20 @@ fn a_pod_waits_for_its_claim_for_devices_then_for_their_class_and_then_for_any_d
     world.put(Input::DeviceSlices, "node-0", json!({}));
     assert_eq!(world.outcome("gpu"), "node-0");
 }
+
+#[test]
+fn a_pod_goes_to_a_zone_that_its_volumes_labels_name() {
+    for (label, zones, wanted) in [
+        (ZONE, "zone-2", "node-2"),
+        ("failure-domain.beta.kubernetes.io/zone", "zone-9__zone-1", "node-1"),
+        (ZONE, "zone-2__", "node-0"),
+        (ZONE, "zone-9", "3 node(s) had no available volume zone"),
+        ("topology.kubernetes.io/region", "north", "3 node(s) had no available volume zone"),
+    ] {
+        let mut world = World::with_nodes(3);
+        world.put(Input::Volumes, "labelled", json!({"metadata": {"labels": {label: zones}}}));
+        world.put(Input::Claims, "data", bound("labelled"));
+        world.pod("db", mounting("data"));
+        assert_eq!(world.outcome("db"), wanted, "{label}={zones}");
+    }
+}
