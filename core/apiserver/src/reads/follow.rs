@@ -9,6 +9,7 @@ use muster_model::{
     schema::{Paths, has_path},
 };
 use muster_proto::{Delta, FollowRequest, FollowResponse, Source};
+use rustc_hash::FxHashMap;
 
 use super::{Ahead, FRAME_BYTES, Published, filter::Filter};
 use crate::{
@@ -25,13 +26,20 @@ pub struct Follower {
     sources: Vec<Source>,
     /// What `feeds` were made from.
     registry: Arc<Registry>,
-    feeds: Vec<Feed>,
-    /// What is left of the opening snapshot, each object with the position of its feed.
-    snapshot: Option<std::vec::IntoIter<(usize, Arc<Object>)>>,
+    /// By table, and within a table in the order of the sources. A source of everything has a feed for each kind, so
+    /// nothing that is done for each change may walk them all.
+    feeds: FxHashMap<Name, Vec<Arc<Feed>>>,
+    /// The table of each source that names a resource which is served, by the source's position.
+    named_tables: FxHashMap<u32, Name>,
+    /// What is left of the opening snapshot.
+    snapshot: Option<Snapshot>,
     position: Revision,
     /// The last revision that the reader was told.
     told: Option<Revision>,
 }
+
+/// Objects, each with its feed.
+type Snapshot = std::vec::IntoIter<(Arc<Feed>, Arc<Object>)>;
 
 /// One table's share of one source.
 struct Feed {
@@ -58,25 +66,41 @@ impl Follower {
         }
         let feeds = feeds(&request.sources, &published.registry)?;
         let snapshot = (request.after_revision == 0).then(|| {
-            let objects = feeds.iter().enumerate().flat_map(|(position, feed)| {
+            let objects = feeds.iter().flat_map(|feed| {
                 let all = published.objects.range(&feed.filter.resource.table, feed.filter.keys());
-                all.filter(|object| feed.matches(object)).map(move |object| (position, object.clone()))
+                all.filter(|object| feed.matches(object)).map(move |object| (feed.clone(), object.clone()))
             });
             objects.collect::<Vec<_>>().into_iter()
         });
         let position = if snapshot.is_some() { published.revision } else { request.after_revision };
-        Ok(Self {
+        let mut follower = Self {
             sources: request.sources,
             registry: published.registry.clone(),
-            feeds,
+            feeds: FxHashMap::default(),
+            named_tables: FxHashMap::default(),
             snapshot,
             position,
             told: None,
-        })
+        };
+        feeds.into_iter().for_each(|feed| follower.put(feed));
+        Ok(follower)
+    }
+
+    /// Adds a feed, in place of the one that its source had for that table.
+    fn put(&mut self, feed: Arc<Feed>) {
+        let table = feed.filter.resource.table.clone();
+        if self.sources[feed.source as usize].resource != EVERYTHING {
+            self.named_tables.insert(feed.source, table.clone());
+        }
+        let feeds = self.feeds.entry(table).or_default();
+        match feeds.binary_search_by_key(&feed.source, |other| other.source) {
+            Ok(place) => feeds[place] = feed,
+            Err(place) => feeds.insert(place, feed),
+        }
     }
 
     pub fn tables(&self) -> impl Iterator<Item = Name> {
-        self.feeds.iter().map(|feed| feed.filter.resource.table.clone())
+        self.feeds.keys().cloned()
     }
 
     /// The next message, or `None` if nothing has changed and the reader knows that it has passed `awaited`.
@@ -103,11 +127,11 @@ impl Follower {
         Ok(Some(FollowResponse { deltas, revision: self.told.unwrap_or(0), speed: 0.0 }))
     }
 
-    fn take_snapshot(&mut self, mut snapshot: std::vec::IntoIter<(usize, Arc<Object>)>) -> Vec<Delta> {
+    fn take_snapshot(&mut self, mut snapshot: Snapshot) -> Vec<Delta> {
         let mut deltas = Vec::new();
         let mut bytes = 0;
         while let Some((feed, object)) = (bytes < FRAME_BYTES).then(|| snapshot.next()).flatten() {
-            let delta = self.feeds[feed].state_of(&object);
+            let delta = feed.state_of(&object);
             bytes += size_of_delta(&delta);
             deltas.push(delta);
         }
@@ -119,8 +143,10 @@ impl Follower {
         let mut deltas = Vec::new();
         let mut end = ahead.revision().unwrap_or(published.revision);
         self.keep_up_with(&published.registry)?;
+        let changed = published.history.tables_since(self.position)?.chain(ahead.tables_since(self.position));
+        let changed: BTreeSet<_> = changed.filter(|table| self.feeds.contains_key(*table)).collect();
         // Each feed gives up to a message's worth, and whatever lies past the first to stop waits for the next.
-        for feed in &self.feeds {
+        for feed in changed.into_iter().filter_map(|table| self.feeds.get(table)).flatten() {
             let table = &feed.filter.resource.table;
             let mut bytes = 0;
             for change in published.history.since(table, self.position)?.chain(ahead.since(table, self.position)) {
@@ -164,18 +190,13 @@ impl Follower {
                 continue;
             }
             let resource = registry.named(&source.resource).ok();
-            let before = self.feeds.iter().find(|feed| feed.source == position).map(|feed| &feed.filter.resource.table);
+            let before = self.named_tables.get(&position);
             if let Some(table) = before.filter(|table| resource.is_none_or(|resource| resource.table != **table)) {
                 return Err(Status::new(Reason::Expired, format!("{table} is no longer served in that version")));
             }
             renewed.extend(resource.map(|resource| Feed::new(source, position, resource)).transpose()?);
         }
-        let places: BTreeSet<_> = renewed.iter().map(|feed| (feed.source, &feed.filter.resource.table)).collect();
-        self.feeds.retain(|feed| !places.contains(&(feed.source, &feed.filter.resource.table)));
-        for feed in renewed {
-            let after_its_source = self.feeds.partition_point(|other| other.source <= feed.source);
-            self.feeds.insert(after_its_source, feed);
-        }
+        renewed.into_iter().for_each(|feed| self.put(Arc::new(feed)));
         self.registry = registry.clone();
         Ok(())
     }
@@ -190,7 +211,7 @@ fn size_of_delta(delta: &Delta) -> usize {
     delta.json.len() + 64
 }
 
-fn feeds(sources: &[Source], registry: &Registry) -> Result<Vec<Feed>, Status> {
+fn feeds(sources: &[Source], registry: &Registry) -> Result<Vec<Arc<Feed>>, Status> {
     let mut feeds = Vec::new();
     for (source, position) in sources.iter().zip(0..) {
         let resources: Vec<&Arc<Resource>> = match source.resource == EVERYTHING {
@@ -198,7 +219,7 @@ fn feeds(sources: &[Source], registry: &Registry) -> Result<Vec<Feed>, Status> {
             false => registry.named(&source.resource).into_iter().collect(),
         };
         for resource in resources {
-            feeds.push(Feed::new(source, position, resource)?);
+            feeds.push(Arc::new(Feed::new(source, position, resource)?));
         }
     }
     Ok(feeds)

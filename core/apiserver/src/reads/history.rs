@@ -10,6 +10,8 @@ use crate::object::{Change, Object};
 
 pub struct History {
     logs: FxHashMap<Name, Log>,
+    /// The tables that have a log, with the one that changed last at the end.
+    by_recency: Vec<Name>,
     start: Revision,
     weight: usize,
 }
@@ -51,10 +53,14 @@ fn weight(change: &Change) -> usize {
 
 impl History {
     pub fn starting_at(start: Revision) -> Self {
-        Self { logs: FxHashMap::default(), start, weight: 0 }
+        Self { logs: FxHashMap::default(), by_recency: Vec::new(), start, weight: 0 }
     }
 
     pub fn push(&mut self, change: Change) {
+        match self.by_recency.iter().rposition(|table| *table == change.table) {
+            Some(place) => self.by_recency[place..].rotate_left(1),
+            None => self.by_recency.push(change.table.clone()),
+        }
         let log = self.logs.entry(change.table.clone()).or_default();
         log.weight += weight(&change);
         self.weight += weight(&change);
@@ -84,14 +90,27 @@ impl History {
         }
     }
 
+    /// The tables that have changed after a revision, or 410 if it is from before the history.
+    pub fn tables_since(&self, revision: Revision) -> Result<impl Iterator<Item = &Name>, Status> {
+        if revision < self.start {
+            return Err(too_old(revision, self.start));
+        }
+        let has_changed = move |table: &&Name| self.logs.get(*table).is_some_and(|log| log.newest > revision);
+        Ok(self.by_recency.iter().rev().take_while(has_changed))
+    }
+
     /// All of a table's changes after a revision, or 410 if some are gone.
     pub fn since(&self, table: &str, revision: Revision) -> Result<vec_deque::Iter<'_, Change>, Status> {
         let log = self.logs.get(table);
         let floor = log.map_or(0, |log| log.floor).max(self.start);
         if revision < floor {
-            return Err(Status::new(Reason::Expired, format!("too old resource version: {revision} ({floor})")));
+            return Err(too_old(revision, floor));
         }
         let unseen = log.filter(|log| log.newest > revision);
         Ok(unseen.map(|log| log.changes.range(log.first_after(revision)..)).unwrap_or_default())
     }
+}
+
+fn too_old(revision: Revision, floor: Revision) -> Status {
+    Status::new(Reason::Expired, format!("too old resource version: {revision} ({floor})"))
 }

@@ -54,6 +54,11 @@ impl Ahead {
         self.0.last().map(|commit| commit.revision)
     }
 
+    /// A table comes once for each commit that changes it.
+    pub(super) fn tables_since(&self, revision: Revision) -> impl Iterator<Item = &Name> {
+        self.0.iter().filter(move |commit| commit.revision > revision).flat_map(|commit| &commit.tables)
+    }
+
     pub(super) fn since<'a>(&'a self, table: &'a Name, revision: Revision) -> impl Iterator<Item = &'a Change> {
         let commits = self.0.iter().filter(move |commit| commit.revision > revision && commit.tables.contains(table));
         let changes = commits.flat_map(|commit| &commit.changes);
