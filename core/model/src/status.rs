@@ -81,6 +81,13 @@ pub struct Status {
     /// What refused the write, if admission did. Only gRPC batches carry it; Kubernetes' Status has no such field.
     #[serde(skip)]
     pub refuser: Option<Box<Refuser>>,
+    /// The token with which a list that has expired can go on, inconsistently.
+    #[serde(default, rename = "metadata", deserialize_with = "continue_token")]
+    pub r#continue: Option<Box<str>>,
+}
+
+fn continue_token<'de, D: Deserializer<'de>>(metadata: D) -> Result<Option<Box<str>>, D::Error> {
+    Ok(Value::deserialize(metadata)?["continue"].as_str().map(Box::from))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -149,13 +156,14 @@ impl From<Failure> for Status {
             message: failure.message,
             details: serde_json::from_str(&failure.details).ok(),
             refuser: failure.refuser.map(Box::new),
+            r#continue: None,
         }
     }
 }
 
 impl Status {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { code: reason.code(), reason, message: message.into(), details: None, refuser: None }
+        Self { code: reason.code(), reason, message: message.into(), details: None, refuser: None, r#continue: None }
     }
 
     pub fn bad_request(message: impl Into<String>) -> Self {
@@ -256,6 +264,9 @@ impl Status {
         }
         if let Some(details) = &self.details {
             status["details"] = json!(details);
+        }
+        if let Some(token) = &self.r#continue {
+            status["metadata"] = json!({"continue": token});
         }
         status
     }

@@ -8,11 +8,12 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use pkcs8::PrivateKeyInfo;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, SubjectPublicKeyInfoDer, pem::PemObject};
-use serde_json::Value;
+use serde_json::{Value, json};
 use x509_cert::{
     Certificate,
     der::{
         Decode, Encode,
+        asn1::UintRef,
         oid::db::rfc5912::{RSA_ENCRYPTION, SECP_256_R_1, SECP_384_R_1},
     },
     spki::SubjectPublicKeyInfoRef,
@@ -27,6 +28,7 @@ pub struct TokenKeys {
     header: Header,
     signing: EncodingKey,
     checking: Vec<(Algorithm, DecodingKey)>,
+    public_keys: Vec<Value>,
 }
 
 fn unusable(why: impl Display) -> Error {
@@ -51,9 +53,9 @@ impl TokenKeys {
             }
             _ => EncodingKey::from_ec_der(private.secret_der()),
         };
-        let key_id = URL_SAFE_NO_PAD.encode(ring::digest::digest(&ring::digest::SHA256, &public));
-        let header = Header { typ: None, kid: Some(key_id), ..Header::new(algorithm) };
-        Ok(Self { header, signing, checking: vec![(algorithm, checking)] })
+        let header = Header { typ: None, kid: Some(key_id(&public)), ..Header::new(algorithm) };
+        let public_keys = vec![json_web_key(&public, algorithm)?];
+        Ok(Self { header, signing, checking: vec![(algorithm, checking)], public_keys })
     }
 
     /// Also accepts what the keys in this text have signed. It may hold certificates, public keys and private keys.
@@ -74,9 +76,19 @@ impl TokenKeys {
             return Err(unusable("it has no key and no certificate"));
         }
         for key in keys {
-            self.checking.push(checking_key(&key)?);
+            let (algorithm, checking) = checking_key(&key)?;
+            let published = json_web_key(&key, algorithm)?;
+            if !self.public_keys.contains(&published) {
+                self.checking.push((algorithm, checking));
+                self.public_keys.push(published);
+            }
         }
         Ok(())
+    }
+
+    /// Each key that checks tokens, as a JSON Web Key.
+    pub fn public_keys(&self) -> &[Value] {
+        &self.public_keys
     }
 
     pub fn sign(&self, claims: &Value) -> Result<String, Error> {
@@ -113,9 +125,50 @@ fn checking_key(public: &[u8]) -> Result<(Algorithm, DecodingKey), Error> {
     }
 }
 
+fn key_id(public: &[u8]) -> String {
+    URL_SAFE_NO_PAD.encode(ring::digest::digest(&ring::digest::SHA256, public))
+}
+
+fn json_web_key(public: &[u8], algorithm: Algorithm) -> Result<Value, Error> {
+    let key = SubjectPublicKeyInfoRef::from_der(public).map_err(unusable)?;
+    let bytes = key.subject_public_key.raw_bytes();
+    let id = key_id(public);
+    if algorithm == Algorithm::RS256 {
+        let numbers = <[UintRef; 2]>::from_der(bytes).map_err(unusable)?;
+        let [modulus, exponent] = numbers.map(|number| URL_SAFE_NO_PAD.encode(number.as_bytes()));
+        return Ok(json!({"use": "sig", "kty": "RSA", "kid": id, "alg": algorithm, "n": modulus, "e": exponent}));
+    }
+    // A point that is not compressed is the byte 4, and then its two coordinates.
+    let point = bytes.strip_prefix(&[4]).ok_or_else(|| unusable("its point must not be compressed"))?;
+    let (x, y) = point.split_at(point.len() / 2);
+    let [x, y] = [x, y].map(|coordinate| URL_SAFE_NO_PAD.encode(coordinate));
+    let curve = if algorithm == Algorithm::ES256 { "P-256" } else { "P-384" };
+    Ok(json!({"use": "sig", "kty": "EC", "kid": id, "alg": algorithm, "crv": curve, "x": x, "y": y}))
+}
+
 /// Leaves the keys out, so that they cannot reach a log.
 impl fmt::Debug for TokenKeys {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TokenKeys").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_published_key_checks_a_token_and_is_listed_once() {
+        for curve in [&rcgen::PKCS_ECDSA_P256_SHA256, &rcgen::PKCS_ECDSA_P384_SHA384] {
+            let pem = rcgen::KeyPair::generate_for(curve).unwrap().serialize_pem();
+            let mut keys = TokenKeys::signing_with(&pem).unwrap();
+            keys.also_accept(&pem).unwrap();
+            assert_eq!(keys.public_keys().len(), 1);
+            let published = serde_json::from_value(keys.public_keys()[0].clone()).unwrap();
+            let key = DecodingKey::from_jwk(&published).unwrap();
+            let token = keys.sign(&json!({"exp": u32::MAX})).unwrap();
+            let checked = jsonwebtoken::decode::<Value>(&token, &key, &Validation::new(keys.header.alg)).unwrap();
+            assert_eq!(checked.header.kid, published.common.key_id);
+        }
     }
 }

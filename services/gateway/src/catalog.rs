@@ -8,7 +8,10 @@ use muster_proto::{DiscoverRequest, Resource, Subresource};
 use parking_lot::RwLock;
 use tokio::time::Instant;
 
-use crate::{reply::errors::from_store, resources::metrics};
+use crate::{
+    reply::errors::from_store,
+    resources::{components, metrics},
+};
 
 pub const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
 /// The subresources that would reach into a container.
@@ -26,7 +29,9 @@ impl Catalog {
             };
             match resources.iter().position(is_it) {
                 Some(at) => add_own_subresources(&mut resources[at], known),
-                None if REVIEW_GROUPS.contains(&known.group) || known.plural == "bindings" => {
+                None if REVIEW_GROUPS.contains(&known.group)
+                    || ["bindings", components::PLURAL].contains(&known.plural) =>
+                {
                     resources.push(own(known))
                 }
                 None => {}
@@ -98,6 +103,8 @@ fn own(known: &schema::Resource) -> Resource {
         singular: known.singular.into(),
         namespaced: known.namespaced,
         verbs: known.verbs.iter().map(ToString::to_string).collect(),
+        short_names: known.short_names.iter().map(ToString::to_string).collect(),
+        list_kind: format!("{}List", known.kind),
         ..Resource::default()
     }
 }

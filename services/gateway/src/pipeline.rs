@@ -20,11 +20,11 @@ use tracing::Instrument;
 use crate::{
     access,
     catalog::is_custom,
-    cluster::health,
+    cluster::{health, openid},
     observer::Observed,
     openapi,
     reply::{self, Outcome, Reply, errors, style},
-    request::{AUDIT_ID, Call, RequestId, Route, upgrade},
+    request::{AUDIT_ID, Accept, Call, RequestId, Route, upgrade},
     resources::{self, Target},
     server::metrics,
     state::Gateway,
@@ -67,7 +67,7 @@ async fn run_steps(
             if peer.is_trusted() {
                 gateway.bodies.read(body).await.ok();
             }
-            return Err(refusal);
+            return Ok(reply::protobuf::if_needed(&Accept::of(&head.headers), reply::failure(&refusal)).await);
         }
     };
     // A probe must get through to a gateway that is merely busy.
@@ -100,6 +100,9 @@ async fn translate(gateway: &Gateway, call: &Call, body: Incoming) -> Outcome {
         }
         Route::Probe { probe, check } => health::probe(gateway, call, probe, check).await,
         Route::Version => Ok(health::version()),
+        Route::Metrics => metrics::serve(),
+        Route::OpenIdConfiguration => openid::configuration(gateway, call).await,
+        Route::OpenIdKeys => openid::keys(gateway, call).await,
         Route::OpenApiV2 => {
             let catalog = gateway.catalog.refresh(gateway.store_as_itself(&call.id)).await?;
             openapi::v2(gateway, call, &catalog).await

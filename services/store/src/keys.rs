@@ -21,6 +21,10 @@ impl Keys for ClusterKeys {
         self.tokens.verify(token)
     }
 
+    fn public_keys(&self) -> Vec<Value> {
+        self.tokens.public_keys().to_vec()
+    }
+
     fn read_request(&self, pem: &[u8]) -> Result<CertificateRequest, String> {
         let request = SigningRequest::read(pem)?;
         Ok(CertificateRequest {

@@ -256,6 +256,7 @@ async fn call_everything(mut store: StoreClient, user: &str) -> BTreeMap<&'stati
         ("StreamBatches", batch_code(streamed)),
         ("DryRun", batch_code(store.dry_run(stream::iter([batch])).await.map(tonic::Response::into_inner))),
         ("Discover", code(store.discover(DiscoverRequest {}).await)),
+        ("Describe", code(store.describe(muster_proto::DescribeRequest {}).await)),
         ("Snapshot", code(store.snapshot(SnapshotRequest {}).await)),
         ("Review", code(store.review(review).await)),
         ("Authorize", code(store.authorize(AuthorizeRequest::default()).await)),

@@ -15,6 +15,9 @@ pub trait Keys: Debug + Send + Sync {
     /// The claims of a token that one of the cluster's keys has signed.
     fn verify_token(&self, token: &str) -> Option<Value>;
 
+    /// The keys that check tokens, as JSON Web Keys.
+    fn public_keys(&self) -> Vec<Value>;
+
     /// Reads a request for a certificate, in PEM, and checks its signature.
     fn read_request(&self, pem: &[u8]) -> Result<CertificateRequest, String>;
 
@@ -53,6 +56,11 @@ pub struct Signing {
 }
 
 impl Signing {
+    /// The issuer that new tokens name.
+    pub fn issuer(&self) -> &str {
+        self.issuers.first().map_or(DEFAULT_ISSUER, String::as_str)
+    }
+
     pub(super) fn issuers(&self) -> Vec<&str> {
         if self.issuers.is_empty() { vec![DEFAULT_ISSUER] } else { self.issuers.iter().map(String::as_str).collect() }
     }

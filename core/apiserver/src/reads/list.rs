@@ -34,8 +34,19 @@ pub struct Page {
 /// What a `continue` token holds.
 #[derive(Clone, Serialize, Deserialize)]
 struct Place {
+    /// Zero goes on from the present, whatever has changed since the last page.
     revision: Revision,
     after: Key,
+}
+
+impl Place {
+    fn of_token(token: &str) -> Option<Self> {
+        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(token).ok()?).ok()
+    }
+
+    fn to_token(&self) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(serde_json::to_vec(self).unwrap_or_default())
+    }
 }
 
 impl Published {
@@ -78,13 +89,14 @@ impl Published {
         if !matches!(request.resource_version.as_str(), "" | "0") {
             return Err(Status::bad_request("specifying resource version is not allowed when using continue"));
         }
-        let text = BASE64_URL_SAFE_NO_PAD.decode(&request.r#continue).ok();
-        let place = text
-            .and_then(|text| serde_json::from_slice::<Place>(&text).ok())
-            .filter(|place| keys.contains(&place.after));
+        let place = Place::of_token(&request.r#continue).filter(|place| keys.contains(&place.after));
         let place = place.ok_or_else(|| Status::bad_request("invalid continue token: continue key is not valid"))?;
         keys.0 = Excluded(place.after);
-        if place.revision > self.revision { Err(expired(request)) } else { Ok(place.revision) }
+        match place.revision {
+            0 => Ok(self.revision),
+            revision if revision > self.revision => Err(expired(request)),
+            revision => Ok(revision),
+        }
     }
 
     /// What each key that has changed since held at the revision.
@@ -155,11 +167,10 @@ impl Page {
             let (object, json) = carry(forms::render(&self.resource, object, form, now)?, encoding)?;
             Ok(Item { object, json })
         };
-        let token = self.next.as_ref().and_then(|place| serde_json::to_vec(place).ok());
         Ok(ListResponse {
             items: self.objects.iter().map(item).collect::<Result<_, Status>>()?,
             revision: self.revision,
-            r#continue: token.map(|text| BASE64_URL_SAFE_NO_PAD.encode(text)).unwrap_or_default(),
+            r#continue: self.next.as_ref().map(Place::to_token).unwrap_or_default(),
             remaining_item_count: self.remaining,
             api_version: self.resource.api_version.to_string(),
             kind: self.resource.api.kind.clone(),
@@ -193,12 +204,13 @@ fn validate(request: &ListRequest) -> Result<(), Status> {
 }
 
 fn expired(request: &ListRequest) -> Status {
-    let message = match request.r#continue.as_str() {
-        "" => "The resourceVersion for the provided list is too old.",
-        _ => {
-            "The provided continue parameter is too old to display a consistent list result. \
-             You can start a new list without the continue parameter."
-        }
+    let Some(place) = Place::of_token(&request.r#continue) else {
+        return Status::new(Reason::Expired, "The resourceVersion for the provided list is too old.");
     };
-    Status::new(Reason::Expired, message)
+    let message = "The provided continue parameter is too old to display a consistent list result. You can start a new \
+        list without the continue parameter, or use the continue token in this response to retrieve the remainder of the \
+        results. Continuing with the provided token results in an inconsistent list - objects that were created, modified, \
+        or deleted between the time the first chunk was returned and now may show up in the list.";
+    let token = Place { revision: 0, ..place }.to_token();
+    Status { r#continue: Some(token.into()), ..Status::new(Reason::Expired, message) }
 }

@@ -98,12 +98,7 @@ impl Published {
 
     /// Reads a `resourceVersion` that is not in the future. Empty gives zero.
     fn reached(&self, version: &str) -> Result<Revision, Status> {
-        let wanted = match version {
-            "" => 0,
-            text => {
-                text.parse().map_err(|_| Status::bad_request(format!("invalid resource version: {}", quote(text))))?
-            }
-        };
+        let wanted = parse_revision(version)?;
         if wanted <= self.revision {
             return Ok(wanted);
         }
@@ -114,5 +109,13 @@ impl Published {
             ..Cause::default()
         };
         Err(Status::new(Reason::Timeout, message).caused_by(cause).retry_after(1))
+    }
+}
+
+/// Reads a `resourceVersion`. Empty gives zero.
+fn parse_revision(version: &str) -> Result<Revision, Status> {
+    match version {
+        "" => Ok(0),
+        text => text.parse().map_err(|_| Status::bad_request(format!("invalid resource version: {}", quote(text)))),
     }
 }

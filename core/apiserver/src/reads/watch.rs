@@ -5,7 +5,7 @@ use std::sync::Arc;
 use muster_model::{Cause, Details, Name, Reason, Revision, Status, Time};
 use muster_proto::{Encoding, EventType, Form, WatchEvent, WatchRequest, WatchResponse};
 
-use super::{Published, WatchHold, carry, filter::Filter, forms};
+use super::{Published, WatchHold, carry, filter::Filter, forms, parse_revision};
 use crate::{
     object::{Change, Object, with_revision},
     registry::{Registry, Resource},
@@ -37,11 +37,11 @@ impl Watcher {
     pub fn open(request: &WatchRequest, published: &Published) -> Result<Self, Status> {
         let resource = published.registry.named(&request.resource)?;
         let filter = Filter::new(resource, &request.namespace, &request.label_selector, &request.field_selector)?;
-        let asked = published.reached(&request.resource_version).map_err(|status| match status.reason {
-            // The reader comes from another history, as after a restore. Not every client relists on a timeout.
-            Reason::Timeout => Status::new(Reason::Expired, status.message.trim_start_matches("Timeout: ")),
-            _ => status,
-        })?;
+        // As in Kubernetes, a watch may start in the future, and is silent until then. Its opening snapshot may not.
+        let asked = match request.send_initial_events {
+            Some(true) => published.reached(&request.resource_version)?,
+            _ => parse_revision(&request.resource_version)?,
+        };
         let snapshot = request.send_initial_events.unwrap_or(asked == 0).then(|| {
             let objects = published.objects.range(&resource.table, filter.keys());
             objects.filter(|object| filter.matches(object)).cloned().collect::<Vec<_>>().into_iter()
@@ -100,7 +100,7 @@ impl Watcher {
             self.position = change.revision;
             events.extend(self.event_for(change).inspect(|event| bytes += event.bytes()));
         }
-        self.position = published.revision;
+        self.position = self.position.max(published.revision);
         if events.is_empty() {
             self.check_definition(&published.registry)?;
         }

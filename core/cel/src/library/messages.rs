@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, sync::LazyLock};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use muster_model::time::ParsedTime;
 
-use super::{names, time};
+use super::{any, names, time};
 use crate::{
     Fault,
     cost::Budget,
@@ -15,7 +15,7 @@ use crate::{
     value::{Map, Outcome, Val},
 };
 
-const PACKAGE: &str = "google.protobuf.";
+pub const PACKAGE: &str = "google.protobuf.";
 /// The one constant of an enum that an expression can name. It is zero.
 pub const NULL_VALUE: &str = "google.protobuf.NullValue.NULL_VALUE";
 /// The largest integer that JSON holds exactly.
@@ -74,8 +74,9 @@ pub fn build<'a>(name: &str, given: &[(&str, Val<'a>)], budget: &Budget) -> Outc
             return Err(Fault::new(format!("field type conversion error for {name}.{field}")));
         }
     }
-    let int = |wanted: &str| match given.iter().rfind(|(field, _)| *field == wanted) {
-        Some((_, Val::Int(number))) => *number,
+    let field = |wanted: &str| given.iter().rfind(|(field, _)| *field == wanted).map(|(_, value)| value);
+    let int = |wanted: &str| match field(wanted) {
+        Some(Val::Int(number)) => *number,
         _ => 0,
     };
     let nanos = || i32::try_from(int("nanos")).map(i64::from).map_err(|_| Fault::overflow());
@@ -83,7 +84,11 @@ pub fn build<'a>(name: &str, given: &[(&str, Val<'a>)], budget: &Budget) -> Outc
         ("Duration", _) => Ok(Val::Duration(int("seconds").saturating_mul(1_000_000_000).saturating_add(nanos()?))),
         ("Timestamp", _) => time::shifted(ParsedTime { seconds: int("seconds"), ..ParsedTime::default() }, nanos()?),
         ("Empty", _) => Ok(Val::Empty),
-        ("Any", _) => Err(Fault::new("unsupported conversion to ref.Val: (*dynamicpb.Message)")),
+        ("Any", _) => match (field("type_url"), field("value")) {
+            (Some(Val::Text(type_url)), Some(Val::Bytes(bytes))) => any::unpack(type_url, bytes, budget),
+            (Some(Val::Text(type_url)), _) => any::unpack(type_url, &[], budget),
+            _ => any::unpack("", &[], budget),
+        },
         (_, None) => Ok(zero_of(&message.result)),
         ("Value", Some(("null_value", _))) => Ok(Val::Null),
         ("Value" | "ListValue" | "Struct", Some((_, value))) => as_json(value, budget),

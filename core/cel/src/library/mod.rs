@@ -3,6 +3,7 @@
 //! Each module declares its overloads in one place: the signature for the checker, the [`Price`] for both counts of
 //! cost, and the code that runs. To add a function, add one such declaration.
 
+mod any;
 mod authorizer;
 mod conversions;
 mod formats;

@@ -1,7 +1,9 @@
-//! The way back from JSON, as Go takes it. Only tests need it.
+//! The way back from JSON, which gives the bytes that Go does. The JSON must be conformed to its type.
+
+use std::collections::BTreeMap;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use super::MAGIC;
 use crate::{
@@ -9,10 +11,36 @@ use crate::{
     schema::{Field, Shape, Type, ValueType, Wrapper, Zero, table},
 };
 
-pub fn encode(object: &Value) -> Vec<u8> {
+/// An object or a list, in its envelope. `None` if the text is not of a built-in kind.
+pub fn from_json(json: &[u8]) -> Option<Vec<u8>> {
+    // Parsed JSON takes many times the room of its text, so a list's items are parsed one at a time.
+    let mut members: BTreeMap<String, &RawValue> = serde_json::from_slice(json).ok()?;
+    let items = members.remove("items");
+    let parsed = members.into_iter().map(|(name, text)| Some((name, parse(text)?)));
+    let object: Value = parsed.collect::<Option<_>>()?;
     let api_version = object["apiVersion"].str();
     let kind = object["kind"].str();
-    envelope(api_version, kind, &message(table().kind(api_version, kind).unwrap(), object))
+    let of = table().kind(if api_version.is_empty() { "v1" } else { api_version }, kind)?;
+
+    let mut body = message(of, &object);
+    if let Some((items, field)) = items.zip(of.field("items")) {
+        for item in serde_json::from_str::<Vec<&RawValue>>(items.get()).ok()? {
+            body.extend(value(field.number, field.value_type(), &parse(item)?));
+        }
+    }
+    Some(envelope(api_version, kind, &body))
+}
+
+/// One event of a watch, which has no envelope, though its object does.
+pub fn event_from_json(json: &[u8]) -> Option<Vec<u8>> {
+    let members: BTreeMap<String, &RawValue> = serde_json::from_slice(json).ok()?;
+    let kind = parse(members.get("type")?)?;
+    let object = from_json(members.get("object")?.get().as_bytes())?;
+    Some([record(1, kind.str().as_bytes()), record(2, &record(1, &object))].concat())
+}
+
+fn parse(text: &RawValue) -> Option<Value> {
+    serde_json::from_str(text.get()).ok()
 }
 
 pub fn envelope(api_version: &str, kind: &str, object: &[u8]) -> Vec<u8> {
@@ -60,7 +88,7 @@ fn field(field: &Field, part: &Value) -> Vec<u8> {
 fn value(number: u32, of: ValueType, value: &Value) -> Vec<u8> {
     match of {
         ValueType::String => record(number, value.str().as_bytes()),
-        ValueType::Bytes => record(number, &BASE64_STANDARD.decode(value.str()).unwrap()),
+        ValueType::Bytes => record(number, &BASE64_STANDARD.decode(value.str()).unwrap_or_default()),
         ValueType::Bool => integer(number, value.is_true().into()),
         ValueType::Int32 | ValueType::Int64 => integer(number, value.int()),
         ValueType::Double => {
@@ -80,10 +108,10 @@ fn wrapped(of: &Type, wrapper: Wrapper, value: &Value) -> Vec<u8> {
         }
         _ if value.is_null() => Vec::new(),
         Wrapper::Time | Wrapper::MicroTime => {
-            let time: Time = value.str().parse().unwrap();
+            let time: Time = value.str().parse().unwrap_or_default();
             [integer(1, time.seconds()), integer(2, time.micros().rem_euclid(1_000_000) * 1000)].concat()
         }
-        Wrapper::Duration => integer(1, crate::time::parse_duration(value.str()).unwrap().as_nanos() as i64),
+        Wrapper::Duration => integer(1, crate::time::parse_duration(value.str()).map_or(0, |it| it.as_nanos() as i64)),
         Wrapper::Json => record(1, value.to_string().as_bytes()),
         Wrapper::SchemaOrList if value.is_array() => field(&of.declared()[1], value),
         Wrapper::SchemaOrBool if value.is_object() => [integer(1, 1), field(&of.declared()[1], value)].concat(),

@@ -1,12 +1,12 @@
-//! Turns `application/vnd.kubernetes.protobuf` bodies into JSON, as `schema/README.md` describes.
+//! Turns `application/vnd.kubernetes.protobuf` bodies into JSON and back, as `schema/README.md` describes.
 
-#[cfg(test)]
 mod encoder;
 #[cfg(test)]
 mod tests;
 mod transcode;
-mod wire;
+pub mod wire;
 
+pub use encoder::{event_from_json, from_json};
 use transcode::Transcoder;
 use wire::Message;
 

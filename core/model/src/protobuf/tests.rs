@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::{
     DecodeError,
-    encoder::{encode, envelope, integer, record},
-    to_json,
+    encoder::{envelope, integer, record},
+    from_json, to_json,
     transcode::go_duration,
 };
 use crate::{
@@ -36,6 +36,14 @@ fn each_sample_decodes_to_exactly_its_json() {
     for (body, expected) in samples() {
         assert_eq!(decode(&body), expected);
     }
+}
+
+#[test]
+fn each_sample_encodes_to_exactly_its_bytes() {
+    for (expected, object) in samples() {
+        assert!(from_json(object.to_string().as_bytes()) == Some(expected), "{}", object["kind"]);
+    }
+    assert_eq!(from_json(br#"{"apiVersion":"example.com/v1","kind":"Pod"}"#), None);
 }
 
 #[test]
@@ -102,7 +110,7 @@ fn random_objects_of_every_kind_survive_a_round_trip() {
         object.set("apiVersion", api_version);
         object.set("kind", resource.kind);
         conform(&mut object, of).unwrap();
-        assert_eq!(decode(&encode(&object)), object);
+        assert_eq!(decode(&from_json(object.to_string().as_bytes()).unwrap()), object);
     }
 }
 

@@ -6,7 +6,7 @@ use super::DecodeError;
 pub enum Wire<'a> {
     Varint(u64),
     Fixed64(u64),
-    Fixed32,
+    Fixed32(u32),
     Bytes(&'a [u8]),
 }
 
@@ -28,10 +28,14 @@ impl<'a> Message<'a> {
         self.0.is_empty()
     }
 
-    pub fn all(self, number: u32) -> impl Iterator<Item = Wire<'a>> {
+    /// Each record with its field's number.
+    pub fn records(self) -> impl Iterator<Item = (u64, Wire<'a>)> {
         let mut rest = self.0;
-        let records = std::iter::from_fn(move || record(&mut rest));
-        records.filter_map(move |(found, value)| (found == u64::from(number)).then_some(value))
+        std::iter::from_fn(move || record(&mut rest))
+    }
+
+    pub fn all(self, number: u32) -> impl Iterator<Item = Wire<'a>> {
+        self.records().filter_map(move |(found, value)| (found == u64::from(number)).then_some(value))
     }
 
     pub fn last(self, number: u32) -> Option<Wire<'a>> {
@@ -82,7 +86,7 @@ fn record<'a>(rest: &mut &'a [u8]) -> Option<(u64, Wire<'a>)> {
             let length = usize::try_from(varint(rest)?).ok()?;
             Wire::Bytes(rest.split_off(..length)?)
         }
-        5 => rest.split_off(..4).map(|_| Wire::Fixed32)?,
+        5 => Wire::Fixed32(u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?)),
         _ => return None,
     };
     Some((tag >> 3, value))

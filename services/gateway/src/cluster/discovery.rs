@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use bytes::Bytes;
 use http::{
     HeaderValue, StatusCode,
-    header::{CONTENT_TYPE, HOST, VARY},
+    header::{CONTENT_TYPE, VARY},
 };
 use muster_model::Json;
 use muster_proto::Resource;
@@ -75,7 +75,8 @@ fn plain(catalog: &Catalog, call: &Call, path: &[&str]) -> Option<Value> {
 }
 
 fn paths(catalog: &Catalog) -> Value {
-    let fixed = ["/api", "/apis", "/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version"];
+    let fixed =
+        ["/api", "/apis", "/healthz", "/livez", "/metrics", "/openapi/v2", "/openapi/v3", "/readyz", "/version"];
     let mut paths = Vec::from(fixed.map(String::from));
     for (group, versions) in catalog.groups() {
         paths.extend((!group.is_empty()).then(|| format!("/apis/{group}")));
@@ -86,8 +87,7 @@ fn paths(catalog: &Catalog) -> Value {
 }
 
 fn core_versions(call: &Call) -> Value {
-    let address = call.head.uri.authority().map_or_else(|| call.header(HOST), |authority| authority.as_str());
-    let addresses = [json!({"clientCIDR": "0.0.0.0/0", "serverAddress": address})];
+    let addresses = [json!({"clientCIDR": "0.0.0.0/0", "serverAddress": call.authority()})];
     json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": addresses})
 }
 

@@ -2,3 +2,4 @@
 
 pub mod discovery;
 pub mod health;
+pub mod openid;

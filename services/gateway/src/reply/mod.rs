@@ -2,6 +2,8 @@
 
 pub mod errors;
 pub mod escape;
+mod lines;
+pub mod protobuf;
 pub mod stream;
 pub mod style;
 mod warnings;

@@ -1,4 +1,4 @@
-//! Rewrites a JSON reply for people: indented, or as YAML.
+//! Rewrites a JSON reply as its client asks: indented, as YAML or as protobuf.
 
 use bytes::Bytes;
 use http::{
@@ -8,19 +8,21 @@ use http::{
 use http_body_util::{BodyExt, Limited};
 use muster_model::{Reason, Status};
 
-use super::{JSON, Reply, failure, whole};
+use super::{JSON, Reply, failure, protobuf, whole};
 use crate::request::Call;
 
 /// YAML is written from the parsed reply, which takes many times its size in memory.
 const MAX_YAML_SOURCE_BYTES: usize = 8 << 20;
 
-/// Marks a reply whose JSON must stay as it is, as a watch's one event a line must.
+/// Marks a watch, whose JSON must keep to one event a line.
 #[derive(Clone, Copy)]
 pub struct Verbatim;
 
 pub async fn apply(call: &Call, reply: Reply) -> Reply {
     let is_json = reply.headers().get(CONTENT_TYPE).is_some_and(|content_type| content_type == JSON);
-    if !is_json || reply.extensions().get::<Verbatim>().is_some() {
+    if call.accept.needs_protobuf() {
+        protobuf::if_needed(&call.accept, reply).await
+    } else if !is_json || reply.extensions().get::<Verbatim>().is_some() {
         reply
     } else if call.accept.wants_yaml() {
         as_yaml(reply).await.unwrap_or_else(|status| failure(&status))

@@ -30,7 +30,7 @@ use tokio_tungstenite::{
 };
 use tracing::Instrument;
 
-use super::{Body, Outcome, Reply, whole};
+use super::{Body, Outcome, Reply, lines::Lines, protobuf, whole};
 use crate::request::{Call, upgrade};
 
 const BINARY: &str = "binary.k8s.io";
@@ -52,8 +52,10 @@ pub enum Content {
 
 /// How a body becomes messages.
 enum Framing {
-    /// A text message for each line. It holds the start of a line whose end has yet to come.
-    Lines(Vec<u8>),
+    /// A text message for each line.
+    Lines(Lines),
+    /// A binary message for each line, with its event in protobuf.
+    Protobuf(Lines),
     Binary,
     Base64,
 }
@@ -99,9 +101,10 @@ fn negotiate_watch(call: &Call) -> Result<(&str, Framing), Status> {
     if !origin.contains(':') && !origin.starts_with('/') {
         return Err(Status::new(Reason::Forbidden, "a watch over a WebSocket needs an Origin header that is a URL"));
     }
+    let framing = if call.accept.needs_protobuf() { Framing::Protobuf } else { Framing::Lines };
     match upgrade::subprotocols(&call.head.headers)[..] {
-        [] => Ok(("", Framing::Lines(Vec::new()))),
-        [only] => Ok((only, Framing::Lines(Vec::new()))),
+        [] => Ok(("", framing(Lines::default()))),
+        [only] => Ok((only, framing(Lines::default()))),
         _ => Err(Status::bad_request("a watch over a WebSocket takes at most one subprotocol")),
     }
 }
@@ -127,7 +130,7 @@ async fn relay(upgrade: OnUpgrade, mut body: Body, mut framing: Framing, patienc
     let connection = TokioIo::new(timeout(patience, upgrade).await??);
     let mut socket = WebSocketStream::from_raw_socket(connection, Role::Server, Some(settings)).await;
     // A log opens with an empty message, as in Kubernetes.
-    send(&mut socket, framing.messages(Bytes::new()), patience).await?;
+    send(&mut socket, framing.messages(Bytes::new())?, patience).await?;
     loop {
         tokio::select! {
             // Reading is what answers pings and a goodbye.
@@ -138,7 +141,7 @@ async fn relay(upgrade: OnUpgrade, mut body: Body, mut framing: Framing, patienc
             }
             frame = body.frame() => {
                 let Some(frame) = frame.transpose()? else { break };
-                send(&mut socket, framing.messages(frame.into_data().unwrap_or_default()), patience).await?;
+                send(&mut socket, framing.messages(frame.into_data().unwrap_or_default())?, patience).await?;
             }
         }
     }
@@ -164,19 +167,14 @@ async fn send(
 }
 
 impl Framing {
-    fn messages(&mut self, piece: Bytes) -> Vec<Message> {
-        let line = match self {
-            Self::Binary => return vec![Message::Binary(piece)],
-            Self::Base64 => return vec![Message::text(BASE64_STANDARD.encode(piece))],
-            Self::Lines(line) => line,
-        };
-        let mut messages = Vec::new();
-        for part in piece.split_inclusive(|&byte| byte == b'\n') {
-            line.extend_from_slice(part);
-            if line.ends_with(b"\n") {
-                messages.push(Message::text(String::from_utf8_lossy(&std::mem::take(line)).into_owned()));
-            }
+    fn messages(&mut self, piece: Bytes) -> Result<Vec<Message>, Status> {
+        let as_text = |line: &Vec<u8>| Message::text(String::from_utf8_lossy(line).into_owned());
+        let as_protobuf = |line: &Vec<u8>| protobuf::event(line).map(Message::binary);
+        match self {
+            Self::Binary => Ok(vec![Message::Binary(piece)]),
+            Self::Base64 => Ok(vec![Message::text(BASE64_STANDARD.encode(piece))]),
+            Self::Lines(lines) => Ok(lines.feed(&piece).iter().map(as_text).collect()),
+            Self::Protobuf(lines) => lines.feed(&piece).iter().map(as_protobuf).collect(),
         }
-        messages
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use http::{HeaderMap, header::ACCEPT};
 use muster_model::{Reason, Status};
 
 const MEDIA_TYPES: &str = "application/json, application/yaml, application/vnd.kubernetes.protobuf";
@@ -22,7 +23,6 @@ enum Syntax {
     Json,
     PrettyJson,
     Yaml,
-    /// Answered in JSON, which every client that asks for protobuf also reads.
     Protobuf,
 }
 
@@ -30,7 +30,11 @@ enum Syntax {
 pub struct Accept(Vec<(View, Syntax)>);
 
 impl Accept {
-    pub fn parse<'a>(headers: impl Iterator<Item = &'a str>) -> Self {
+    pub fn of(headers: &HeaderMap) -> Self {
+        Self::parse(headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok()))
+    }
+
+    fn parse<'a>(headers: impl Iterator<Item = &'a str>) -> Self {
         let clauses: Vec<_> = headers.flat_map(|header| header.split(',')).filter(|it| !it.trim().is_empty()).collect();
         if clauses.is_empty() {
             return Self(vec![(View::Plain, Syntax::Json)]);
@@ -67,6 +71,12 @@ impl Accept {
 
     pub fn wants_yaml(&self) -> bool {
         matches!(self.0.first(), Some((_, Syntax::Yaml)))
+    }
+
+    /// The store holds JSON, so a client that reads that too gets it, whichever it prefers.
+    pub fn needs_protobuf(&self) -> bool {
+        let reads_json = || self.0.iter().any(|(_, syntax)| matches!(syntax, Syntax::Json | Syntax::PrettyJson));
+        matches!(self.0.first(), Some((_, Syntax::Protobuf))) && !reads_json()
     }
 
     pub fn wants_pretty(&self) -> bool {

@@ -17,7 +17,7 @@ pub use body::{BodyReader, Format};
 pub use caller::{Caller, ClientCertificate, Shown, authenticate, unauthorized};
 use http::{
     HeaderName,
-    header::{ACCEPT, CONTENT_TYPE},
+    header::{CONTENT_TYPE, HOST},
     request::Parts,
 };
 pub use id::{AUDIT_ID, RequestId};
@@ -43,7 +43,7 @@ pub struct Call {
 
 impl Call {
     pub fn parse(id: RequestId, caller: Caller, head: Parts) -> Self {
-        let accept = Accept::parse(head.headers.get_all(ACCEPT).iter().filter_map(|value| value.to_str().ok()));
+        let accept = Accept::of(&head.headers);
         let query = Query::parse(head.uri.query().unwrap_or_default());
         let path = decoded_path(&head);
         Self { id, caller, head, path, query, accept, observed: Observed::default(), warnings: Mutex::default() }
@@ -70,6 +70,11 @@ impl Call {
     /// Empty if the header is missing or is not text.
     pub fn header(&self, name: HeaderName) -> &str {
         self.head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// The host and port at which the client has reached the gateway.
+    pub fn authority(&self) -> &str {
+        self.head.uri.authority().map_or_else(|| self.header(HOST), |authority| authority.as_str())
     }
 
     /// The body's media type, in lower case and without its parameters.

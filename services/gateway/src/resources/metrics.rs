@@ -5,19 +5,16 @@ use std::collections::BTreeMap;
 use http::StatusCode;
 use muster_client::StoreClient;
 use muster_controller::{Change, Conditions};
-use muster_model::{
-    GroupName, Json, Meta, Status, Time,
-    selector::{FieldSelector, FieldTerm, Selector},
-};
+use muster_model::{GroupName, Json, Meta, Status, Time};
 use muster_pod_behaviour::{Meter, MeteredPod, Rules, Usage};
 use muster_proto::{Encoding, Form, ListRequest, Resource};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Target, Verb};
+use super::{Target, Verb, filter::Filter};
 use crate::{
     reply::{self, Outcome, errors::from_store_read},
-    request::{Call, options::ListOptions},
+    request::Call,
     state::Gateway,
 };
 
@@ -60,35 +57,6 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
     answer.set("kind", kind);
     answer.set("apiVersion", format!("{GROUP}/{VERSION}"));
     Ok(reply::object(StatusCode::OK, &answer))
-}
-
-struct Filter {
-    labels: Selector,
-    fields: Vec<FieldTerm>,
-}
-
-impl Filter {
-    fn read(call: &Call, target: &Target) -> Result<Self, Status> {
-        if target.verb != Verb::List {
-            let by_name = FieldTerm { field: "metadata.name".into(), value: target.name.into(), equal: true };
-            return Ok(Self { labels: Selector::default(), fields: vec![by_name] });
-        }
-        let options = ListOptions::read(&call.query, false)?;
-        let malformed = |error: muster_model::selector::SelectorError| Status::bad_request(error.to_string());
-        let FieldSelector(fields) = options.field_selector.parse().map_err(malformed)?;
-        match fields.iter().find(|term| !matches!(term.field.as_str(), "metadata.name" | "metadata.namespace")) {
-            Some(term) => Err(Status::bad_request(format!("field label not supported: {}", term.field))),
-            None => Ok(Self { labels: options.label_selector.parse().map_err(malformed)?, fields }),
-        }
-    }
-
-    fn admits(&self, meta: &Meta) -> bool {
-        let holds = |term: &FieldTerm| {
-            let value = if term.field == "metadata.name" { &meta.name } else { &meta.namespace };
-            (*value == term.value) == term.equal
-        };
-        self.labels.matches(&meta.labels) && self.fields.iter().all(holds)
-    }
 }
 
 /// Selectors cannot narrow what is read, since a Pod's share of a load depends on the others.

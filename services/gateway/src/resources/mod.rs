@@ -1,7 +1,9 @@
 //! The calls on objects: everything below a group version's path.
 
+pub mod components;
 mod connect;
 mod envelope;
+mod filter;
 mod logs;
 pub mod metrics;
 mod read;
@@ -44,6 +46,9 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>, body: &B
             reviews::answer(gateway, call, target, body).await
         }
         _ if group == metrics::GROUP => metrics::serve(gateway, call, target).await,
+        _ if group.is_empty() && target.resource.plural == components::PLURAL => {
+            components::serve(gateway, call, target).await
+        }
         Verb::Get if target.subresource == "log" => logs::serve(gateway, call, target).await,
         Verb::Get => read::get(gateway, call, target).await,
         Verb::List => read::list(gateway, call, target).await,

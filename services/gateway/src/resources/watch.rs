@@ -53,8 +53,10 @@ pub async fn serve(gateway: &Gateway, call: &Call, target: &Target<'_>) -> Outco
             });
             until_stopped(gateway, lines)
         }
-        // Clients look for expiry in the stream, not in the status code.
-        Err(status) if status.reason == Reason::Expired => reply::whole(ending(&status)),
+        // Clients look for a version that cannot be served in the stream, not in the status code.
+        Err(status) if status.reason == Reason::Expired || status.has_cause("ResourceVersionTooLarge") => {
+            reply::whole(ending(&status))
+        }
         Err(status) => return Err(status),
     };
     let mut reply = reply::new(StatusCode::OK, JSON, body);

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod access;
+mod cluster;
 mod discovery;
 mod faults;
 mod harness;

@@ -4,7 +4,7 @@ use muster_model::Json;
 use muster_testkit::objects::config_map;
 use serde_json::{Value, json};
 
-use crate::harness::{MAPS, METADATA, TABLE, TestGateway};
+use crate::harness::{MAPS, METADATA, TABLE, TestGateway, names};
 
 fn brief(event: &Value) -> String {
     format!("{} {} {}", event["type"].str(), event["object"]["kind"].str(), event["object"]["metadata"]["name"].str())
@@ -73,10 +73,21 @@ async fn expiry_is_an_event_and_a_bad_selector_is_a_status_code() {
     gateway.store.create(config_map("b")).await;
     // History does not outlast a restart.
     gateway.store.restart().await;
-    for revision in [old.str(), "99999999"] {
-        let expired = gateway.get(&format!("{MAPS}?watch=1&resourceVersion={revision}")).await;
-        assert_eq!((expired.code, expired.json["type"].str()), (200, "ERROR"));
-        assert_eq!((expired.json["object"]["code"].int(), expired.json["object"]["reason"].str()), (410, "Expired"));
-    }
+    let expired = gateway.get(&format!("{MAPS}?watch=1&resourceVersion={}", old.str())).await;
+    assert_eq!((expired.code, expired.json["type"].str()), (200, "ERROR"));
+    assert_eq!((expired.json["object"]["code"].int(), expired.json["object"]["reason"].str()), (410, "Expired"));
     assert_eq!(gateway.get(&format!("{MAPS}?watch=1&labelSelector=a+b")).await.code, 400);
+}
+
+#[tokio::test]
+async fn a_watch_from_the_future_gives_only_what_follows_it_and_a_list_waits_for_it() {
+    let gateway = TestGateway::start().await;
+    let first = gateway.store.create(config_map("a")).await;
+    let future = first["metadata"]["resourceVersion"].str().parse::<u64>().unwrap() + 1;
+    let path = format!("{MAPS}?labelSelector=app&resourceVersion={future}");
+    let mut watch = gateway.follow(&format!("{path}&watch=1"), "*/*").await;
+    let (list, _) = tokio::join!(gateway.get(&path), gateway.store.create(config_map("b")));
+    assert_eq!(names(&list.json["items"]), ["a", "b"]);
+    gateway.store.create(config_map("c")).await;
+    assert_eq!(brief(&watch.event().await), "ADDED ConfigMap c");
 }

@@ -8,9 +8,10 @@ use muster_grpc::{store_server::Store, to_grpc};
 use muster_model::{Reason, Status, Time};
 use muster_proto::{
     AuthorizeRequest, AuthorizeResponse, BatchRequest, BatchResponse, Conditions, CreateRequest,
-    DeleteCollectionRequest, DeleteRequest, DiscoverRequest, DiscoverResponse, Encoding, FollowRequest, FollowResponse,
-    Form, GetRequest, ListRequest, ListResponse, ObjectResponse, PatchRequest, READ_AHEAD, ReviewRequest,
-    SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest, WatchResponse, Write, write, write_result::Outcome,
+    DeleteCollectionRequest, DeleteRequest, DescribeRequest, DescribeResponse, DiscoverRequest, DiscoverResponse,
+    Encoding, FollowRequest, FollowResponse, Form, GetRequest, ListRequest, ListResponse, ObjectResponse, PatchRequest,
+    READ_AHEAD, ReviewRequest, SnapshotPiece, SnapshotRequest, UpdateRequest, WatchRequest, WatchResponse, Write,
+    write, write_result::Outcome,
 };
 use muster_rbac::Action;
 use tonic::{Request, Response, Streaming};
@@ -168,6 +169,7 @@ impl Store for Service {
         let get = request.get_ref();
         self.access
             .allow_read(&request, [get.resource.as_str()], |published, user| published.authorize_get(user, get))?;
+        self.shared.wait_for(&get.resource_version).await;
         let mut found = self.shared.published.read().find(request.get_ref()).map_err(to_grpc)?;
         if found.resource.needs_webhook_for(&found.object) {
             self.shared.convert(&found.resource, vec![&mut found.object]).await.map_err(to_grpc)?;
@@ -177,6 +179,7 @@ impl Store for Service {
 
     async fn list(&self, request: Request<ListRequest>) -> Reply<ListResponse> {
         self.allow_list(&request)?;
+        self.shared.wait_for(&request.get_ref().resource_version).await;
         let mut page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
         convert(&self.shared, &mut page).await.map_err(to_grpc)?;
         reply(render(page, request.get_ref().form(), request.get_ref().encoding()).await)
@@ -184,6 +187,7 @@ impl Store for Service {
 
     async fn stream_list(&self, request: Request<ListRequest>) -> Reply<Self::StreamListStream> {
         self.allow_list(&request)?;
+        self.shared.wait_for(&request.get_ref().resource_version).await;
         let form = request.get_ref().form();
         let encoding = request.get_ref().encoding();
         let mut page = self.shared.published.read().list(request.get_ref()).map_err(to_grpc)?;
@@ -240,6 +244,9 @@ impl Store for Service {
         self.access.allow_read(&request, [resource.as_str()], |published, user| {
             published.authorize_collection(user, "watch", resource, namespace, field_selector)
         })?;
+        if request.get_ref().send_initial_events == Some(true) {
+            self.shared.wait_for(&request.get_ref().resource_version).await;
+        }
         reply(streams::watch(self.shared.clone(), request.get_ref()))
     }
 
@@ -275,6 +282,20 @@ impl Store for Service {
 
     async fn authorize(&self, request: Request<AuthorizeRequest>) -> Reply<AuthorizeResponse> {
         reply(self.access.authorize(&request))
+    }
+
+    async fn describe(&self, request: Request<DescribeRequest>) -> Reply<DescribeResponse> {
+        let (caller, _) = self.access.with_caller(request)?;
+        if !caller.is_privileged() {
+            let everything = Action::on("list", "*", "*");
+            self.shared.published.read().policy().authorize(&caller.user, &everything).map_err(to_grpc)?;
+        }
+        let signing = &self.access.tokens.signing;
+        reply(Ok(DescribeResponse {
+            issuer: signing.issuer().into(),
+            public_keys: signing.keys.iter().flat_map(|keys| keys.public_keys()).map(|key| key.to_string()).collect(),
+            followers: self.shared.follower_names(),
+        }))
     }
 
     async fn discover(&self, request: Request<DiscoverRequest>) -> Reply<DiscoverResponse> {

@@ -1,6 +1,6 @@
 //! What the writer, the committer and the calls share.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use muster_apiserver::{
     Commit, Published,
@@ -11,7 +11,10 @@ use muster_apiserver::{
 use muster_model::{Name, Revision, Status};
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
-use tokio::sync::watch;
+use tokio::{
+    sync::{Notify, watch},
+    time::timeout,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{metrics, stream_limit::StreamLimit};
@@ -19,6 +22,9 @@ use crate::{
     Config,
     outgoing::{Callouts, Converter},
 };
+
+/// How long a read waits for a `resourceVersion` that the store has not reached. Kubernetes waits as long.
+const FUTURE_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Shared {
     pub published: RwLock<Published>,
@@ -33,6 +39,7 @@ pub struct Shared {
     pub batch_streams: StreamLimit,
     followers: Mutex<Vec<FollowerSignal>>,
     table_changes: Mutex<FxHashMap<Name, watch::Sender<()>>>,
+    any_change: Notify,
     /// For each follower, the revision of its last batch.
     awaited: Mutex<FxHashMap<String, watch::Sender<Revision>>>,
 }
@@ -58,6 +65,7 @@ impl Shared {
             batch_streams: StreamLimit::new(config.limits.requests_in_flight, "streams of batches"),
             followers: Mutex::default(),
             table_changes: Mutex::default(),
+            any_change: Notify::new(),
             awaited: Mutex::default(),
         }
     }
@@ -92,6 +100,7 @@ impl Shared {
         drop(published);
         answer();
 
+        self.any_change.notify_waiters();
         if has_new_kinds {
             self.followers.lock().iter().for_each(|follower| follower.signal.send_replace(()));
         } else {
@@ -118,6 +127,21 @@ impl Shared {
         }
     }
 
+    /// Gives the store a moment to reach a `resourceVersion`. If it does not, the read that follows says so.
+    pub async fn wait_for(&self, resource_version: &str) {
+        let Ok(wanted) = resource_version.parse::<Revision>() else { return };
+        let reaching = async {
+            loop {
+                let change = self.any_change.notified();
+                if self.published.read().revision() >= wanted {
+                    return;
+                }
+                change.await;
+            }
+        };
+        timeout(FUTURE_PATIENCE, reaching).await.ok();
+    }
+
     pub fn changes_to_any(&self, tables: FxHashSet<Name>, reads_ahead: bool) -> watch::Receiver<()> {
         let (signal, changes) = watch::channel(());
         let mut followers = self.followers.lock();
@@ -134,6 +158,15 @@ impl Shared {
         let mut awaited = self.awaited.lock();
         awaited.retain(|_, revision| !revision.is_closed());
         awaited.entry(follower.to_owned()).or_default().subscribe()
+    }
+
+    /// The names of the followers that have a stream open.
+    pub fn follower_names(&self) -> Vec<String> {
+        let awaited = self.awaited.lock();
+        let open = awaited.iter().filter(|(name, revision)| !name.is_empty() && !revision.is_closed());
+        let mut names: Vec<_> = open.map(|(name, _)| name.clone()).collect();
+        names.sort();
+        names
     }
 
     pub fn note_batch(&self, follower: &str, revision: Revision) {

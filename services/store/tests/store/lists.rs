@@ -71,7 +71,11 @@ async fn a_token_expires_with_the_history() {
     for round in 0..4 {
         store.patch("cm", "b", json!({"data": {"n": round.to_string().repeat(100_000)}})).await;
     }
-    assert_eq!(page(&store, labelled(1, &token)).await.unwrap_err().reason, Reason::Expired);
+    let expired = page(&store, labelled(1, &token)).await.unwrap_err();
+    assert_eq!(expired.reason, Reason::Expired);
+    store.create(config_map("c")).await;
+    let (rest, _) = page(&store, labelled(5, &expired.r#continue.unwrap())).await.unwrap();
+    assert_eq!(names(&rest), ["b", "c"]);
     assert_eq!(page(&store, labelled(1, "nonsense")).await.unwrap_err().reason, Reason::BadRequest);
 }
 
