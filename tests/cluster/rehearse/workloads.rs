@@ -127,3 +127,16 @@ async fn a_thousand_pods_keep_their_bounds() {
     let report = rehearse(&[web("app:1", 1000)], &[web("app:2", 1000)], "--node-pods 500").await;
     assert_eq!(gist(&report), "complete: web 750 1250 20");
 }
+
+#[tokio::test]
+async fn a_rehearsal_without_an_end_stops_at_its_limits_and_names_them() {
+    let endless = [job("endless", json!({}), json!({"completions": 2_000_000_000, "parallelism": 10}))];
+    for (flag, told) in [
+        ("--max-steps 500", "its limit of 500 steps of work, which --max-steps sets"),
+        ("--max-stored-bytes 1Mi", "its limit of 1Mi of stored objects, which --max-stored-bytes sets"),
+    ] {
+        let ended = run(&[], &endless, &format!("--timeout 1s {flag}")).await;
+        assert_eq!((ended.code, ended.stdout.as_str()), (Some(2), ""), "{ended:?}");
+        assert!(ended.stderr.contains(told), "{ended:?}");
+    }
+}

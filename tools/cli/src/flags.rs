@@ -219,7 +219,7 @@ pub fn speed(text: &str) -> anyhow::Result<f64> {
     speed.with_context(|| format!("expected a number from {} to {}", Options::SPEEDS.start(), Options::SPEEDS.end()))
 }
 
-fn size(text: &str) -> anyhow::Result<usize> {
+pub fn size(text: &str) -> anyhow::Result<usize> {
     // Less would not hold an empty cluster's own objects, and is most likely a number that lacks its unit.
     const LEAST: usize = 512 << 10;
     let bytes = text.parse().ok().and_then(|size: Quantity| usize::try_from(size.value()).ok());

@@ -50,7 +50,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 async fn judge(args: &Args) -> anyhow::Result<ExitCode> {
     let inputs = Inputs::read(args)?;
     let count = args.nodes.unwrap_or(if inputs.has_nodes() { 0 } else { Nodes::DEFAULT_NODES });
-    let cluster = RehearsalCluster::new(&Nodes::exactly(count, args.node_pods), args.seed)?;
+    let mut cluster = RehearsalCluster::new(&Nodes::exactly(count, args.node_pods), args.seed)?;
+    cluster.budget = args.budget();
     let mut rehearsal = Rehearsal { args, inputs, cluster, notes: Vec::new() };
     let installed = rehearsal.set_up().await?;
     let judgement = rehearsal.change(installed).await?;

@@ -3,14 +3,14 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use fastrand::Rng;
-use muster_apiserver::Settings;
+use muster_apiserver::{Limits, Settings};
 use muster_catalog::{Controller, Nodes};
 use muster_lockstep::{Actor, Store};
 use muster_model::{Name, Status, Time};
 use muster_proto::{BatchResponse, Encoding, GetRequest, Resource, Write};
 use serde_json::Value;
 
-use crate::census::Census;
+use crate::{Budget, census::Census};
 
 /// Midnight on Monday, 6 January 2025, in UTC.
 const START: i64 = 1_736_121_600;
@@ -23,16 +23,24 @@ pub struct RehearsalCluster {
     pub(crate) census: Census,
     pub(crate) store: Store,
     actors: Vec<Actor>,
+    /// Once it is used up, whatever would run the controllers fails.
+    pub budget: Budget,
+    steps: u64,
 }
 
 impl RehearsalCluster {
     pub fn new(nodes: &Nodes, seed: u64) -> Result<Self, Status> {
         let now = Time::from_seconds(START);
-        let store = Store::open(&Settings::default(), [], 0, Rng::with_seed(seed), now)?;
+        // The budget limits what is stored. A refusal by the store would look like a fault in the change.
+        let limits = Limits { stored_bytes: usize::MAX, ..Limits::default() };
+        let store = Store::open(&Settings { limits, ..Settings::default() }, [], 0, Rng::with_seed(seed), now)?;
         let services = Controller::all_without_heartbeats();
-        let mut cluster = Self { now, census: Census::new(&store)?, actors: Actor::all(services, nodes), store };
+        let census = Census::new(&store)?;
+        // Registering the nodes is bounded by their number, and is not counted.
+        let budget = Budget { steps: u64::MAX, stored_bytes: usize::MAX };
+        let mut cluster = Self { now, census, actors: Actor::all(services, nodes), store, budget, steps: 0 };
         cluster.come_to_rest(&mut |_| {})?;
-        Ok(cluster)
+        Ok(Self { budget: Budget::DEFAULT, steps: 0, ..cluster })
     }
 
     pub fn resources(&self) -> Vec<Resource> {
@@ -64,7 +72,9 @@ impl RehearsalCluster {
     }
 
     pub fn write(&mut self, writes: Vec<Write>) -> Result<BatchResponse, Status> {
+        self.steps += writes.len() as u64;
         let response = self.store.batch(writes, self.now);
+        self.check_budget()?;
         self.census.catch_up(&self.store.published, self.now)?;
         Ok(response)
     }
@@ -115,12 +125,19 @@ impl RehearsalCluster {
             }
             has_moved |= actor.think(self.now);
             if let Some(request) = actor.request.take() {
+                self.steps += request.writes.len() as u64;
                 let reply = self.store.batch(request.writes, self.now);
                 actor.batch_ended(reply.revision);
                 actor.hear_reply(Some(reply), self.now);
                 self.census.catch_up(&self.store.published, self.now)?;
             }
         }
+        self.steps += 1;
+        self.check_budget()?;
         Ok(has_moved)
+    }
+
+    fn check_budget(&self) -> Result<(), Status> {
+        self.budget.check(self.steps, self.store.published.objects().weight())
     }
 }

@@ -3,6 +3,7 @@
 //! Each state of a [`RehearsalCluster`] is written within a [`Change`], which can wait for hooks between the writes. The first ends
 //! with [`Change::settle`] and the second with [`Change::play`]. One seed gives one outcome.
 
+mod budget;
 mod census;
 mod change;
 mod cluster;
@@ -14,6 +15,7 @@ mod standing;
 mod tally;
 mod timeline;
 
+pub use budget::Budget;
 pub use change::{Change, OnRound};
 pub use cluster::RehearsalCluster;
 pub use faults::{Fault, FaultKind};

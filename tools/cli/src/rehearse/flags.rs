@@ -7,18 +7,19 @@ use clap::value_parser;
 use muster_cluster::Nodes;
 use muster_manifest::Placement;
 use muster_model::time::parse_duration;
-use muster_rehearsal::{Fault, FaultKind};
+use muster_rehearsal::{Budget, Fault, FaultKind};
 
 use super::bounds::Bound;
 use crate::{
     chart::release,
-    flags::{MAX_NODES, duration},
+    flags::{MAX_NODES, duration, size},
 };
 
 const CHARTS: &str = "Charts";
 const CLUSTER: &str = "The cluster";
 const FAULTS: &str = "Faults, timed from the change";
 const BOUNDS: &str = "Bounds";
+const LIMITS: &str = "Limits of the rehearsal itself";
 const DRAIN: FaultKind = FaultKind::Drain { delete_emptydir_data: false };
 
 #[derive(clap::Args)]
@@ -109,6 +110,15 @@ pub struct Args {
     /// The most Pods that a changed workload may have: 13, 125% or deploy/web=13; may be repeated
     #[arg(long, value_name = "BOUND", help_heading = BOUNDS, allow_negative_numbers = true)]
     pub(super) max_pods: Vec<Bound>,
+
+    /// The most work, counting each write and each round of the controllers as a step
+    #[arg(long, value_name = "COUNT", help_heading = LIMITS, allow_negative_numbers = true)]
+    #[arg(default_value_t = Budget::DEFAULT.steps)]
+    max_steps: u64,
+    /// The most that all objects may take together, such as 512Mi or 4Gi
+    #[arg(long, value_name = "SIZE", help_heading = LIMITS, default_value = "1Gi", value_parser = size)]
+    #[arg(allow_hyphen_values = true)]
+    max_stored_bytes: usize,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -130,6 +140,10 @@ pub enum Tool {
 }
 
 impl Args {
+    pub(super) fn budget(&self) -> Budget {
+        Budget { steps: self.max_steps, stored_bytes: self.max_stored_bytes }
+    }
+
     pub(super) fn namespace(&self) -> &str {
         self.namespace.as_deref().unwrap_or("default")
     }
