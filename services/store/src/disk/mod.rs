@@ -46,6 +46,9 @@ const EVENT_DELAY: Duration = Duration::from_secs(1);
 /// A checkpoint is due when the journal's file is as large as the objects, so that its cost for each write does not
 /// grow with the cluster. A small cluster waits for this much.
 const MIN_TURN_BYTES: u64 = 8 << 20;
+/// An object costs more in a checkpoint than in the journal, so a larger cluster waits longer still. The wait is bounded,
+/// because a start must read the journal.
+const MAX_EXTRA_TURN_BYTES: u64 = 128 << 20;
 /// Commits wait for a checkpoint that is still being written when the journal is this far past the time for the next.
 const MAX_OVERDUE_BYTES: u64 = 64 << 20;
 
@@ -71,6 +74,13 @@ pub struct Disk {
 
 /// For each object, how many chunks the disk has of it and their checksum, and its newest state.
 type Unwritten = BTreeMap<(Name, Key), (usize, Checksum, Option<Arc<Object>>)>;
+
+/// The size of the journal's file at which a checkpoint is due: 8 MiB for objects of up to 8 MiB, 44 MiB for 20 MiB of them,
+/// and 628 MiB for 500 MiB.
+fn turn_bytes(weight: u64) -> u64 {
+    let extra = 2 * weight.saturating_sub(MIN_TURN_BYTES);
+    MIN_TURN_BYTES.max(weight) + extra.min(MAX_EXTRA_TURN_BYTES)
+}
 
 fn chunk_count(object: Option<&Object>) -> usize {
     object.map_or(0, |object| object.json.len().div_ceil(CHUNK_BYTES))
@@ -181,7 +191,7 @@ impl Disk {
 
     /// `objects` is the state after the last sync, with the Events that are deferred.
     pub fn checkpoint_if_due(&mut self, objects: &Objects) -> io::Result<()> {
-        let turn_bytes = MIN_TURN_BYTES.max(objects.weight() as u64);
+        let turn_bytes = turn_bytes(objects.weight() as u64);
         if self.journal.written() >= turn_bytes + MAX_OVERDUE_BYTES {
             self.checkpoints.finish()?;
         }
