@@ -14,7 +14,7 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub const DEFAULT: Self = Self { steps: 250_000, stored_bytes: 1 << 30 };
+    pub const DEFAULT: Self = Self { steps: 100_000, stored_bytes: 1 << 30 };
 
     /// Fails with the limit that has been passed, and the flag that sets it.
     pub(crate) fn check(&self, steps: u64, stored_bytes: usize) -> Result<(), Status> {

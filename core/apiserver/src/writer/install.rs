@@ -61,7 +61,7 @@ mod tests {
             let mut value = stored.value().unwrap();
             resource.conform(&mut value).unwrap();
             resource.rules().set_defaults(&mut value);
-            assert_eq!(resource.encode_served(&value), stored.json);
+            assert_eq!(resource.encode_served(&value), stored.json.bytes());
 
             let mut errors = Errors::default();
             resource.rules().validate(&value, Some(&value), &mut errors);
