@@ -5,6 +5,7 @@
 mod access;
 mod apply;
 mod bare;
+mod check;
 mod completions;
 mod compose_file;
 mod dashboard;

@@ -1,7 +1,7 @@
 //! An operator that runs each Website as a Deployment and a Service. Nothing in it knows of Muster.
 //!
 //! It also lists each Website in a ConfigMap that they all share. No owner reference can remove one entry of that, so a
-//! finalizer does.
+//! finalizer does. Every Website is an owner of the ConfigMap, which therefore goes with the last of them.
 
 mod admission;
 mod webhooks;
@@ -103,7 +103,9 @@ fn status_of(site: &Website, deployment: &Deployment) -> Status {
 
 /// Each Website is a field manager of its own, so applying no entry removes its entry and no other.
 async fn list(site: &Website, client: &Client, entry: Value) -> kube::Result<()> {
-    let directory = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": DIRECTORY}, "data": entry});
+    // The owner reference stays when the entry goes. The garbage collector would never delete a directory with no owner.
+    let metadata = json!({"name": DIRECTORY, "ownerReferences": [site.owner_ref(&())]});
+    let directory = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": entry});
     let params = PatchParams::apply(&format!("website-{}", site.name_any()));
     match beside::<ConfigMap>(site, client).patch(DIRECTORY, &params, &Patch::Apply(directory)).await {
         // The namespace is being deleted, and the directory has already gone with it.

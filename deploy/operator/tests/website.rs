@@ -144,7 +144,9 @@ async fn deleting_a_website_removes_all_that_was_its_own_and_nothing_else() -> O
     assert_eq!(fixture.names::<ReplicaSet>().await?.len(), 1);
     let directory = fixture.api::<ConfigMap>().get(DIRECTORY).await?.data.unwrap_or_default();
     assert_eq!(directory.into_keys().collect::<Vec<_>>(), ["blog"]);
-    Ok(())
+
+    fixture.api::<Website>().delete("blog", &DeleteParams::default()).await?;
+    eventually(async || Ok(fixture.api::<ConfigMap>().get_opt(DIRECTORY).await?.is_none())).await
 }
 
 #[tokio::test]
