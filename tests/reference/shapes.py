@@ -16,6 +16,9 @@ SERVICES = "/api/v1/namespaces/default/services"
 STATEFUL_SETS = "/apis/apps/v1/namespaces/default/statefulsets"
 DAEMON_SETS = "/apis/apps/v1/namespaces/default/daemonsets"
 JOBS = "/apis/batch/v1/namespaces/default/jobs"
+RBAC = "/apis/rbac.authorization.k8s.io/v1/namespaces/default"
+POLICIES = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies"
+POLICY_BINDINGS = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings"
 
 
 def poll(is_done: Callable[[], bool]) -> None:
@@ -185,6 +188,41 @@ def beside_misfits(api: Api, size: int) -> Work:
     return work
 
 
+def role_bindings(api: Api, size: int) -> Work:
+    """Each binding is for a user of its own, who then reads what it allows."""
+    rules = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list"]}]
+    api.call("POST", f"{RBAC}/roles", {"metadata": {"name": "reader"}, "rules": rules})
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "reader"}
+
+    def work() -> None:
+        for i in range(size):
+            subjects = [{"kind": "User", "name": f"user-{i}"}]
+            binding = {"metadata": {"name": f"reader-{i}"}, "roleRef": role, "subjects": subjects}
+            api.call("POST", f"{RBAC}/rolebindings", binding)
+        for i in range(size):
+            api.headers["Impersonate-User"] = f"user-{i}"
+            api.call("GET", CONFIG_MAPS)
+
+    return work
+
+
+def policies(api: Api, size: int) -> Work:
+    """Every policy judges each of 1,000 Deployments."""
+    rule = {"apiGroups": ["apps"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["deployments"]}
+
+    def work() -> None:
+        for i in range(size):
+            metadata = {"name": f"no-registry-{i}"}
+            expression = f"object.spec.template.spec.containers.all(c, !c.image.startsWith('registry-{i}/'))"
+            policy = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": expression}]}
+            api.call("POST", POLICIES, {"metadata": metadata, "spec": policy})
+            binding = {"policyName": metadata["name"], "validationActions": ["Deny"]}
+            api.call("POST", POLICY_BINDINGS, {"metadata": metadata, "spec": binding})
+        create_all(api, [f"app-{i}" for i in range(1000)], 1)
+
+    return work
+
+
 @dataclass
 class Shape:
     prepare: Callable[[Api, int], Work]
@@ -204,4 +242,6 @@ SHAPES = {
     "statefulset-claims": Shape(stateful_set_with_claims, 2_000, lambda _: 50),
     "daemonset": Shape(daemon_set_rollout, 2_000, lambda size: size),
     "indexed-job": Shape(indexed_job, 10_000),
+    "role-bindings": Shape(role_bindings, 10_000, lambda _: 3),
+    "policies": Shape(policies, 100, lambda _: 20),
 }
