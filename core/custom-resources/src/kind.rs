@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::{
     PrinterColumn, Schema, compare_versions,
     scale::ScaleFields,
-    schema::{Malformed, conform_metadata, write_whole_floats_as_integers},
+    schema::{Effort, Malformed, NeedsFullEffort, conform_metadata, write_whole_floats_as_integers},
 };
 
 /// When the object of a write loses what its schema does not allow.
@@ -92,11 +92,45 @@ impl CustomKind {
         self.scale.has_wanted(object)
     }
 
-    fn finish_validation(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
-        self.schema.validate_list_types(object, old, errors);
-        if self.has_rules {
-            self.schema.run_rules(object, old, errors);
+    /// What [`Rules::validate`] finds, or for a status [`Rules::validate_status`], unless CEL rules make that slow.
+    pub fn validate_briefly(&self, object: &Value, old: Option<&Value>, is_status: bool) -> Option<Errors> {
+        let mut errors = Errors::default();
+        match old {
+            Some(old) if is_status => self.check_status(object, old, &mut errors),
+            _ => self.check_object(object, old, &mut errors),
         }
+        self.run_rules(object, old, Effort::Brief, &mut errors).ok()?;
+        Some(errors)
+    }
+
+    fn check_object(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
+        let name_syntax = if old.is_some() { syntax::path_segment } else { names::dns_subdomain };
+        check::run(object, errors, |object| {
+            muster_kinds::validate_object_meta(object.at("metadata"), old.map(|old| &old["metadata"]), name_syntax)
+        });
+        self.schema.validate(object, old, Path::ROOT, errors);
+        self.scale.validate_spec(object, errors);
+        self.scale.validate_status(object, errors);
+        self.schema.validate_embedded(object, Path::ROOT, errors);
+        self.schema.validate_list_types(object, old, errors);
+    }
+
+    fn check_status(&self, object: &Value, old: &Value, errors: &mut Errors) {
+        if let Some((schema, status)) = self.schema.properties.get("status").zip(object.get("status")) {
+            schema.validate(status, old.get("status"), Path::new("status"), errors);
+        }
+        self.scale.validate_status(object, errors);
+        self.schema.validate_list_types(object, Some(old), errors);
+    }
+
+    fn run_rules(
+        &self,
+        object: &Value,
+        old: Option<&Value>,
+        effort: Effort,
+        errors: &mut Errors,
+    ) -> Result<(), NeedsFullEffort> {
+        if self.has_rules { self.schema.run_rules(object, old, effort, errors) } else { Ok(()) }
     }
 }
 
@@ -158,23 +192,13 @@ impl Rules for CustomKind {
     }
 
     fn validate(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
-        let name_syntax = if old.is_some() { syntax::path_segment } else { names::dns_subdomain };
-        check::run(object, errors, |object| {
-            muster_kinds::validate_object_meta(object.at("metadata"), old.map(|old| &old["metadata"]), name_syntax)
-        });
-        self.schema.validate(object, old, Path::ROOT, errors);
-        self.scale.validate_spec(object, errors);
-        self.scale.validate_status(object, errors);
-        self.schema.validate_embedded(object, Path::ROOT, errors);
-        self.finish_validation(object, old, errors);
+        self.check_object(object, old, errors);
+        let _ = self.run_rules(object, old, Effort::Full, errors);
     }
 
     fn validate_status(&self, object: &Value, old: &Value, errors: &mut Errors) {
-        if let Some((schema, status)) = self.schema.properties.get("status").zip(object.get("status")) {
-            schema.validate(status, old.get("status"), Path::new("status"), errors);
-        }
-        self.scale.validate_status(object, errors);
-        self.finish_validation(object, Some(old), errors);
+        self.check_status(object, old, errors);
+        let _ = self.run_rules(object, Some(old), Effort::Full, errors);
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>) -> Vec<String> {

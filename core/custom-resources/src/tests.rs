@@ -83,3 +83,19 @@ fn a_stored_definition_that_is_no_longer_sound_can_still_lose_its_finalizers() {
     held["metadata"]["finalizers"] = json!(["example.com/hold"]);
     assert!(passes(&DefinitionRules, &unsound, Some(&held)));
 }
+
+#[test]
+fn a_brief_validation_gives_the_full_verdict_or_none() {
+    let unique = json!([{"rule": "self.all(a, self.exists_one(b, a == b))"}]);
+    let kind = kind(json!({"type": "array", "items": {"type": "integer"}, "x-kubernetes-validations": unique}));
+    let briefly = |numbers: Value| kind.validate_briefly(&toy(numbers), None, false).map(|errors| errors.is_empty());
+
+    assert_eq!(briefly(json!([1, 2])), None, "the rule has yet to be compiled");
+    assert!(passes(&kind, &toy(json!([1, 2])), None));
+    assert_eq!(briefly(json!([1, 2])), Some(true));
+    assert_eq!(briefly(json!([1, 1])), Some(false));
+
+    let many: Value = (0..200).collect();
+    assert_eq!(briefly(many.clone()), None);
+    assert!(passes(&kind, &toy(many), None));
+}

@@ -25,15 +25,32 @@ pub fn check_written(object: &Value, schema: &dyn Schema) -> Result<(), String> 
 }
 
 #[derive(Default)]
-struct Check {
+struct Check<'a> {
     allows_repeats: bool,
-    path: String,
+    /// It is spelled out only for an error.
+    path: Vec<Place<'a>>,
     errors: Vec<String>,
     bytes: usize,
 }
 
-impl Check {
-    fn run(mut self, value: &Value, schema: &dyn Schema) -> Result<(), String> {
+enum Place<'a> {
+    Field(&'a str),
+    Index(usize),
+    Item(Step),
+}
+
+impl Place<'_> {
+    fn shown(&self) -> String {
+        match self {
+            Self::Field(name) => format!(".{name}"),
+            Self::Index(index) => format!("[{index}]"),
+            Self::Item(step) => step.shown(),
+        }
+    }
+}
+
+impl<'a> Check<'a> {
+    fn run(mut self, value: &'a Value, schema: &dyn Schema) -> Result<(), String> {
         self.value(value, schema);
         match self.errors.as_slice() {
             [] => Ok(()),
@@ -44,19 +61,19 @@ impl Check {
 
     fn fail(&mut self, why: &str) {
         if self.bytes < MAX_MESSAGE_BYTES {
-            self.bytes += self.path.len() + why.len();
-            self.errors.push(format!("{}: {why}", self.path));
+            let path: String = self.path.iter().map(Place::shown).collect();
+            self.bytes += path.len() + why.len();
+            self.errors.push(format!("{path}: {why}"));
         }
     }
 
-    fn at(&mut self, step: &str, check: impl FnOnce(&mut Self)) {
-        let length = self.path.len();
-        self.path.push_str(step);
+    fn at(&mut self, place: Place<'a>, check: impl FnOnce(&mut Self)) {
+        self.path.push(place);
         check(self);
-        self.path.truncate(length);
+        self.path.pop();
     }
 
-    fn value(&mut self, value: &Value, schema: &dyn Schema) {
+    fn value(&mut self, value: &'a Value, schema: &dyn Schema) {
         match (schema.form(), value) {
             (_, Value::Null)
             | (Form::String | Form::Scalar | Form::Any, Value::String(_))
@@ -64,7 +81,7 @@ impl Check {
             | (Form::Boolean | Form::Scalar | Form::Any, Value::Bool(_)) => {}
             (Form::Map | Form::AtomicMap | Form::Any, Value::Object(fields)) => {
                 for (name, field) in fields {
-                    self.at(&[".", name].concat(), |check| match schema.declared(name).or_else(|| schema.element()) {
+                    self.at(Place::Field(name), |check| match schema.declared(name).or_else(|| schema.element()) {
                         Some(schema) => check.value(field, schema),
                         None => check.fail("field not declared in schema"),
                     });
@@ -72,7 +89,7 @@ impl Check {
             }
             (Form::AtomicList | Form::Any, Value::Array(items)) => {
                 for (index, item) in items.iter().enumerate() {
-                    self.at(&format!("[{index}]"), |check| check.value(item, item_of(schema)));
+                    self.at(Place::Index(index), |check| check.value(item, item_of(schema)));
                 }
             }
             (Form::KeyedList | Form::Set, Value::Array(items)) => self.items(items, schema),
@@ -80,7 +97,7 @@ impl Check {
         }
     }
 
-    fn items(&mut self, items: &[Value], list: &dyn Schema) {
+    fn items(&mut self, items: &'a [Value], list: &dyn Schema) {
         let step_of = Step::for_items(list);
         let mut seen = BTreeSet::new();
         for (index, item) in items.iter().enumerate() {
@@ -88,11 +105,10 @@ impl Check {
             if let Some(why) = why_not_identified(item, &step, list) {
                 return self.fail(&format!("element {index}: {why}"));
             }
-            let shown = step.shown();
-            if !seen.insert(step) && !self.allows_repeats {
-                self.fail(&format!("duplicate entries for key {shown}"));
+            if !self.allows_repeats && !seen.insert(step.clone()) {
+                self.fail(&format!("duplicate entries for key {}", step.shown()));
             }
-            self.at(&shown, |check| check.value(item, item_of(list)));
+            self.at(Place::Item(step), |check| check.value(item, item_of(list)));
         }
     }
 }

@@ -78,6 +78,18 @@ impl FieldSet {
         });
     }
 
+    /// Removes the field at a path such as `metadata.labels`, and all that is beneath it.
+    pub fn cut(&mut self, path: &str) {
+        let Some((name, rest)) = path.split_once('.') else {
+            self.children.remove(&Step::field(path));
+            return;
+        };
+        if let Some((step, mut child)) = self.children.remove_entry(&Step::field(name)) {
+            child.cut(rest);
+            self.put(step, child);
+        }
+    }
+
     pub fn intersection(&self, other: &Self) -> Self {
         self.clone().without(&self.clone().without(other))
     }

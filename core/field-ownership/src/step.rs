@@ -2,23 +2,23 @@
 
 use std::borrow::Cow;
 
-use muster_model::{Json, quote, schema::encode_untyped};
+use muster_model::{Json, Name, quote, schema::encode_untyped};
 use serde_json::{Map, Value};
 
 use crate::schema::{Form, Schema, item_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Step(String);
+pub struct Step(Name);
 
 impl Step {
     pub fn field(name: &str) -> Self {
-        Self(["f:", name].concat())
+        Self(["f:", name].into_iter().collect())
     }
 
     fn with_json(prefix: &str, value: &Value) -> Self {
         let mut text = prefix.as_bytes().to_vec();
         encode_untyped(&with_plain_numbers(value), &mut text);
-        Self(String::from_utf8_lossy(&text).into_owned())
+        Self(String::from_utf8_lossy(&text).into())
     }
 
     /// Makes steps for the items of a keyed list or a set.
@@ -39,7 +39,7 @@ impl Step {
     /// A client may spell a step's JSON in its own way.
     pub fn parse(text: &str) -> Option<Self> {
         match text.split_at_checked(2)? {
-            ("f:", _) => Some(Self(text.to_owned())),
+            ("f:", _) => Some(Self(text.into())),
             (prefix @ ("k:" | "v:" | "i:"), json) => Some(Self::with_json(prefix, &serde_json::from_str(json).ok()?)),
             _ => None,
         }

@@ -123,7 +123,7 @@ impl Write<'_> {
 
     pub(crate) fn ownable(&self, mut fields: FieldSet) -> FieldSet {
         fields.is_member = false;
-        let ignored = fields.beneath(&FieldSet::of_paths(self.ignored));
-        fields.without(&ignored).without(&NEVER_OWNED)
+        self.ignored.iter().for_each(|path| fields.cut(path));
+        fields.without(&NEVER_OWNED)
     }
 }

@@ -28,20 +28,10 @@ impl Preparation<'_> {
         self.each_plugin(&request, |plugin| Ok(plugin.allocate(&request, object, old)?))
     }
 
-    /// The kind's own validation. CEL can take long over a small object, so rules that have any run off the writer.
+    /// The kind's own validation.
     pub(super) fn check_rules(&self, name: &str, object: &Value, old: Option<&Value>) -> Result<(), Halt> {
         let resource = &self.attributes.resource;
-        let subresource = self.attributes.subresource;
-        let errors = if resource.has_costly_rules() {
-            self.calls.compute(&format!("the validation of {}", resource.name()), &(object, old), || {
-                let resource = resource.clone();
-                let object = object.clone();
-                let old = old.cloned();
-                move || errors_in(&resource, &object, old.as_ref(), subresource)
-            })?
-        } else {
-            errors_in(resource, object, old, subresource)
-        };
+        let errors = self.find_errors(object, old)?;
         errors.warnings().for_each(|warning| self.attributes.warn(warning));
         if !errors.is_empty() {
             return Err(Status::invalid(resource.kind(), name, &errors).into());
@@ -50,6 +40,25 @@ impl Preparation<'_> {
             resource.rules().warnings(object, old).into_iter().for_each(|warning| self.attributes.warn(warning));
         }
         Ok(())
+    }
+
+    /// CEL can take long over a small object. So the writer tries it only briefly, and then leaves it to another thread.
+    fn find_errors(&self, object: &Value, old: Option<&Value>) -> Result<Errors, Halt> {
+        let resource = &self.attributes.resource;
+        let subresource = self.attributes.subresource;
+        if !resource.has_costly_rules() {
+            return Ok(errors_in(resource, object, old, subresource));
+        }
+        let is_status = subresource == Subresource::Status;
+        if let Some(errors) = resource.custom_kind().and_then(|kind| kind.validate_briefly(object, old, is_status)) {
+            return Ok(errors);
+        }
+        self.calls.compute(&format!("the validation of {}", resource.name()), &(object, old), || {
+            let resource = resource.clone();
+            let object = object.clone();
+            let old = old.cloned();
+            move || errors_in(&resource, &object, old.as_ref(), subresource)
+        })
     }
 
     /// Built-in validators, then admission policies, then validating webhooks.

@@ -103,6 +103,13 @@ impl Follower {
         self.feeds.keys().cloned()
     }
 
+    /// Whether it may come to follow a table that [`Follower::tables`] does not yet give.
+    pub fn may_follow_custom_kinds(&self) -> bool {
+        let is_built_in =
+            |source: &Source| self.registry.named(&source.resource).is_ok_and(|it| it.served_type().is_some());
+        !self.sources.iter().all(is_built_in)
+    }
+
     /// The next message, or `None` if nothing has changed and the reader knows that it has passed `awaited`.
     /// The caller fills in the speed.
     pub fn next(&mut self, published: &Published, awaited: Revision) -> Result<Option<FollowResponse>, Status> {
@@ -172,9 +179,7 @@ impl Follower {
     /// Takes up new kinds. If a kind that the reader follows may have gone, or has come back with objects that the
     /// log does not announce, the reader must list again.
     fn keep_up_with(&mut self, registry: &Arc<Registry>) -> Result<(), Status> {
-        let may_be_custom =
-            |source: &Source| !registry.named(&source.resource).is_ok_and(|it| it.served_type().is_some());
-        if self.position < registry.interrupted_at && self.sources.iter().any(may_be_custom) {
+        if self.position < registry.interrupted_at && self.may_follow_custom_kinds() {
             return Err(Status::new(Reason::Expired, "a custom resource has stopped being served, or is served again"));
         }
         if Arc::ptr_eq(&self.registry, registry) {

@@ -124,7 +124,11 @@ impl Custom {
 /// Canonical text: `kind`, `apiVersion` and `metadata` as a built-in object has them, and the rest sorted.
 pub fn encode(object: &Value, out: &mut Vec<u8>) {
     const HEAD: [&str; 3] = ["kind", "apiVersion", "metadata"];
-    out.extend(format!(r#"{{"kind":{},"apiVersion":{},"metadata":"#, object["kind"], object["apiVersion"]).bytes());
+    out.extend(br#"{"kind":"#);
+    schema::encode_untyped(&object["kind"], out);
+    out.extend(br#","apiVersion":"#);
+    schema::encode_untyped(&object["apiVersion"], out);
+    out.extend(br#","metadata":"#);
     match table().named("io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta") {
         Some(metadata) => schema::encode(&object["metadata"], metadata, out),
         None => schema::encode_untyped(&object["metadata"], out),

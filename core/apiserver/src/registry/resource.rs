@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use muster_custom_resources::{DefinitionRules, PrinterColumn, Pruning};
+use muster_custom_resources::{CustomKind, DefinitionRules, PrinterColumn, Pruning};
 use muster_kinds::{Conversion, Rules};
 use muster_model::{
     GroupName, Json, Name, Reason, Revision, Status,
@@ -257,6 +257,14 @@ impl Resource {
         match &self.definition {
             Definition::BuiltIn { .. } => self.table == DEFINITIONS || self.table == POLICIES,
             Definition::Custom(custom) => custom.served.has_rules,
+        }
+    }
+
+    /// The rules of a custom resource.
+    pub fn custom_kind(&self) -> Option<&CustomKind> {
+        match &self.definition {
+            Definition::BuiltIn { .. } => None,
+            Definition::Custom(custom) => Some(&custom.served),
         }
     }
 

@@ -26,11 +26,16 @@ const WORK_TO_VISIT_A_VALUE: u64 = 8;
 const WORK_OF_A_PATTERN_STEP: u64 = 4;
 const BYTES_READ_IN_A_UNIT: u64 = 16;
 
+/// What [`Budget::brief`] allows. Either comes to about a millisecond.
+const BRIEF_COST: u64 = 10_000;
+const BRIEF_WORK: u64 = 1 << 18;
+
 /// It is shared by everything that a run calls, and so changes through a plain reference.
 pub struct Budget {
     cost_left: Cell<u64>,
     /// The cost of the expression that is running.
     expression_cost: Cell<u64>,
+    max_expression_cost: u64,
     work_left: Cell<u64>,
     /// The patterns that came from values and not from constants. Each is compiled and paid for once.
     patterns: RefCell<BTreeMap<String, Result<Arc<Regex>, String>>>,
@@ -42,9 +47,15 @@ impl Budget {
         Self {
             cost_left: Cell::new(cost),
             expression_cost: Cell::new(0),
+            max_expression_cost: MAX_EXPRESSION_COST,
             work_left: Cell::new(MAX_WORK),
             patterns: RefCell::default(),
         }
+    }
+
+    /// A budget for a first try on a thread that others wait for. Running out of it says nothing about the expressions.
+    pub fn brief() -> Self {
+        Self { max_expression_cost: BRIEF_COST, work_left: Cell::new(BRIEF_WORK), ..Self::new(BRIEF_COST) }
     }
 
     pub fn cost_left(&self) -> u64 {
@@ -64,7 +75,7 @@ impl Budget {
 
     pub(crate) fn charge(&self, cost: u64) -> Result<(), Fault> {
         self.expression_cost.set(self.expression_cost.get().saturating_add(cost));
-        if self.expression_cost.get() > MAX_EXPRESSION_COST { Err(Fault::TooCostly) } else { Ok(()) }
+        if self.expression_cost.get() > self.max_expression_cost { Err(Fault::TooCostly) } else { Ok(()) }
     }
 
     fn work(&self, units: u64) -> Result<(), Fault> {

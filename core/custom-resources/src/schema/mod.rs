@@ -21,7 +21,7 @@ pub use embedded::{Malformed, conform_metadata, kind_syntax};
 use muster_cel::Pattern;
 use muster_model::Json;
 pub use numbers::{shown_number, write_whole_floats_as_integers};
-pub use rules::{MAX_OBJECT_COST, Rule};
+pub use rules::{Effort, MAX_OBJECT_COST, NeedsFullEffort, Rule};
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::Value;
 pub use validate::check_for_objects;

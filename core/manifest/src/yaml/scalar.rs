@@ -2,7 +2,6 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use granit_parser::{ScalarStyle, Tag};
-use muster_model::quote;
 use serde_json::Value;
 
 pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, String> {
@@ -18,7 +17,8 @@ pub fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Valu
         "float" => Value::is_number,
         _ => return Ok(text.into()),
     };
-    Some(plain(text)?).filter(fits).ok_or_else(|| format!("{} is not a !!{name}", quote(text)))
+    // The value may be a Secret's, so the error leaves it out.
+    Some(plain(text)?).filter(fits).ok_or_else(|| format!("the value is not a !!{name}"))
 }
 
 fn binary(text: &str) -> Result<Value, String> {

@@ -274,7 +274,7 @@ impl Table {
     }
 
     pub fn kind(&self, api_version: &str, kind: &str) -> Option<&Type> {
-        self.named(self.kinds.get(format!("{api_version}/{kind}").as_str())?)
+        self.named(self.kinds.get([api_version, "/", kind].concat().as_str())?)
     }
 
     /// Each `apiVersion/Kind` with the name of its type.

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use muster_apiserver::{
     Commit, Published,
     object::Object,
-    reads::Ahead,
+    reads::{Ahead, Follower},
     registry::{Registry, Resource},
 };
 use muster_model::{Name, Revision, Status};
@@ -46,6 +46,7 @@ pub struct Shared {
 
 struct FollowerSignal {
     tables: FxHashSet<Name>,
+    may_follow_custom_kinds: bool,
     reads_ahead: bool,
     signal: watch::Sender<()>,
 }
@@ -119,9 +120,9 @@ impl Shared {
     fn wake_followers(&self, reading_ahead: bool, tables: &FxHashSet<Name>, registry: &Registry) {
         // A stream may have taken up a custom kind since it opened.
         let is_built_in = |table: &Name| registry.named(table).is_ok_and(|resource| resource.served_type().is_some());
-        let concerns_all = !tables.iter().all(is_built_in);
+        let has_custom_kind = !tables.iter().all(is_built_in);
         for follower in self.followers.lock().iter().filter(|follower| follower.reads_ahead == reading_ahead) {
-            if concerns_all || !follower.tables.is_disjoint(tables) {
+            if (has_custom_kind && follower.may_follow_custom_kinds) || !follower.tables.is_disjoint(tables) {
                 follower.signal.send_replace(());
             }
         }
@@ -142,11 +143,16 @@ impl Shared {
         timeout(FUTURE_PATIENCE, reaching).await.ok();
     }
 
-    pub fn changes_to_any(&self, tables: FxHashSet<Name>, reads_ahead: bool) -> watch::Receiver<()> {
+    pub fn changes_for(&self, follower: &Follower, reads_ahead: bool) -> watch::Receiver<()> {
         let (signal, changes) = watch::channel(());
         let mut followers = self.followers.lock();
         followers.retain(|follower| !follower.signal.is_closed());
-        followers.push(FollowerSignal { tables, reads_ahead, signal });
+        followers.push(FollowerSignal {
+            tables: follower.tables().collect(),
+            may_follow_custom_kinds: follower.may_follow_custom_kinds(),
+            reads_ahead,
+            signal,
+        });
         changes
     }
 

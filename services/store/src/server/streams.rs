@@ -91,7 +91,7 @@ pub fn follow(
     let _permit = permit(&shared.follows)?;
     let awaited = shared.awaited_by(&request.follower);
     let follower = Follower::open(request, &shared.published.read())?;
-    let changes = shared.changes_to_any(follower.tables().collect(), reads_ahead);
+    let changes = shared.changes_for(&follower, reads_ahead);
     let state = Following { shared, follower, reads_ahead, changes, awaited, _permit };
     Ok(try_unfold(state, |mut state| async { Ok(Some((state.next().await.map_err(to_grpc)?, state))) }).boxed())
 }

@@ -12,7 +12,7 @@ mod tests;
 use std::sync::OnceLock;
 
 use muster_cel::{Mode, Role, RuleExpression, RuleScope};
-pub use run::MAX_OBJECT_COST;
+pub use run::{Effort, MAX_OBJECT_COST, NeedsFullEffort};
 use serde::Deserialize;
 
 use super::Schema;
@@ -41,6 +41,10 @@ impl Rule {
     /// `schema` is the one that the rule stands on.
     pub(crate) fn scope<'s>(&self, schema: &'s Schema) -> RuleScope<'s> {
         RuleScope { schema, is_old_optional: self.optional_old_self == Some(true) }
+    }
+
+    fn is_compiled(&self) -> bool {
+        self.compiled.get().is_some()
     }
 
     fn compiled(&self, schema: &Schema) -> &Compiled {

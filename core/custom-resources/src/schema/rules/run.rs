@@ -40,21 +40,44 @@ struct Subject<'a> {
 /// No more rules may run. The reason is among the errors.
 struct Stop;
 
+/// How long the rules of one object may take.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// About a millisecond, and with no rule to compile first.
+    Brief,
+    /// Up to Kubernetes' limits.
+    Full,
+}
+
+/// The rules need more than a brief effort, and the errors that they gave so far mean nothing.
+pub struct NeedsFullEffort;
+
 struct Run<'e> {
+    effort: Effort,
     budget: &'e Budget,
     errors: &'e mut Errors,
 }
 
 impl Schema {
     /// `errors` holds what validation has found so far.
-    pub(crate) fn run_rules(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
+    pub(crate) fn run_rules(
+        &self,
+        object: &Value,
+        old: Option<&Value>,
+        effort: Effort,
+        errors: &mut Errors,
+    ) -> Result<(), NeedsFullEffort> {
         if errors.iter().any(|error| BLOCKING.contains(&error.reason)) {
             let why = "some validation rules were not checked because the object was invalid; \
                        correct the existing errors to complete validation";
-            return errors.invalid(NOWHERE, &Value::Null, why);
+            errors.invalid(NOWHERE, &Value::Null, why);
+            return Ok(());
         }
-        let _ =
-            Run { budget: &Budget::new(MAX_OBJECT_COST), errors }.visit(&Subject::root(self, object, old, Path::ROOT));
+        let budget = if effort == Effort::Brief { Budget::brief() } else { Budget::new(MAX_OBJECT_COST) };
+        match (Run { effort, budget: &budget, errors }).visit(&Subject::root(self, object, old, Path::ROOT)) {
+            Err(Stop) if effort == Effort::Brief => Err(NeedsFullEffort),
+            _ => Ok(()),
+        }
     }
 
     /// A default is spared nothing, even where it stands as its own earlier self.
@@ -67,7 +90,7 @@ impl Schema {
         errors: &mut Errors,
     ) {
         let subject = Subject { may_ratchet: false, ..Subject::root(self, default, old, at) };
-        let _ = Run { budget, errors }.visit(&subject);
+        let _ = Run { effort: Effort::Full, budget, errors }.visit(&subject);
     }
 }
 
@@ -110,6 +133,9 @@ impl Run<'_> {
         }
         if !schema.rules.is_empty() && self.budget.cost_left() == 0 {
             subject.invalid(&Fault::OutOfBudget.to_string(), self.errors);
+            return Err(Stop);
+        }
+        if self.effort == Effort::Brief && !schema.rules.iter().all(Rule::is_compiled) {
             return Err(Stop);
         }
         for rule in &schema.rules {
