@@ -98,8 +98,10 @@ async fn lag_finds_a_duplicate_from_a_stale_cache() {
 
 #[tokio::test]
 async fn relist_finds_a_missed_change_and_an_exit() {
-    let cases =
-        [("ignores-relist", ONE_STEP, DATABASE, ""), ("exits-on-expired-watch", ONE_STEP, "the operator", "ends")];
+    let cases = [
+        ("ignores-relist", ONE_STEP, REGISTRATION, "is missing"),
+        ("exits-on-expired-watch", ONE_STEP, "the operator", "ends"),
+    ];
     assert_all_found("relist", &cases).await;
 }
 
@@ -115,6 +117,7 @@ async fn path_finds_a_field_and_a_child_that_are_never_removed() {
 #[tokio::test]
 async fn permissions_finds_a_missing_rule() {
     let flags = "--setup planted/setup --step planted/v1.yaml --as database-system/operator";
-    let case = Case { bug: "no role for Events", flags, check: "permissions", object: "events", names: "create" };
+    let case =
+        Case { bug: "no role for Events", flags, check: "permissions", object: "events in shop", names: "create" };
     case.assert_found_in(&without_bug()).await;
 }

@@ -16,7 +16,7 @@ use std::{error::Error, fs::File, io::Read};
 
 use k8s_openapi::{api::core::v1::Secret, jiff::Timestamp};
 use kube::{
-    Client,
+    Client, Config,
     runtime::reflector::{self, Store},
 };
 pub use password::PASSWORD_PREFIX;
@@ -51,7 +51,10 @@ pub async fn run(arguments: &[String]) -> Outcome {
         [flag, name] if flag == "--bug" => Some(serde_json::from_value(name.as_str().into())?),
         _ => return Err(USAGE.into()),
     };
-    let client = Client::try_default().await?;
+    // By default the client sends a create again after a 504, which is the bug `repeats-create`.
+    let mut config = Config::infer().await?;
+    config.default_retry = false;
+    let client = Client::try_from(config)?;
     let identity = random_text()?;
     leader::acquire(&client, &identity).await;
 

@@ -18,6 +18,9 @@ use crate::{
 };
 
 const SHORTEST_QUIET: Duration = Duration::from_millis(200);
+const SHORTEST_LAG: Duration = Duration::from_millis(400);
+/// An operator that is busy for longer is mostly waiting for something, and each event that it needs costs one lag.
+const LONGEST_LAG: Duration = Duration::from_secs(3);
 
 pub struct Baseline {
     pub runs: Vec<Rc<Run>>,
@@ -26,6 +29,8 @@ pub struct Baseline {
     pub secrets: Secrets,
     /// The silence after which an operator that has the right outcome is taken to be done.
     pub quiet: Duration,
+    /// How late a watch must be for the operator to do all that it would do with a stale cache.
+    pub lag: Duration,
     phases: BTreeMap<Phase, ExpectedEnd>,
     ignore: Vec<Ignore>,
     /// What later runs have shown to differ with no fault.
@@ -44,6 +49,14 @@ pub fn quiet_time<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Duration {
     let writes = runs.into_iter().flat_map(|run| run.recording.effective_writes());
     let longest = writes.map(|write| write.silence_before).max().unwrap_or_default();
     longest.mul_f64(1.5).max(SHORTEST_QUIET)
+}
+
+/// The longest that the operator has been busy in one step, from its first write to its last.
+fn busy_time(run: &Run) -> Duration {
+    let mut first_writes = BTreeMap::new();
+    let writes = run.recording.effective_writes().filter(|write| write.phase != Phase::Start);
+    let busy_for = writes.map(|write| write.at.saturating_sub(*first_writes.entry(write.phase).or_insert(write.at)));
+    busy_for.max().unwrap_or_default()
 }
 
 impl Baseline {
@@ -66,7 +79,9 @@ impl Baseline {
         let mut secrets = Secrets::default();
         runs.iter().for_each(|run| secrets.merge(&run.recording.secrets));
         let quiet = quiet_time(runs.iter().map(Rc::as_ref));
-        Self { runs, names, masks, secrets, quiet, phases, ignore: ignore.to_vec(), noise: RefCell::default() }
+        let busy = runs.iter().map(|run| busy_time(run)).max().unwrap_or_default();
+        let lag = (busy * 3).clamp(SHORTEST_LAG, LONGEST_LAG).max(quiet);
+        Self { runs, names, masks, secrets, quiet, lag, phases, ignore: ignore.to_vec(), noise: RefCell::default() }
     }
 
     pub fn covers(&self, phase: Phase) -> bool {

@@ -98,7 +98,8 @@ fn add(path: String, value: Value, fields: &mut Fields) {
 }
 
 fn path_of(parent: &str, key: &str) -> String {
-    let is_plain = !key.is_empty() && key.chars().all(|character| character.is_ascii_alphanumeric());
+    let is_plain =
+        !key.is_empty() && key.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
     match (is_plain, parent.is_empty()) {
         (true, true) => key.into(),
         (true, false) => format!("{parent}.{key}"),

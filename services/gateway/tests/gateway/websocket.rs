@@ -70,8 +70,12 @@ async fn each_event_is_one_text_message_however_large() {
 
 #[tokio::test]
 async fn an_expired_watch_gets_its_error_and_then_a_goodbye() {
-    let gateway = TestGateway::start().await;
-    let path = format!("{MAPS}?watch=true&resourceVersion={}", i64::MAX);
+    let mut gateway = TestGateway::start().await;
+    let old = gateway.store.create(config_map("a")).await;
+    gateway.store.create(config_map("b")).await;
+    // History does not outlast a restart.
+    gateway.store.restart().await;
+    let path = format!("{MAPS}?watch=true&resourceVersion={}", old["metadata"]["resourceVersion"].as_str().unwrap());
     let mut socket = dial_as_admin(&gateway, &path, &[ORIGIN]).await.unwrap();
     assert_eq!(event(&mut socket).await["object"]["code"], 410);
     assert!(next(&mut socket).await.is_close());

@@ -41,8 +41,8 @@ impl Orphans {
     pub fn survive(&mut self, write: &Written, change: &Transition, cluster: &Mirror) -> Verdict {
         self.note_policy(write, change);
         let (author, Some(object)) = (write.call.author, condemned(change, cluster)) else { return Ok(()) };
-        // The store removes a Service's IPAddress in the write that deletes the Service, whoever makes that.
-        if object["kind"] == "IPAddress" {
+        // The store removes these in the write that removes their Service or their definition, whoever makes that.
+        if matches!(object["kind"].str(), "IPAddress" | "APIService") {
             return Ok(());
         }
         // A StatefulSet's retention policy gives a claim back to a Pod that has orphaned it.

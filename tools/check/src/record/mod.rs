@@ -17,6 +17,7 @@ use std::{
 
 pub use follow::Follower;
 use muster_gateway::{Observation, Observer};
+use muster_manifest::Kind;
 use muster_model::Revision;
 use muster_proto::Delta;
 pub use objects::{Author, Change, Happening, Snapshot, Tracked};
@@ -39,6 +40,8 @@ pub struct Recording {
     pub marks: Vec<(Duration, Mark)>,
     pub output: Vec<(Duration, String)>,
     pub secrets: Secrets,
+    /// The kinds that the cluster had at the latest step.
+    pub kinds: Vec<Kind>,
     /// The objects that were there before the operator, by UID. Most never change, so they stay unparsed.
     pub originals: BTreeMap<String, Delta>,
     /// Every object that has changed, by UID.
@@ -110,6 +113,7 @@ impl Recording {
             marks: Vec::new(),
             output: Vec::new(),
             secrets,
+            kinds: Vec::new(),
             originals: BTreeMap::new(),
             objects: BTreeMap::new(),
             operator_writes: BTreeMap::new(),

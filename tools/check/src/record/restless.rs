@@ -142,8 +142,14 @@ impl Recording {
 
     fn describe_refusals(&self, Refusals { count, last, .. }: &Refusals) -> Difference {
         let why = last.failure.as_ref().map_or("", |failure| &failure.message);
-        let object = format!("{} {}", last.resource, qualified(&last.action.namespace, &last.action.name));
-        let verb = &last.action.verb;
+        let action = &last.action;
+        let kind = self.kinds.iter().find(|kind| kind.group == action.group && kind.plural == action.resource);
+        let kind = kind.map_or(&action.resource, |kind| &kind.kind);
+        let object = format!("{kind} {}", qualified(&action.namespace, &action.name));
+        let verb = match action.subresource.as_str() {
+            "" => action.verb.clone(),
+            subresource => format!("{} of {subresource}", action.verb),
+        };
         let actual = format!("{verb} is refused {count} times, with {}: {}", last.code, self.secrets.hide_in(why));
         Difference::of_object(
             Symptom::RepeatsRefusal,

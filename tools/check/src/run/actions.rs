@@ -6,7 +6,7 @@ use muster_apply::Store;
 use muster_client::Client;
 use muster_gateway::{FaultRule, Written};
 use muster_grpc::from_grpc;
-use muster_manifest::{Manifest, Placement, Report};
+use muster_manifest::{Kind, Manifest, Placement, Report};
 use muster_model::{Reason, Status, Time};
 use muster_proto::{
     BatchRequest, DeleteRequest, Encoding, PatchRequest, PatchType, Write, write::Request, write_result::Outcome,
@@ -77,11 +77,13 @@ pub struct Application {
     writes: Vec<Written>,
     pub refusals: Report,
     is_refused_by_webhook: bool,
+    /// The kinds that the cluster had.
+    kinds: Vec<Kind>,
 }
 
 pub async fn apply(client: &Client, manifests: Vec<Manifest>, config: &Config) -> Result<Application, Status> {
     let store = Store::discover(client).await?;
-    let mut application = Application::default();
+    let mut application = Application { kinds: store.kinds.clone(), ..Application::default() };
     let placement = Placement::Default(&config.namespace);
     let objects = muster_manifest::prepare(manifests, &store.kinds, placement, &mut application.refusals);
     if application.refusals.has_problems() {
@@ -151,6 +153,7 @@ impl Sandbox<'_> {
         loop {
             let application = apply(&self.client, manifests.to_vec(), self.config).await?;
             application.writes.iter().for_each(|written| self.recorder.lock().credit(written, Author::Step));
+            self.recorder.lock().kinds = application.kinds;
             for object in application.objects {
                 if !self.applied.contains(&object) {
                     self.applied.push(object);

@@ -29,7 +29,6 @@ use crate::{
 
 /// Kubernetes refuses to delete these.
 const LASTING_NAMESPACES: [&str; 3] = ["default", "kube-public", "kube-system"];
-const SHORTEST_LAG: Duration = Duration::from_millis(400);
 /// A timestamp has whole seconds, so one that is written anew at a restart shows only if a second has passed.
 const BEFORE_RESTART: Duration = Duration::from_millis(1100);
 
@@ -52,6 +51,9 @@ pub async fn faulty(
 ) -> anyhow::Result<Run> {
     let mut sandbox = Sandbox::new(config, rights, &baseline.secrets).await?;
     sandbox.restarts_on_exit = matches!(scenario, Scenario::Write(..) | Scenario::Lag { .. });
+    if matches!(scenario, Scenario::Lag { .. }) {
+        sandbox.loop_patience += baseline.lag * 2;
+    }
     let ending = Script { sandbox: &mut sandbox, scenario, baseline, is_known, is_armed: false }.play().await;
     sandbox.finish(scenario.clone(), ending).await
 }
@@ -109,7 +111,7 @@ impl Script<'_, '_> {
                 (FaultRule { nth: Some(nth), ..rule(fault, matching) }, None)
             }
             Scenario::Lag { resource } if phase == Phase::Step(0) => {
-                let delay = format!("{}ms", self.lag().as_millis());
+                let delay = format!("{}ms", self.baseline.lag.as_millis());
                 let mark = format!("from here on, its watch of {resource} is {delay} late");
                 let matching = RequestMatch { resource, ..RequestMatch::default() };
                 (FaultRule { delay: Some(delay), ..rule(Fault::Lag, matching) }, Some(mark))
@@ -139,11 +141,6 @@ impl Script<'_, '_> {
         self.sandbox.wait(wait, |recording| baseline.is_operator_back(recording, phase)).await
     }
 
-    /// Long enough for the operator to do all that it would do with a stale cache.
-    fn lag(&self) -> Duration {
-        self.baseline.quiet.max(SHORTEST_LAG)
-    }
-
     fn wait_for(&self, quiet: Duration) -> Wait {
         Wait { quiet, patience: self.sandbox.config.patience + quiet, outwaits_timers: false }
     }
@@ -157,7 +154,7 @@ impl Script<'_, '_> {
         let quiet = match self.scenario {
             _ if !self.is_armed => baseline.quiet / 2,
             // By then the late watch has been sent all that it is owed.
-            Scenario::Lag { .. } => baseline.quiet + self.lag(),
+            Scenario::Lag { .. } => baseline.quiet + baseline.lag,
             _ => baseline.quiet,
         };
         let shortened_patience = self.sandbox.config.patience / 4 + quiet;

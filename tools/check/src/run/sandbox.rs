@@ -50,6 +50,8 @@ pub struct Sandbox<'a> {
     /// Whether an operator that exits is started again, as Kubernetes would. Otherwise that is trouble.
     pub restarts_on_exit: bool,
     pub stops_when_forbidden: bool,
+    /// How long the operator may repeat itself before that is a loop.
+    pub loop_patience: Duration,
     pub exits: usize,
     pub ends: Vec<PhaseEnd>,
     pub is_healed_by_touch: bool,
@@ -99,6 +101,7 @@ impl<'a> Sandbox<'a> {
             webhooks: local_addresses,
             restarts_on_exit: false,
             stops_when_forbidden: false,
+            loop_patience: config.patience,
             exits: 0,
             ends: Vec::new(),
             is_healed_by_touch: false,

@@ -97,7 +97,7 @@ impl Sandbox<'_> {
 
     fn stop_if_looping(&self, since: Duration, is_final: bool) -> Result<(), Stop> {
         let recording = self.recorder.lock();
-        stop_on(Trouble::of(recording.phase, recording.loops(since, self.config.patience, is_final)))
+        stop_on(Trouble::of(recording.phase, recording.loops(since, self.loop_patience, is_final)))
     }
 
     fn stop_if_mute(&self) -> Result<(), Stop> {

@@ -80,6 +80,11 @@ pub async fn check(config: &Config, on_progress: &dyn Fn(Progress)) -> anyhow::R
     Ok(session.report(baseline.as_ref()))
 }
 
+/// What two runs have both shown, with the first of them.
+fn shared_trouble<'a>(run: &'a Rc<Run>, rerun: &Run) -> Option<(Trouble, &'a Rc<Run>)> {
+    Some((run.trouble.as_ref()?.shared_with(rerun.trouble.as_ref()?)?, run))
+}
+
 impl Session<'_> {
     async fn go_through_plan(&self, baseline: &Baseline) -> anyhow::Result<()> {
         let scenarios = match &self.config.replay {
@@ -129,8 +134,14 @@ impl Session<'_> {
             Some(trouble) if is_known(trouble) => self.convict(scenario.check(), trouble.clone(), &run),
             Some(trouble) => {
                 let rerun = run_once().await?;
-                match rerun.trouble.as_ref().and_then(|again| trouble.shared_with(again)) {
-                    Some(shared) => self.convict(scenario.check(), shared, &run),
+                let mut repeated = shared_trouble(&run, &rerun);
+                // One bug can show in two ways, such as a loop and the duplicates that it leaves. A third run decides.
+                if repeated.is_none() && rerun.trouble.is_some() {
+                    let third = run_once().await?;
+                    repeated = shared_trouble(&run, &third).or_else(|| shared_trouble(&rerun, &third));
+                }
+                match repeated {
+                    Some((shared, run)) => self.convict(scenario.check(), shared, run),
                     None => self.note(notes::of_single_showing(scenario, trouble)),
                 }
             }

@@ -61,7 +61,7 @@ fn nothing_changes_because_of_objects_that_controllers_cannot_read() {
         assert!(cluster.actors.iter().any(|actor| !actor.driver().unreadable().is_empty()), "{mark} garbles nothing");
         let after = contents(&cluster);
         assert_eq!(after.iter().find(|object| !before.contains(object)), None, "{mark}");
-        assert_eq!(after.len(), before.len(), "{mark}");
+        assert_eq!(before.iter().find(|object| !after.contains(object)), None, "{mark}");
     }
 }
 
