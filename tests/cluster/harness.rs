@@ -124,7 +124,11 @@ impl Process {
     }
 
     pub async fn ended(self) -> Ended {
-        let output = timeout(PATIENCE, self.0.wait_with_output()).await.unwrap().unwrap();
+        self.ended_within(PATIENCE).await
+    }
+
+    pub async fn ended_within(self, patience: Duration) -> Ended {
+        let output = timeout(patience, self.0.wait_with_output()).await.unwrap().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Ended { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }

@@ -9,11 +9,14 @@ mod output;
 mod planted;
 mod processes;
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use serde_json::Value;
 
 use crate::harness::{Ended, Folder, Process};
+
+/// A check is dozens of runs, each with a cluster of its own.
+const PATIENCE: Duration = Duration::from_mins(5);
 
 const ONE_STEP: &str = "--setup planted/setup --step planted/v1.yaml";
 const TWO_STEPS: &str = "--setup planted/setup --step planted/v1.yaml --step planted/v2.yaml";
@@ -36,7 +39,7 @@ fn without_bug() -> Vec<String> {
 }
 
 async fn run(folder: &Folder, flags: &str, command: &[String]) -> Ended {
-    Process::start(folder.command(&format!("check {flags} --")).args(command)).ended().await
+    Process::start(folder.command(&format!("check {flags} --")).args(command)).ended_within(PATIENCE).await
 }
 
 /// The JSON report, whose verdict and findings must agree with the exit code.

@@ -163,7 +163,7 @@ impl Script<'_, '_> {
                 && recording.has_reacted_to_fault(long_silence)
                 && trouble_in(recording).is_none_or(|it| recording.silence() >= shortened_patience && is_known(&it))
         };
-        self.sandbox.wait(self.wait_for(quiet), is_done).await?;
+        self.sandbox.wait(self.wait_for(quiet), is_done).await.map_err(|stop| self.blame_duplicates(stop, phase))?;
 
         let Some(trouble) = trouble_in(&self.sandbox.recorder.lock()) else { return Ok(()) };
         let is_missed = matches!(self.scenario, Scenario::Write(..)) && self.sandbox.recorder.lock().hit().is_none();
@@ -181,6 +181,17 @@ impl Script<'_, '_> {
             self.sandbox.is_healed_by_touch = has_ended_well && is_healed(&self.sandbox.recorder.lock());
         }
         Err(Stop::Trouble(trouble))
+    }
+
+    /// An operator that has made an object twice may then waver between the two. The loop is only what follows from that.
+    fn blame_duplicates(&self, stop: Stop, phase: Phase) -> Stop {
+        let is_loop = matches!(&stop, Stop::Trouble(trouble) if trouble.has(Symptom::RewritesForEver));
+        if !is_loop || !self.is_armed {
+            return stop;
+        }
+        let mut duplicates = self.baseline.differences(&self.sandbox.recorder.lock(), phase, Comparison::StateOnly);
+        duplicates.retain(|difference| difference.symptom == Symptom::Extra);
+        Trouble::of(phase, duplicates).map_or(stop, Stop::Trouble)
     }
 
     async fn take_short_path(&mut self) -> Result<(), Stop> {

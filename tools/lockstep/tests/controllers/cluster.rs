@@ -22,7 +22,7 @@ pub struct TestCluster {
     pub actors: Vec<Actor>,
     /// The resource of each object that a controller has created.
     pub created: Vec<String>,
-    /// Controllers get the objects whose text contains this with a stray field after the rest, which their views refuse.
+    /// Controllers get the objects whose text contains this with a stray word after it, which their views refuse.
     pub garbled: Option<&'static str>,
 }
 
@@ -103,7 +103,7 @@ impl TestCluster {
                 for delta in deltas {
                     let text = String::from_utf8_lossy(&delta.json);
                     if self.garbled.is_some_and(|mark| text.contains(mark)) {
-                        delta.json = format!(r#"{},"metadata":7}}"#, &text[..text.len() - 1]).into();
+                        delta.json = format!("{text} stray").into();
                     }
                 }
                 actor.hear_frame();
