@@ -38,6 +38,13 @@ pub struct Object {
 }
 
 impl Object {
+    /// Whether a garbage collector would see no difference between two states of one object.
+    pub fn has_same_ownership(&self, other: &Self) -> bool {
+        self.meta.is_deleting() == other.meta.is_deleting()
+            && self.meta.finalizers == other.meta.finalizers
+            && self.meta.owner_references == other.meta.owner_references
+    }
+
     /// `json` is the text of `value`, but for its revision. `rules` are those of a built-in kind.
     pub fn new(value: &Value, json: Bytes, revision: Revision, rules: Option<&dyn Rules>) -> serde_json::Result<Self> {
         Ok(Self::indexed(Meta { revision, ..Meta::deserialize(&value["metadata"])? }, value, json, rules))

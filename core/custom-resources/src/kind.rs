@@ -1,6 +1,6 @@
 //! The rules of one version of a custom resource.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use muster_kinds::{Column, Rules, check, syntax};
 use muster_model::{
@@ -27,7 +27,7 @@ pub enum Pruning {
 
 #[derive(Debug)]
 pub struct CustomKind {
-    pub schema: Schema,
+    pub schema: Arc<Schema>,
     /// The columns after the name.
     pub printer_columns: Vec<PrinterColumn>,
     /// As a field selector names them, without the leading dot.
@@ -41,9 +41,22 @@ pub struct CustomKind {
 }
 
 impl CustomKind {
-    /// `version` is one of `spec.versions` in a valid definition.
-    pub fn new(spec: &Value, version: &Value) -> Self {
-        let schema = Schema::of_version(version).unwrap_or_default();
+    /// One for each of `spec.versions` in a valid definition. Versions often have the same schema, and then share it.
+    pub fn of_each_version(spec: &Value) -> Vec<Self> {
+        let versions = spec["versions"].items();
+        let mut kinds: Vec<Self> = Vec::new();
+        for version in versions {
+            let twin = versions.iter().zip(&kinds).find(|(earlier, _)| earlier["schema"] == version["schema"]);
+            let schema = match twin {
+                Some((_, kind)) => kind.schema.clone(),
+                None => Arc::new(Schema::of_version(version).unwrap_or_default()),
+            };
+            kinds.push(Self::new(spec, version, schema));
+        }
+        kinds
+    }
+
+    fn new(spec: &Value, version: &Value, schema: Arc<Schema>) -> Self {
         Self {
             printer_columns: PrinterColumn::of_version(version),
             selectable: (version["selectableFields"].items().iter())

@@ -18,7 +18,7 @@ fn definition(field: Value) -> Value {
 
 fn kind(field: Value) -> CustomKind {
     let spec = &definition(field)["spec"];
-    CustomKind::new(spec, &spec["versions"][0])
+    CustomKind::of_each_version(spec).remove(0)
 }
 
 fn toy(field: Value) -> Value {

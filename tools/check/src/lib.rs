@@ -25,6 +25,7 @@ mod run;
 mod scenario;
 mod secrets;
 mod session;
+mod times;
 mod trace;
 mod trouble;
 

@@ -1,4 +1,4 @@
-//! Starts every service on the caller's runtime, and waits until the cluster is ready.
+//! Starts every service, all but the gateway on the caller's runtime, and waits until the cluster is ready.
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
@@ -11,7 +11,7 @@ use muster_gateway::Observer;
 use muster_store::Store;
 use tokio::{net::TcpListener, task::spawn_blocking};
 
-use crate::{Error, KUBELET, Options, Supervisor};
+use crate::{Error, KUBELET, Options, Supervisor, runtime::GatewayThread};
 
 /// The cluster's two ports. They are taken first, so that a busy one is found before anything is written.
 pub struct Listeners {
@@ -55,9 +55,15 @@ impl Running {
         let store_address = listeners.store.local_addr()?;
         let store_url = format!("{}{}", if options.grpc_tls { "https://" } else { "" }, reachable(store_address));
         let opening = spawn_blocking(move || open(options, store_address));
-        let (credentials, store) = opening.await.map_err(|panic| Error::failed("store", panic))??;
+        let (credentials, mut store) = opening.await.map_err(|panic| Error::failed("store", panic))??;
         let kubeconfig = Kubeconfig::new(reachable(gateway_address), store_url, &credentials);
         let client = Client::for_cluster(&kubeconfig).map_err(|cause| Error::failed("store", cause))?;
+        // Users' requests get a thread and a connection of their own, so that they never queue behind the controllers'.
+        let gateway_thread = GatewayThread::start()?;
+        let gateway_client = {
+            let _entered = gateway_thread.handle.enter();
+            client.through(&store.pipes_on(gateway_thread.handle.clone()))
+        };
         let client = client.through(&store.pipes());
 
         let mut services = Supervisor::default();
@@ -69,8 +75,7 @@ impl Running {
             observer,
             ..muster_gateway::Config::new(credentials)
         };
-        // Users' requests get a connection of their own, so that they never queue behind the controllers' streams.
-        services.gateway_with(gateway, listeners.gateway, client.apart());
+        services.gateway_on(gateway_thread, gateway, listeners.gateway, gateway_client);
         for controller in controllers {
             services.controller(controller, &nodes, &client);
         }

@@ -16,7 +16,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::{Controller, DASHBOARD, Error, Nodes};
+use crate::{Controller, DASHBOARD, Error, Nodes, runtime::GatewayThread};
 
 /// How long services get to finish their requests before they are cut off.
 const STOP_GRACE: Duration = Duration::from_secs(3);
@@ -28,6 +28,7 @@ pub struct Supervisor {
     clients: Group,
     synced: Vec<watch::Receiver<bool>>,
     next_work: Vec<NextWork>,
+    gateway_thread: Option<GatewayThread>,
 }
 
 impl Supervisor {
@@ -37,11 +38,21 @@ impl Supervisor {
     }
 
     pub fn gateway(&mut self, credentials: Credentials, listener: TcpListener, client: Client) {
-        self.gateway_with(muster_gateway::Config::new(credentials), listener, client);
+        let config = muster_gateway::Config::new(credentials);
+        self.clients.spawn("gateway", muster_gateway::serve(config, listener, client, self.clients.stop.clone()));
     }
 
-    pub(crate) fn gateway_with(&mut self, config: muster_gateway::Config, listener: TcpListener, client: Client) {
+    pub(crate) fn gateway_on(
+        &mut self,
+        thread: GatewayThread,
+        config: muster_gateway::Config,
+        listener: TcpListener,
+        client: Client,
+    ) {
+        let entered = thread.handle.enter();
         self.clients.spawn("gateway", muster_gateway::serve(config, listener, client, self.clients.stop.clone()));
+        drop(entered);
+        self.gateway_thread = Some(thread);
     }
 
     pub fn dashboard(&mut self, token: &str, listener: TcpListener, client: Client) {
@@ -121,7 +132,11 @@ impl Supervisor {
     /// The store goes last, so that the others do not take its going for an outage.
     pub async fn stop(self) -> Result<(), Error> {
         let clients = self.clients.stop().await;
-        self.store.stop().await.and(clients)
+        let store = self.store.stop().await;
+        if let Some(thread) = self.gateway_thread {
+            thread.stop().await;
+        }
+        store.and(clients)
     }
 }
 

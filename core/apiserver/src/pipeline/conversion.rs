@@ -70,7 +70,7 @@ struct VersionTranslator<'a> {
 
 impl Translator for VersionTranslator<'_> {
     fn schema(&self, api_version: &str) -> Option<&dyn Schema> {
-        Some(&self.preparation.attributes.resource.versions()?.kinds.get(api_version)?.schema)
+        Some(&*self.preparation.attributes.resource.versions()?.kinds.get(api_version)?.schema)
     }
 
     fn convert(&self, object: &Value, api_version: &str) -> Option<Value> {

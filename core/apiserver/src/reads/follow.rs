@@ -110,6 +110,11 @@ impl Follower {
         !self.sources.iter().all(is_built_in)
     }
 
+    /// Whether it is a garbage collector's, which has no hurry to hear of a commit that cannot make garbage.
+    pub fn is_about_ownership(&self) -> bool {
+        self.sources.iter().any(|source| source.ownership_only)
+    }
+
     /// The next message, or `None` if nothing has changed and the reader knows that it has passed `awaited`.
     /// The caller fills in the speed.
     pub fn next(&mut self, published: &Published, awaited: Revision) -> Result<Option<FollowResponse>, Status> {
@@ -267,7 +272,7 @@ impl Feed {
         let [old, new] = [&change.old, &change.new].map(|state| state.as_deref().filter(|object| self.matches(object)));
         match (old, new) {
             (None, None) => None,
-            (Some(old), Some(new)) if self.is_ownership_only && has_same_ownership(old, new) => None,
+            (Some(old), Some(new)) if self.is_ownership_only && old.has_same_ownership(new) => None,
             (_, Some(new)) => Some(self.state_of(new)),
             (Some(old), None) => Some(Delta {
                 source: self.source,
@@ -293,10 +298,4 @@ impl Feed {
         };
         Delta { source: self.source, uid: object.meta.uid.to_string(), revision: object.meta.revision, json }
     }
-}
-
-fn has_same_ownership(Object { meta: old, .. }: &Object, Object { meta: new, .. }: &Object) -> bool {
-    old.is_deleting() == new.is_deleting()
-        && old.finalizers == new.finalizers
-        && old.owner_references == new.owner_references
 }

@@ -40,7 +40,7 @@ pub fn essence(definition: &Object) -> Option<Value> {
 pub fn resources(table: &str, spec: &Value, defined_at: Revision) -> Vec<Resource> {
     let api_version = |version: &Value| Name::from(format!("{}/{}", spec["group"].str(), version["name"].str()));
     let kinds: Vec<_> =
-        spec["versions"].items().iter().map(|version| (version, Arc::new(CustomKind::new(spec, version)))).collect();
+        spec["versions"].items().iter().zip(CustomKind::of_each_version(spec).into_iter().map(Arc::new)).collect();
     let Some((storage, _)) = kinds.iter().find(|(version, _)| version["storage"].is_true()) else {
         return Vec::new();
     };

@@ -189,7 +189,7 @@ impl Resource {
     pub fn ownership_schema(&self) -> &dyn muster_field_ownership::Schema {
         match &self.definition {
             Definition::BuiltIn { served, .. } => *served,
-            Definition::Custom(custom) => &custom.served.schema,
+            Definition::Custom(custom) => &*custom.served.schema,
         }
     }
 

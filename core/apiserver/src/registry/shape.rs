@@ -21,7 +21,7 @@ impl<'a> ResourceShape<'a> {
             Definition::Custom(custom) => Self {
                 // Any built-in kind has the fields that all objects share.
                 built_in: table().kind("v1", "Binding").map_or(TableShape::Open, TableShape::object),
-                custom: Some(&custom.served.schema),
+                custom: Some(&*custom.served.schema),
             },
         }
     }

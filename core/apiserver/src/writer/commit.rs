@@ -22,6 +22,15 @@ impl Commit {
         self.changes.chunk_by(|one, next| one.table == next.table).flat_map(<[_]>::first).map(|run| run.table.clone())
     }
 
+    /// Whether it removes an object, touches one that is being deleted, or changes the owners or finalizers of one.
+    pub fn may_make_garbage(&self) -> bool {
+        self.changes.iter().any(|change| match (&change.old, &change.new) {
+            (Some(old), Some(new)) => new.meta.is_deleting() || !old.has_same_ownership(new),
+            (None, Some(_)) => false,
+            (_, None) => true,
+        })
+    }
+
     /// Each change as its table and a delta of the stored text, whether or not its kind is served.
     pub fn deltas(&self) -> impl Iterator<Item = (&str, Delta)> {
         self.changes.iter().filter_map(|change| {

@@ -34,7 +34,8 @@ pub struct Schema {
     pub(crate) format: String,
     pub(crate) nullable: bool,
     pub(crate) default: Option<Value>,
-    pub(crate) properties: BTreeMap<String, Schema>,
+    /// They are boxed because a map keeps room for eleven values, and a schema is large.
+    pub(crate) properties: BTreeMap<String, Box<Schema>>,
     pub(crate) additional_properties: Option<Inner>,
     pub(crate) items: Option<Inner>,
 
@@ -142,7 +143,7 @@ impl Schema {
         self.is_within_preserved = is_beneath_preserved || self.preserves_unknown == Some(true);
         self.holds_resource = self.is_resource;
         let inner = [&mut self.additional_properties, &mut self.items].into_iter().flatten();
-        for child in self.properties.values_mut().chain(inner.filter_map(Inner::schema_mut)) {
+        for child in self.properties.values_mut().map(Box::as_mut).chain(inner.filter_map(Inner::schema_mut)) {
             child.note_surroundings(self.is_within_preserved);
             self.holds_resource |= child.holds_resource;
         }
@@ -169,9 +170,13 @@ impl Schema {
         self.additional_properties.as_ref()?.schema()
     }
 
+    pub(crate) fn property(&self, name: &str) -> Option<&Self> {
+        self.properties.get(name).map(Box::as_ref)
+    }
+
     /// The schema that the definition spells out for a field.
     pub(crate) fn declared_field(&self, name: &str) -> Option<&Self> {
-        self.properties.get(name).or_else(|| self.declared_entry())
+        self.property(name).or_else(|| self.declared_entry())
     }
 
     pub(crate) fn is_list_of(&self, list_type: &str) -> bool {
@@ -208,7 +213,7 @@ impl Schema {
     /// The schemas of fields, entries and items.
     pub(crate) fn children(&self) -> impl Iterator<Item = &Self> {
         let inner = [&self.additional_properties, &self.items].into_iter().flatten().filter_map(Inner::schema);
-        self.properties.values().chain(inner)
+        self.properties.values().map(Box::as_ref).chain(inner)
     }
 
     pub(crate) fn all_rules(&self) -> Vec<&Rule> {

@@ -26,7 +26,7 @@ impl Ownable for Schema {
         match name {
             "metadata" if self.is_resource => Some(table().named("io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta")?),
             "apiVersion" | "kind" if self.is_resource => Some(&Form::String),
-            _ => Some(self.properties.get(name)?),
+            _ => Some(self.property(name)?),
         }
     }
 

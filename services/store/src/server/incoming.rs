@@ -10,6 +10,7 @@ use muster_listener::{Connection, Listener, Peer, Port};
 use tokio::{
     io::{AsyncRead, AsyncWrite, DuplexStream},
     net::TcpListener,
+    runtime::Handle,
     sync::mpsc::UnboundedReceiver,
     time::timeout,
 };
@@ -63,14 +64,24 @@ pub struct Incoming {
     pub listener: TcpListener,
     /// They never leave the process, so they need no TLS.
     pub pipes: UnboundedReceiver<DuplexStream>,
+    pub neighbours: Vec<Neighbour>,
+}
+
+/// Another runtime in this process, and the pipes that are served on it.
+pub struct Neighbour {
+    pub runtime: Handle,
+    pub pipes: UnboundedReceiver<DuplexStream>,
 }
 
 impl Incoming {
+    /// The connections of all but the neighbours.
     pub fn accept(self, tls: Option<ServerConfig>) -> Connections {
-        let Self { listener, mut pipes } = self;
-        let pipes = stream::poll_fn(move |context| pipes.poll_recv(context)).map(|pipe| Ok(boxed(pipe)));
-        stream::select(sockets(listener, tls), pipes).boxed()
+        stream::select(sockets(self.listener, tls), piped(self.pipes)).boxed()
     }
+}
+
+pub fn piped(mut pipes: UnboundedReceiver<DuplexStream>) -> Connections {
+    stream::poll_fn(move |context| pipes.poll_recv(context)).map(|pipe| Ok(boxed(pipe))).boxed()
 }
 
 fn sockets(listener: TcpListener, tls: Option<ServerConfig>) -> Connections {

@@ -25,7 +25,7 @@ mod writer_thread;
 use std::{io, sync::Arc, time::Duration};
 
 use election::Candidate;
-use incoming::Incoming;
+use incoming::{Incoming, Neighbour};
 use leader_gate::{LeaderGate, Leadership};
 use muster_apiserver::Writer;
 use muster_proto::{DESCRIPTORS, MAX_REQUEST_BYTES};
@@ -33,10 +33,12 @@ use term::Loaded;
 use tokio::{
     io::DuplexStream,
     net::TcpListener,
+    runtime::Handle,
     sync::{
         mpsc::{self, UnboundedReceiver, UnboundedSender},
         watch,
     },
+    task::JoinSet,
 };
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Server;
@@ -73,6 +75,7 @@ pub struct Store {
     config: Config,
     source: Source,
     pipes: (UnboundedSender<DuplexStream>, UnboundedReceiver<DuplexStream>),
+    neighbours: Vec<Neighbour>,
 }
 
 enum Source {
@@ -88,7 +91,7 @@ impl Store {
             Some(etcd) => Source::Etcd(Etcd::new(etcd)?.into()),
             None => Source::Loaded(load_folder(&config)?.into()),
         };
-        Ok(Self { config, source, pipes: mpsc::unbounded_channel() })
+        Ok(Self { config, source, pipes: mpsc::unbounded_channel(), neighbours: Vec::new() })
     }
 
     /// Takes connections from within this process. They speak gRPC and need the token, as any other.
@@ -96,11 +99,18 @@ impl Store {
         self.pipes.0.clone()
     }
 
+    /// The same, for a client on another runtime. Its calls are served there, so that they need wake no other thread.
+    pub fn pipes_on(&mut self, runtime: Handle) -> UnboundedSender<DuplexStream> {
+        let (sender, pipes) = mpsc::unbounded_channel();
+        self.neighbours.push(Neighbour { runtime, pipes });
+        sender
+    }
+
     /// Serves until `stop`, or until the backend fails for good. When it returns, the folder or the lead is free.
     pub async fn serve(self, listener: TcpListener, stop: CancellationToken) -> Result<(), ServeError> {
         let stop = stop.child_token();
         let config = self.config;
-        let incoming = Incoming { listener, pipes: self.pipes.1 };
+        let incoming = Incoming { listener, pipes: self.pipes.1, neighbours: self.neighbours };
         match self.source {
             Source::Etcd(etcd) => serve_on_etcd(etcd, config.into(), incoming, stop).await,
             Source::Loaded(loaded) => {
@@ -157,7 +167,7 @@ async fn serve_on_etcd(
 async fn serve_grpc(
     gate: LeaderGate,
     config: &Config,
-    incoming: Incoming,
+    mut incoming: Incoming,
     stop: &CancellationToken,
 ) -> Result<(), ServeError> {
     let (health, health_service) = tonic_health::server::health_reporter();
@@ -173,7 +183,7 @@ async fn serve_grpc(
         .layer(guard::GuardLayer::new(config))
         .load_shed()
         .layer(GlobalConcurrencyLimitLayer::new(config.limits.requests_in_flight));
-    let serving = Server::builder()
+    let router = Server::builder()
         .timeout(CALL_TIMEOUT)
         .http2_keepalive_interval(Some(PING_INTERVAL))
         .initial_stream_window_size(MAX_REQUEST_BYTES as u32 / 2)
@@ -185,8 +195,19 @@ async fn serve_grpc(
         .add_service(gate)
         .add_service(health_service)
         .add_service(reflection().build_v1().map_err(|error| failed(&error))?)
-        .add_service(reflection().build_v1alpha().map_err(|error| failed(&error))?)
-        .serve_with_incoming_shutdown(incoming.accept(config.tls.clone()), stop.cancelled());
+        .add_service(reflection().build_v1alpha().map_err(|error| failed(&error))?);
+    let serve = |connections| router.clone().serve_with_incoming_shutdown(connections, stop.clone().cancelled_owned());
+    let mut servers = JoinSet::new();
+    for Neighbour { runtime, pipes } in incoming.neighbours.drain(..) {
+        servers.spawn_on(serve(incoming::piped(pipes)), &runtime);
+    }
+    let serving = async {
+        serve(incoming.accept(config.tls.clone())).await?;
+        while let Some(Ok(served)) = servers.join_next().await {
+            served?;
+        }
+        Ok::<_, tonic::transport::Error>(())
+    };
     let overdue = async {
         stop.cancelled().await;
         tokio::time::sleep(DRAIN_TIMEOUT).await;

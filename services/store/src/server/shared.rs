@@ -47,8 +47,17 @@ pub struct Shared {
 struct FollowerSignal {
     tables: FxHashSet<Name>,
     may_follow_custom_kinds: bool,
+    is_about_ownership: bool,
     reads_ahead: bool,
     signal: watch::Sender<()>,
+    unhurried: watch::Sender<()>,
+}
+
+/// What tells one Follow stream that it has something to send.
+pub struct Changes {
+    pub pressing: watch::Receiver<()>,
+    /// These may wait for a moment, so that many go in one message.
+    pub unhurried: watch::Receiver<()>,
 }
 
 impl Shared {
@@ -82,7 +91,7 @@ impl Shared {
             && !commit.changes.is_empty()
         {
             ahead.lock().push(commit);
-            self.wake_followers(true, &commit.tables().collect(), &commit.registry);
+            self.wake_followers(true, &commit.tables().collect(), &commit.registry, commit.may_make_garbage());
         }
     }
 
@@ -92,6 +101,7 @@ impl Shared {
         if tables.is_empty() {
             return answer();
         }
+        let may_make_garbage = commits.iter().any(Commit::may_make_garbage);
         let mut published = self.published.write();
         let registry = published.registry().clone();
         commits.into_iter().for_each(|commit| published.publish(commit));
@@ -105,7 +115,7 @@ impl Shared {
         if has_new_kinds {
             self.followers.lock().iter().for_each(|follower| follower.signal.send_replace(()));
         } else {
-            self.wake_followers(false, &tables, &registry);
+            self.wake_followers(false, &tables, &registry, may_make_garbage);
         }
         for (_, signal) in
             self.table_changes.lock().iter().filter(|(table, _)| has_new_kinds || tables.contains(*table))
@@ -117,13 +127,21 @@ impl Shared {
         }
     }
 
-    fn wake_followers(&self, reading_ahead: bool, tables: &FxHashSet<Name>, registry: &Registry) {
+    fn wake_followers(
+        &self,
+        reading_ahead: bool,
+        tables: &FxHashSet<Name>,
+        registry: &Registry,
+        may_make_garbage: bool,
+    ) {
         // A stream may have taken up a custom kind since it opened.
         let is_built_in = |table: &Name| registry.named(table).is_ok_and(|resource| resource.served_type().is_some());
         let has_custom_kind = !tables.iter().all(is_built_in);
         for follower in self.followers.lock().iter().filter(|follower| follower.reads_ahead == reading_ahead) {
             if (has_custom_kind && follower.may_follow_custom_kinds) || !follower.tables.is_disjoint(tables) {
-                follower.signal.send_replace(());
+                let can_wait = follower.is_about_ownership && !may_make_garbage;
+                let signal = if can_wait { &follower.unhurried } else { &follower.signal };
+                signal.send_replace(());
             }
         }
     }
@@ -143,15 +161,19 @@ impl Shared {
         timeout(FUTURE_PATIENCE, reaching).await.ok();
     }
 
-    pub fn changes_for(&self, follower: &Follower, reads_ahead: bool) -> watch::Receiver<()> {
-        let (signal, changes) = watch::channel(());
+    pub fn changes_for(&self, follower: &Follower, reads_ahead: bool) -> Changes {
+        let signal = watch::Sender::new(());
+        let unhurried = watch::Sender::new(());
+        let changes = Changes { pressing: signal.subscribe(), unhurried: unhurried.subscribe() };
         let mut followers = self.followers.lock();
         followers.retain(|follower| !follower.signal.is_closed());
         followers.push(FollowerSignal {
             tables: follower.tables().collect(),
             may_follow_custom_kinds: follower.may_follow_custom_kinds(),
+            is_about_ownership: follower.is_about_ownership(),
             reads_ahead,
             signal,
+            unhurried,
         });
         changes
     }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{
-    StreamExt,
+    FutureExt, StreamExt,
     stream::{BoxStream, try_unfold},
 };
 use muster_apiserver::reads::{Follower, Watcher};
@@ -12,12 +12,18 @@ use muster_model::{Reason, Revision, Status, Time};
 use muster_proto::{FollowRequest, FollowResponse, WatchRequest, WatchResponse};
 use tokio::{
     sync::{OwnedSemaphorePermit, watch},
-    time::{Instant, Interval, MissedTickBehavior, interval_at},
+    time::{Instant, Interval, MissedTickBehavior, interval_at, sleep},
 };
 
-use super::{metrics, shared::Shared, stream_limit::StreamLimit};
+use super::{
+    metrics,
+    shared::{Changes, Shared},
+    stream_limit::StreamLimit,
+};
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(5);
+/// To wake the garbage collector for each write of a client would add a fifth to what that write costs.
+const UNHURRIED_DELAY: Duration = Duration::from_millis(20);
 
 pub type Stream<T> = BoxStream<'static, Result<T, tonic::Status>>;
 
@@ -78,7 +84,7 @@ struct Following {
     shared: Arc<Shared>,
     follower: Follower,
     reads_ahead: bool,
-    changes: watch::Receiver<()>,
+    changes: Changes,
     awaited: watch::Receiver<Revision>,
     _permit: Permit,
 }
@@ -99,14 +105,16 @@ pub fn follow(
 impl Following {
     async fn next(&mut self) -> Result<FollowResponse, Status> {
         loop {
-            self.changes.mark_unchanged();
+            self.changes.pressing.mark_unchanged();
+            self.changes.unhurried.mark_unchanged();
             let awaited = *self.awaited.borrow_and_update();
             if let Some(response) = self.take(awaited)? {
                 return Ok(FollowResponse { speed: self.shared.speed, ..response });
             }
             tokio::select! {
                 () = self.shared.stop.cancelled() => return Err(stopping()),
-                _ = self.changes.changed() => {}
+                _ = self.changes.pressing.changed() => {}
+                () = self.changes.unhurried.changed().then(|_| sleep(UNHURRIED_DELAY)) => {}
                 _ = self.awaited.changed() => {}
             }
         }

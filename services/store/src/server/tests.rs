@@ -40,7 +40,12 @@ async fn only_a_stream_in_the_process_that_asks_sees_a_write_before_it_is_durabl
     gate.send(()).unwrap();
     let writer = Writer::new(&config.settings(), 0, fastrand::Rng::with_seed(0));
     let loaded = Loaded::settle(writer, Some(Box::new(Gated(gated))), &config).unwrap();
-    let store = Store { config, source: Source::Loaded(loaded.into()), pipes: mpsc::unbounded_channel() };
+    let store = Store {
+        config,
+        source: Source::Loaded(loaded.into()),
+        pipes: mpsc::unbounded_channel(),
+        neighbours: Vec::new(),
+    };
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let outside = Client::new(&listener.local_addr().unwrap().to_string(), TOKEN).unwrap();
     let inside = outside.through(&store.pipes());

@@ -11,6 +11,7 @@ use crate::{
     fields::{Fields, ORDER, ObjectId},
     ignore::ignores_field,
     record::{OperatorWrites, Snapshot, Tracked},
+    times::without_times,
 };
 
 /// The fields whose values Kubernetes hands out, each with what stands for such a value wherever it turns up.
@@ -108,24 +109,4 @@ fn replace_words(text: &str, is_in_word: impl Fn(char) -> bool, replace: impl Fn
         replaced.push_str(&piece[word.len()..]);
     }
     replaced
-}
-
-/// The text with `<time>` in place of each time, such as `2026-01-02T03:04:05.678Z`.
-pub fn without_times(text: &str) -> String {
-    const SHAPE: &[u8] = b"0000-00-00T00:00:00";
-    let has_shape = |bytes: &[u8]| {
-        SHAPE.iter().zip(bytes).all(|(shape, byte)| match shape {
-            b'0' => byte.is_ascii_digit(),
-            b'T' => b"T ".contains(byte),
-            _ => shape == byte,
-        })
-    };
-    let mut replaced = String::new();
-    let mut rest = text;
-    while let Some(start) = rest.as_bytes().windows(SHAPE.len()).position(has_shape) {
-        replaced.push_str(&rest[..start]);
-        replaced.push_str("<time>");
-        rest = rest[start + SHAPE.len()..].trim_start_matches(|it: char| it.is_ascii_digit() || ".:+-Z".contains(it));
-    }
-    replaced + rest
 }

@@ -12,7 +12,6 @@ mod names;
 
 use std::collections::BTreeMap;
 
-pub use chance::without_times;
 pub use expected::{Comparison, Expected};
 pub use leftovers::{Leaks, leftovers};
 pub use mask::Masks;

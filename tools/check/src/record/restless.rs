@@ -5,12 +5,12 @@ use std::{
     time::Duration,
 };
 
-use muster_model::Reason;
+use muster_model::{Json, Reason, Time};
 
 use super::{Change, Happening, Recording, Request};
 use crate::{
     fields::{FieldChange, ObjectId, qualified},
-    outcome::without_times,
+    times::{times_in, without_times},
     trouble::{Difference, Symptom},
 };
 
@@ -20,6 +20,8 @@ const SURELY_A_LOOP: usize = 500;
 const LIKELY_A_LOOP: usize = 50;
 /// So many are if they make no progress: their values are times, or come round again.
 const FEWEST_IN_A_LOOP: usize = 4;
+/// A time that is further off is taken for something else than a retry, such as a certificate's expiry.
+const LONGEST_ANNOUNCED_PAUSE: Duration = Duration::from_mins(2);
 
 /// The operator's writes of one field. An object's creations count as those of the empty field.
 #[derive(Default)]
@@ -82,6 +84,16 @@ impl Recording {
             let is_lost_race = matches!(refusals.last.code, 404 | 409) && refusals.count < FEWEST_IN_A_LOOP;
             !is_lost_race && self.now() < refusals.first_at + patience
         })
+    }
+
+    /// How long it is until a time that the operator has written. kopf notes in that way when it will try again.
+    pub fn announced_pause(&self, since: Duration) -> Option<Duration> {
+        let now = Time::wall_clock();
+        let fields = self.operator_changes(since).flat_map(|change| &change.fields);
+        let times = fields.filter_map(|field| field.after.as_ref()).flat_map(|value| times_in(value.str()));
+        // The time has lost its fraction of a second.
+        let pauses = times.map(|time| time.plus_seconds(1).since(now));
+        pauses.filter(|pause| !pause.is_zero() && *pause <= LONGEST_ANNOUNCED_PAUSE).max()
     }
 
     fn rewrites(&self, since: Duration) -> BTreeMap<(ObjectId, &str), Rewrites<'_>> {

@@ -15,8 +15,7 @@ use crate::{
     Check, Scenario,
     baseline::Baseline,
     run::Run,
-    scenario::WritePoint,
-    trouble::{Difference, Trouble},
+    trouble::{Difference, Symptom, Trouble},
 };
 
 pub struct Report {
@@ -82,18 +81,26 @@ pub fn findings(mut evidence: Vec<Evidence>, baseline: Option<&Baseline>) -> Vec
 }
 
 /// Two runs of one check have one cause if the second has all the differences of the first, or if they are the same fault
-/// in different steps.
+/// in different steps, or on different objects of one kind with the same harm.
 fn has_same_cause(first: &Evidence, next: &Evidence) -> bool {
     let is_same_fault = match (&first.run.scenario, &next.run.scenario) {
         (Scenario::Relist(_), Scenario::Relist(_)) => true,
         (Scenario::Write(one, fault), Scenario::Write(other, other_fault)) => {
-            fault == other_fault && *one == WritePoint { phase: one.phase, ..other.clone() }
+            let is_same_object = one.namespace == other.namespace && one.name == other.name && one.nth == other.nth;
+            let is_alike = fault == other_fault && one.verb == other.verb && one.resource == other.resource;
+            is_alike && (is_same_object || harm_of(first) == harm_of(next))
         }
         _ => false,
     };
     let fails_alike = first.trouble.is_about_outcome() == next.trouble.is_about_outcome();
     let includes_first = first.trouble.places().is_subset(&next.trouble.places());
     first.check == next.check && (includes_first || (is_same_fault && fails_alike && first.check != Check::Permissions))
+}
+
+/// Each symptom with the kind and the field that it is about, whichever object has it.
+fn harm_of(evidence: &Evidence) -> BTreeSet<(Symptom, Option<&str>, &str)> {
+    let differences = evidence.trouble.differences.iter();
+    differences.map(|it| (it.symptom, it.object.split(' ').next(), it.field.as_str())).collect()
 }
 
 fn finding_of(evidence: Evidence, also_in: Vec<String>, baseline: Option<&Baseline>) -> Finding {

@@ -9,6 +9,9 @@ use crate::{
     trouble::{Difference, Symptom, Trouble},
 };
 
+/// Two values that are longer than this together are left to the diff.
+const LONGEST_QUOTED: usize = 80;
+
 /// The difference that a finding is named after. After a deletion that is what stays, whatever else went wrong.
 pub fn leading(trouble: &Trouble) -> Option<&Difference> {
     let stays = |it: &&Difference| matches!(it.symptom, Symptom::HeldByFinalizer | Symptom::LeftBehind);
@@ -35,6 +38,9 @@ pub fn sentence_of(difference: &Difference) -> String {
             format!("{object} {actual}, where it {expected} in a clean run")
         }
         Symptom::OutOfStep => format!("{field} of {object} is no longer {expected}"),
+        Symptom::FieldDiffers if expected.len() + actual.len() > LONGEST_QUOTED => {
+            format!("{field} of {object} has the wrong value")
+        }
         Symptom::FieldDiffers => format!("{field} of {object} is {actual}, and should be {expected}"),
     }
 }

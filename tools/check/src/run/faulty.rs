@@ -163,7 +163,12 @@ impl Script<'_, '_> {
                 && recording.has_reacted_to_fault(long_silence)
                 && trouble_in(recording).is_none_or(|it| recording.silence() >= shortened_patience && is_known(&it))
         };
-        self.sandbox.wait(self.wait_for(quiet), is_done).await.map_err(|stop| self.blame_duplicates(stop, phase))?;
+        let wait = self.wait_for(quiet);
+        self.sandbox.wait(wait, is_done).await.map_err(|stop| self.blame_duplicates(stop, phase))?;
+        if let Some(pause) = self.announced_pause().filter(|_| trouble_in(&self.sandbox.recorder.lock()).is_some()) {
+            let wait = Wait { patience: self.sandbox.recorder.lock().silence() + pause + wait.patience, ..wait };
+            self.sandbox.wait(wait, is_done).await?;
+        }
 
         let Some(trouble) = trouble_in(&self.sandbox.recorder.lock()) else { return Ok(()) };
         let is_missed = matches!(self.scenario, Scenario::Write(..)) && self.sandbox.recorder.lock().hit().is_none();
@@ -181,6 +186,12 @@ impl Script<'_, '_> {
             self.sandbox.is_healed_by_touch = has_ended_well && is_healed(&self.sandbox.recorder.lock());
         }
         Err(Stop::Trouble(trouble))
+    }
+
+    /// How long it is until the operator tries again after a failed write, if it has said so.
+    fn announced_pause(&self) -> Option<Duration> {
+        let recording = self.sandbox.recorder.lock();
+        recording.announced_pause(recording.hit()?.at)
     }
 
     /// An operator that has made an object twice may then waver between the two. The loop is only what follows from that.

@@ -20,9 +20,9 @@ impl Schema {
     /// One of an object's fixed fields, as a rule on the object sees it. What a resource's schema says of `apiVersion`,
     /// `kind` and `metadata`, such as a name's `maxLength`, counts only if it spells out all of them.
     pub(crate) fn visible_field(&self, name: &str) -> Option<&Self> {
-        match IMPLICIT.properties.get(name) {
+        match IMPLICIT.property(name) {
             Some(implicit) if self.is_resource && !self.spells_out(&IMPLICIT) => Some(implicit),
-            _ => self.properties.get(name),
+            _ => self.property(name),
         }
     }
 
