@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde_json::Value;
+
 use super::{Group, names::shared_prefixes, pair_up};
 use crate::fields::{FieldChange, Fields, ObjectId, diff};
 
@@ -16,6 +18,13 @@ struct Mask {
     optional: BTreeSet<String>,
     /// The paths below which keys are made up, so that each run has fields there that no other has.
     made_up: BTreeSet<String>,
+    /// The numbers that vary, or the list items that hold them. Such a count can also be zero, and is then left out.
+    counts: BTreeSet<String>,
+}
+
+/// The list item that a field is directly in, such as `ports[web]` for `ports[web].count`, or else the field itself.
+fn holder_of(field: &str) -> &str {
+    field.rsplit_once('.').map(|(parent, _)| parent).filter(|parent| parent.ends_with(']')).unwrap_or(field)
 }
 
 impl Masks {
@@ -36,6 +45,9 @@ impl Masks {
             let mask = self.0.entry(id.clone()).or_default();
             if change.before.is_some() && change.after.is_some() {
                 mask.varying.insert(change.field.clone());
+                if change.after.as_ref().is_some_and(Value::is_number) {
+                    mask.counts.insert(holder_of(&change.field).to_owned());
+                }
             } else {
                 mask.optional.insert(change.field.clone());
                 own[usize::from(change.after.is_some())].push(&change.field);
@@ -56,7 +68,7 @@ impl Masks {
         match (&change.before, &change.after) {
             (Some(_), Some(_)) => mask.varying.contains(&change.field),
             (None, _) => mask.made_up.iter().any(|prefix| change.field.starts_with(prefix)),
-            (Some(_), None) => false,
+            (Some(_), None) => mask.counts.contains(holder_of(&change.field)),
         }
     }
 

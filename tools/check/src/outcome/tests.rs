@@ -58,6 +58,13 @@ fn a_field_that_varies_may_have_any_value_but_must_be_there() {
 }
 
 #[test]
+fn a_count_that_varies_may_be_left_out_with_its_item() {
+    let with = |data: Value| run(&[named("a", data)]);
+    let counted = |count: u32| with(json!({"done": [{"name": "main", "count": count}], "tries": count, "size": 3}));
+    assert_eq!(compare(&[counted(1), counted(2)], &with(json!({}))), [place(Symptom::FieldDiffers, "a", "data.size")]);
+}
+
+#[test]
 fn keys_that_are_made_up_are_masked() {
     let with = |key: &str| run(&[named("a", json!({key: "x"}))]);
     assert_eq!(compare(&[with("run-17"), with("run-28")], &with("run-39")), []);
