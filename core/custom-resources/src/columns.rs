@@ -3,7 +3,7 @@
 use muster_model::{Json, Time};
 use serde_json::Value;
 
-use crate::json_path::JsonPath;
+use crate::{json_path::JsonPath, schema::shown_number};
 
 #[derive(Debug)]
 pub struct PrinterColumn {
@@ -13,41 +13,48 @@ pub struct PrinterColumn {
     pub format: String,
     pub description: String,
     pub priority: i32,
-    path: Option<JsonPath>,
+    path: JsonPath,
 }
 
 impl PrinterColumn {
     /// The columns after the name. A version that gives none has an age.
+    /// As in Kubernetes, a column whose path cannot be read is left out, with all that follow it.
     pub(crate) fn of_version(version: &Value) -> Vec<Self> {
         let age = [serde_json::json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"})];
         let given = version["additionalPrinterColumns"].items();
-        if given.is_empty() { &age } else { given }.iter().map(Self::new).collect()
+        if given.is_empty() { &age } else { given }.iter().map_while(Self::new).collect()
     }
 
-    fn new(column: &Value) -> Self {
+    fn new(column: &Value) -> Option<Self> {
         let path = column["jsonPath"].str();
         let described = || format!("Custom resource definition column (in JSONPath format): {path}");
-        Self {
+        Some(Self {
             name: column["name"].str().into(),
             kind: column["type"].str().into(),
             format: column["format"].str().into(),
             description: column["description"].as_str().map_or_else(described, String::from),
             priority: column["priority"].int().try_into().unwrap_or(0),
-            path: JsonPath::parse(path),
-        }
+            path: JsonPath::parse(path)?,
+        })
     }
 
     /// `null` where the object has no value of the column's type.
     pub(crate) fn cell(&self, object: &Value, now: Time) -> Value {
-        let found = self.path.as_ref().and_then(|path| path.first(object)).unwrap_or(&Value::Null);
+        let Some(found) = self.path.first(object) else { return Value::Null };
         match (self.kind.as_str(), found) {
-            (_, Value::Null) => Value::Null,
             ("string", Value::String(_)) | ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) => found.clone(),
-            ("string", other) => other.to_string().into(),
+            ("string", Value::Null) => "<no value>".into(),
+            ("string", Value::Number(number)) => shown_number(number).into(),
+            ("string", other) => as_go_prints(other).into(),
             ("integer", Value::Number(number)) => number.as_i64().or(number.as_f64().map(|real| real as i64)).into(),
             ("date", Value::String(text)) if text.parse::<Time>().is_ok() => muster_kinds::since(found, now).into(),
             ("date", Value::String(_)) => "<invalid>".into(),
             _ => Value::Null,
         }
     }
+}
+
+/// Go's JSON escapes what has a meaning in HTML.
+fn as_go_prints(value: &Value) -> String {
+    value.to_string().replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026")
 }

@@ -17,6 +17,9 @@ use crate::{
 
 const NAME: &str = Kubeconfig::NAME;
 const DEFAULT_NAMESPACE: &str = "default";
+const CA_DATA: &str = "certificate-authority-data";
+const CA_FILE: &str = "certificate-authority";
+const TOKEN_FILE: &str = "tokenFile";
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct Kubeconfig {
@@ -51,7 +54,7 @@ impl Kubeconfig {
     pub fn to_text(&self) -> String {
         let mut cluster = json!({
             "server": self.server,
-            "certificate-authority-data": STANDARD.encode(&self.ca_pem),
+            CA_DATA: STANDARD.encode(&self.ca_pem),
             "extensions": [{"name": NAME, "extension": {"store": self.store}}],
         });
         if !HOSTS.contains(&self.host()) {
@@ -89,7 +92,9 @@ impl Kubeconfig {
         let mut file = json!({});
         for path in paths {
             let next = muster_manifest::yaml_to_json(files::read(path)?.as_bytes());
-            let next = next.map_err(|why| Error::Malformed { path: path.clone(), why: why.to_string() })?;
+            let mut next = next.map_err(|why| Error::Malformed { path: path.clone(), why: why.to_string() })?;
+            anchor(&mut next, "clusters", "cluster", CA_FILE, path);
+            anchor(&mut next, "users", "user", TOKEN_FILE, path);
             file.set_default("current-context", next["current-context"].as_str().filter(|name| !name.is_empty()));
             for list in ["clusters", "users", "contexts"] {
                 file.list(list).extend_from_slice(next[list].items());
@@ -110,12 +115,30 @@ impl Kubeconfig {
         let required = |parent: &Value, key: &str| {
             parent[key].as_str().map(String::from).ok_or_else(|| malformed(format!("its current context has no {key}")))
         };
-        let ca = STANDARD.decode(required(cluster, "certificate-authority-data")?).ok();
-        let ca_pem = ca.and_then(|ca| String::from_utf8(ca).ok());
-        let ca_pem = ca_pem.ok_or_else(|| malformed("certificate-authority-data is not base64 text".into()))?;
+        let ca_pem = match cluster[CA_FILE].as_str() {
+            Some(file) if cluster[CA_DATA].is_null() => files::read(file.as_ref())?,
+            _ => {
+                let ca = STANDARD.decode(required(cluster, CA_DATA)?).ok().and_then(|ca| String::from_utf8(ca).ok());
+                ca.ok_or_else(|| malformed(format!("{CA_DATA} is not base64 text")))?
+            }
+        };
+        let token = match user[TOKEN_FILE].as_str() {
+            Some(file) => files::read(file.as_ref())?.trim().to_owned(),
+            None => required(user, "token")?,
+        };
         let namespace =
             context["namespace"].as_str().filter(|name| !name.is_empty()).unwrap_or(DEFAULT_NAMESPACE).into();
-        Ok(Self { namespace, server: required(cluster, "server")?, store, ca_pem, token: required(user, "token")? })
+        Ok(Self { namespace, server: required(cluster, "server")?, store, ca_pem, token })
+    }
+}
+
+/// A path in a kubeconfig counts from that file's folder, which is no longer known once several are merged.
+fn anchor(file: &mut Value, list: &str, key: &str, field: &str, kubeconfig: &Path) {
+    let folder = kubeconfig.parent().unwrap_or(kubeconfig);
+    let entries = file.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten();
+    for path in entries.filter_map(|entry| entry.get_mut(key)?.get_mut(field)) {
+        let relative = path.as_str().filter(|path| !path.is_empty());
+        *path = relative.map(|path| folder.join(path).to_string_lossy().into_owned()).into();
     }
 }
 
@@ -186,6 +209,18 @@ users:
     fn it_reads_what_kubectl_rewrote() {
         let Kubeconfig { server, store, ca_pem, token, .. } = read(REWRITTEN).unwrap();
         assert_eq!([server, store, ca_pem, token], ["https://127.0.0.1:6443", "127.0.0.1:50051", "ca", "secret"]);
+    }
+
+    #[test]
+    fn the_authority_and_the_token_may_be_in_files_beside_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let text = REWRITTEN.replace("certificate-authority-data: Y2E=", "certificate-authority: ca.crt");
+        let text = text.replace("token: secret", "tokenFile: token");
+        for (name, content) in [("kubeconfig", text.as_str()), ("ca.crt", "authority"), ("token", "from-file\n")] {
+            fs::write(dir.path().join(name), content).unwrap();
+        }
+        let Kubeconfig { ca_pem, token, .. } = Kubeconfig::read(dir.path().join("kubeconfig")).unwrap();
+        assert_eq!([ca_pem, token], ["authority", "from-file"]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use muster_custom_resources::Pruning;
 use muster_model::{
-    GroupName, Json, Status,
+    GroupName, Json, Reason, Status,
     field::{Errors, Path},
     schema::Parsed,
 };
@@ -38,8 +38,11 @@ impl Preparation<'_> {
         let current = self.current()?;
         if let Some(paths) = attributes.scale_paths() {
             let live = owned_scale_of(paths, &current.value);
+            let refusal = attributes.resource.custom_kind().map(|_| no_apply_to_custom_scale(&config));
             let value = attributes.as_scale_write(|write| write.apply(Some(&live), config, force))??;
-            self.check_names_replicas(paths, &value, &current)?;
+            if let Some(refusal) = refusal {
+                return Err(refusal.into());
+            }
             let scale = attributes.decode_as(Parsed { value, duplicates }, "autoscaling/v1", scale_type()?)?;
             return self.rescale(paths, scale, current);
         }
@@ -49,4 +52,12 @@ impl Preparation<'_> {
         })?;
         self.update(attributes.decode(Parsed { value, duplicates }, Pruning::AsItIsStored)?, current)
     }
+}
+
+/// Kubernetes finds the conflicts of such an apply, and then always fails it in this way.
+fn no_apply_to_custom_scale(scale: &Value) -> Status {
+    let [namespace, name] = ["namespace", "name"].map(|field| scale["metadata"][field].str());
+    let object = format!("{namespace}/{name}; autoscaling/v1, Kind=Scale");
+    let why = "request to convert CR to an invalid group/version: autoscaling/v1";
+    Status::new(Reason::InternalError, format!("failed to convert new object ({object}) to proper version: {why}"))
 }

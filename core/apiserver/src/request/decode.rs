@@ -74,15 +74,23 @@ impl Attributes {
                 &api.kind,
             ));
         }
-        if api_version != self.resource.api_version {
-            return Err(unexpected_version(api_version, &self.resource.api_version));
+        let expected = &self.resource.api_version;
+        // Only the version of a whole body is checked before validation.
+        if api_version != expected && (self.verb != Verb::Patch || api_version.is_empty()) {
+            return Err(unexpected_version(api_version, expected));
         }
+        let mut errors = Errors::default();
         if kind != api.kind {
-            let mut errors = Errors::default();
             errors.invalid(Path::new("kind"), kind, &format!("must be {}", api.kind));
-            return Err(Status::invalid(GroupName { group: &api.group, name: kind }, &self.name, &errors));
         }
-        Ok(())
+        if api_version != expected {
+            errors.invalid(Path::new("apiVersion"), api_version, &format!("must be {expected}"));
+        }
+        if errors.is_empty() {
+            return Ok(());
+        }
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        Err(Status::invalid(GroupName { group, name: kind }, &self.name, &errors))
     }
 
     fn check_kind(&self, object: &Value, api_version: &str, kind: &str) -> Result<(), Status> {
