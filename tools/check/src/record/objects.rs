@@ -92,7 +92,7 @@ impl Tracked {
     pub fn general_id(&self) -> ObjectId {
         let prefix = self.text("metadata.generateName");
         // A StatefulSet's Pods have a `generateName` that is not used.
-        let is_generated = !prefix.is_empty() && !self.id.name.strip_prefix(prefix).is_some_and(|rest| rest.len() < 5);
+        let is_generated = !prefix.is_empty() && self.id.name.strip_prefix(prefix).is_none_or(|rest| rest.len() >= 5);
         let name = if is_generated { format!("{prefix}*") } else { self.id.name.clone() };
         ObjectId { name, ..self.id.clone() }
     }
