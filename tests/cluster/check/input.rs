@@ -38,6 +38,8 @@ async fn bad_input_is_refused_with_its_cause() {
         (format!("{ONE_STEP} --as shop/nobody"), "nobody"),
         (format!("{ONE_STEP} --jobs 0"), "--jobs"),
         (format!("{ONE_STEP} --replay nonsense"), "nonsense"),
+        (format!("{ONE_STEP} --patience 1s --replay lag:secrts"), "secrts"),
+        (format!("{ONE_STEP} --patience 1s --max-time 1ms"), "--max-time"),
     ];
     for (flags, cause) in cases {
         assert_refused(&run(&folder, &flags, &without_bug()).await, cause);

@@ -117,6 +117,10 @@ impl Baseline {
         has_read && self.phases.get(&phase).is_none_or(|end| end.watched.is_subset(&recording.watched_resources()))
     }
 
+    pub fn watches(&self, resource: &str) -> bool {
+        self.runs.iter().flat_map(|run| &run.ends).any(|end| end.watched.contains(resource))
+    }
+
     pub fn has_watches(&self) -> bool {
         self.phases.values().any(|end| !end.watched.is_empty())
     }

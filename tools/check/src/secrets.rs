@@ -11,8 +11,6 @@ use crate::fields::{Fields, ObjectId};
 const HIDDEN: &str = "<secret>";
 /// A shorter value, such as `true` or `5432`, is hidden only in its Secret. Elsewhere it would blank out common words.
 const SHORTEST_HIDDEN_EVERYWHERE: usize = 5;
-/// A file's shorter lines, such as `server:`, give nothing away.
-const SHORTEST_HIDDEN_LINE: usize = 16;
 const LONGEST_SHOWN: usize = 400;
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +23,32 @@ fn is_secret(object: &ObjectId, field: &str) -> bool {
     object.is("", "Secret") && (field.starts_with("data") || field.starts_with("stringData"))
 }
 
+/// The ways in which programs escape a text when they log it.
+fn escaped_forms(value: &str) -> Vec<String> {
+    let json = in_json(value);
+    let python_json = with_unicode_escapes(&json, |character| !character.is_ascii());
+    let go_json = with_unicode_escapes(&json, |character| "<>&".contains(character));
+    let python_bytes = value.as_bytes().escape_ascii().to_string();
+    let url = form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    let json_forms = [json, python_json, go_json];
+    // An annotation such as kubectl's holds JSON, which is escaped again when the object is logged.
+    let nested = json_forms.each_ref().map(|form| in_json(form));
+    [json_forms.as_slice(), &nested, &[python_bytes, url]].concat()
+}
+
+fn in_json(text: &str) -> String {
+    let quoted = Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].into()
+}
+
+fn with_unicode_escapes(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
+    let escape =
+        |character: char| character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
+    text.chars()
+        .map(|character| if is_escaped(character) { escape(character) } else { character.to_string() })
+        .collect()
+}
+
 impl Secrets {
     pub fn learn_from(&mut self, object: &ObjectId, fields: &Fields) {
         let values = fields.iter().filter(|(field, _)| is_secret(object, field));
@@ -35,12 +59,11 @@ impl Secrets {
         if value.trim().len() < SHORTEST_HIDDEN_EVERYWHERE {
             return;
         }
-        let quoted = Value::from(value).to_string();
-        let forms = [value.trim(), &BASE64_STANDARD.encode(value), &quoted[1..quoted.len() - 1]];
         // The operator's output is kept line by line.
-        let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_HIDDEN_LINE);
-        for form in forms.into_iter().chain(lines) {
-            self.values.insert((std::cmp::Reverse(form.len()), form.into()));
+        let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_HIDDEN_EVERYWHERE);
+        let forms = escaped_forms(value).into_iter().chain([value.trim().into(), BASE64_STANDARD.encode(value)]);
+        for form in forms.chain(lines.map(String::from)) {
+            self.values.insert((std::cmp::Reverse(form.len()), form));
         }
     }
 
@@ -87,5 +110,22 @@ mod tests {
         secrets.learn_from(&id, &flatten(object));
         assert_eq!(secrets.show(&id, "data.pin", &"1".into()), HIDDEN);
         assert_eq!(secrets.hide_in("1: db://me:hunter2@db, aHVudGVyMg=="), "1: db://me:<secret>@db, <secret>");
+    }
+
+    #[test]
+    fn a_value_is_hidden_line_by_line_and_however_it_is_escaped() {
+        let mut secrets = Secrets::default();
+        secrets.learn("pä<ss>😀");
+        secrets.learn("first-line\nsecond-line\n");
+        let logged = [
+            r"p\u00e4<ss>\ud83d\ude00",
+            r"p\\u00e4<ss>\\ud83d\\ude00",
+            r"pä\u003css\u003e😀",
+            r"p\xc3\xa4<ss>\xf0\x9f\x98\x80",
+            "p%C3%A4%3Css%3E%F0%9F%98%80",
+            r"first-line\nsecond-line\n",
+            "second-line",
+        ];
+        assert_eq!(logged.map(|text| secrets.hide_in(text)), [HIDDEN; 7]);
     }
 }

@@ -5,7 +5,7 @@ mod input;
 mod output;
 mod text;
 
-use std::{ffi::OsString, fs, path::PathBuf, process::ExitCode};
+use std::{fs, path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
 use muster_check::{Finding, Scenario};
@@ -37,7 +37,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let mut filed = Vec::new();
     for (finding, number) in report.findings.iter().zip(1..) {
-        let replay = replay_command(std::env::args_os().collect(), finding.scenario());
+        let words = std::env::args_os().map(|word| without_secret(&word.to_string_lossy(), finding));
+        let replay = replay_command(words.collect(), finding.scenario());
         // The findings have taken minutes to get, so a folder that cannot be written must not lose them.
         let trace = write_trace(&args, finding, number, &replay);
         let trace = trace.inspect_err(|error| terminal::complain(&format!("note: {error:#}"))).ok();
@@ -56,9 +57,16 @@ fn write_trace(args: &Args, finding: &Finding, number: usize, replay: &str) -> a
     Ok(path)
 }
 
+/// Only a setting such as `--set password=…` is searched, since a file's name can match a Secret's value by chance.
+fn without_secret(word: &str, finding: &Finding) -> String {
+    match word.split_once('=') {
+        Some((name, value)) => format!("{name}={}", finding.without_secrets(value)),
+        None => word.into(),
+    }
+}
+
 /// This very command, with `--replay` as its last flag.
-fn replay_command(words: Vec<OsString>, scenario: &Scenario) -> String {
-    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+fn replay_command(words: Vec<String>, scenario: &Scenario) -> String {
     let (flags, command) = words.split_at(words.iter().position(|word| word == "--").unwrap_or(words.len()));
     let mut kept: Vec<&str> = Vec::new();
     for word in flags.iter().filter(|word| !word.starts_with("--replay=")) {
@@ -80,7 +88,7 @@ mod tests {
     fn a_replay_keeps_the_flags_and_the_command_and_replaces_an_earlier_replay() {
         let words = ["muster", "check", "--replay", "path", "--step", "my step.yaml", "--", "op", "--replay", "$x", ""];
         assert_eq!(
-            replay_command(words.map(OsString::from).into(), &Scenario::Restart),
+            replay_command(words.map(String::from).into(), &Scenario::Restart),
             "muster check --step 'my step.yaml' --replay restart -- op --replay '$x' ''"
         );
     }

@@ -5,9 +5,10 @@ use std::io::{self, IsTerminal, Write};
 /// The text on one line, with control characters written out as JSON would write them.
 pub fn plain(text: &str) -> String {
     let reorders_text = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_refused_by_xml = |c| matches!(c, '\u{fffe}' | '\u{ffff}');
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || reorders_text(c) {
+        if c.is_control() || reorders_text(c) || is_refused_by_xml(c) {
             line.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {
             line.push(c);

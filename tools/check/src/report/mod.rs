@@ -58,6 +58,10 @@ impl Finding {
     pub fn scenario(&self) -> &Scenario {
         &self.run.scenario
     }
+
+    pub fn without_secrets(&self, text: &str) -> String {
+        self.run.recording.secrets.hide_in(text)
+    }
 }
 
 /// A run that has failed a check for certain.

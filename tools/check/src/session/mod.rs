@@ -77,7 +77,11 @@ pub async fn check(config: &Config, on_progress: &dyn Fn(Progress)) -> anyhow::R
     if let Some(baseline) = &baseline {
         session.go_through_plan(baseline).await?;
     }
-    Ok(session.report(baseline.as_ref()))
+    let Progress { planned, done, .. } = session.tally.borrow().progress;
+    let report = session.report(baseline.as_ref());
+    let proves_nothing = planned > 0 && done == 0 && report.findings.is_empty();
+    ensure!(!proves_nothing, "--max-time ran out during the clean runs, which took {:.0?}; raise it", report.took);
+    Ok(report)
 }
 
 /// What two runs have both shown, with the first of them.
@@ -92,6 +96,9 @@ impl Session<'_> {
             Some(scenario) => {
                 let can_be_compared = scenario.phase().is_none_or(|phase| baseline.covers(phase));
                 ensure!(can_be_compared, "the deletion fails even with no fault; see the check `cleanup`");
+                if let Scenario::Lag { resource } = scenario {
+                    ensure!(baseline.watches(resource), "--replay names {resource}, which the operator does not watch");
+                }
                 vec![scenario.clone()]
             }
             None => plan(self.config, baseline),
