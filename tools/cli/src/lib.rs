@@ -33,7 +33,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// The Kubernetes workload control plane, with simulated nodes.
+/// A Kubernetes control plane for tests, with simulated nodes.
 #[derive(Parser)]
 #[command(name = "muster", version)]
 struct Cli {

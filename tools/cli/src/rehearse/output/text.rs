@@ -26,7 +26,7 @@ pub fn print(judgement: &Judgement) {
     let sections = [
         changes(&judgement.changes),
         timeline(&outcome.timeline),
-        charts(&shown, outcome.end),
+        if outcome.timeline.is_empty() { String::new() } else { charts(&shown, outcome.end) },
         summary(&shown, hidden),
         webhooks(&outcome.webhooks_not_asked),
     ];
