@@ -33,7 +33,7 @@ pub struct Baseline {
     pub lag: Duration,
     phases: BTreeMap<Phase, ExpectedEnd>,
     ignore: Vec<Ignore>,
-    /// What later runs have shown to differ with no fault.
+    /// What later runs have shown to differ by chance.
     pub noise: RefCell<BTreeSet<Place>>,
 }
 

@@ -109,6 +109,10 @@ impl Trouble {
         self.differences.iter().any(|difference| difference.symptom == symptom)
     }
 
+    pub fn is_only_in_statuses(&self) -> bool {
+        self.differences.iter().all(|it| it.symptom == Symptom::FieldDiffers && it.field.starts_with("status."))
+    }
+
     /// Whether the operator went quiet with the wrong outcome, as against never going quiet.
     pub fn is_about_outcome(&self) -> bool {
         self.differences.iter().all(|difference| difference.symptom >= Symptom::HeldByFinalizer)

@@ -59,7 +59,8 @@ impl<'a> Aliases<'a> {
             let is_kubernetes_status = object.is_built_in && !writes.wrote_status && field.starts_with("status");
             // These count rollouts, as the outcome does itself.
             let is_counter = field.contains(REVISION) || field.contains("deprecated.daemonset.template.generation");
-            is_kubernetes_status || is_counter || field.ends_with(ORDER) || ignores_field(ignore, &object.id, field)
+            let is_chance = is_kubernetes_status || is_counter || field.ends_with(ORDER) || is_time_taken(field);
+            is_chance || ignores_field(ignore, &object.id, field)
         };
         let kept = fields.iter().filter(|(field, _)| !is_left_out(field));
         kept.map(|(field, value)| (self.in_text(field), self.in_field(object, field, value))).collect()
@@ -101,6 +102,12 @@ impl<'a> Aliases<'a> {
     }
 }
 
+/// Whether a status says how long something took. That is short in every clean run, and longer after any fault.
+fn is_time_taken(field: &str) -> bool {
+    let name = field.to_ascii_lowercase();
+    name.starts_with("status.") && ["seconds", "millis", "duration", "elapsed"].iter().any(|unit| name.ends_with(unit))
+}
+
 fn replace_words(text: &str, is_in_word: impl Fn(char) -> bool, replace: impl Fn(&str) -> String) -> String {
     let mut replaced = String::with_capacity(text.len());
     for piece in text.split_inclusive(|character| !is_in_word(character)) {
@@ -109,4 +116,15 @@ fn replace_words(text: &str, is_in_word: impl Fn(char) -> bool, replace: impl Fn
         replaced.push_str(&piece[word.len()..]);
     }
     replaced
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_status_says_how_long_something_took() {
+        let fields = ["status.runTimeSeconds", "status.steps[a].duration", "spec.timeoutSeconds", "status.replicas"];
+        assert_eq!(fields.map(is_time_taken), [true, true, false, false]);
+    }
 }

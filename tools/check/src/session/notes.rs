@@ -56,7 +56,7 @@ pub fn of_baseline(config: &Config, baseline: &Baseline) -> Vec<String> {
     let masked = learned.chain(noise.iter().map(|(_, object, field)| (object.clone(), field)));
     let masked: BTreeSet<_> = masked.map(|(object, field)| format!("{object} {field}").trim_end().to_owned()).collect();
     if !masked.is_empty() {
-        notes.push(format!("Masked, since they differ between clean runs: {}.", some_of(masked)));
+        notes.push(format!("Masked, since they differ between runs that should be alike: {}.", some_of(masked)));
     }
     if config.has(Check::Path) && config.steps.len() < 2 {
         notes.push("`path` was not checked: it needs two steps.".into());
