@@ -28,6 +28,8 @@ const view = { groups: new Set(["output"]), words: [], lines: [], selected: null
 
 const kindOf = (object) => object.split(" ")[0];
 const changes = trace.runs.flatMap((run) => run.entries.filter((entry) => entry.type === "change"));
+const withoutNamespace = (object) => object.replace(/ [^/]*\//, " ");
+const namesakes = Map.groupBy(new Set(changes.map((change) => change.object)), withoutNamespace);
 const findingObjects = [...new Set([finding.object, ...finding.differences.map((it) => it.object)])].filter(Boolean);
 const kinds = [...new Set([...changes.map((it) => it.object), ...findingObjects].map(kindOf))];
 
@@ -420,10 +422,11 @@ function cell(row) {
   );
 }
 
-/** A row is narrow, so it leaves an object's namespace and a log line's leading time to the details. */
+/** A row is narrow, so it leaves a log line's leading time to the details, and a namespace too unless that tells objects apart. */
 function shortText({ type, object, text }) {
   if (type === "output") return text.replace(/^\[?\d{4}.\d\d.\d\d[T ]\d\d:\d\d\S*\s+/, "");
-  return object ? object.replace(/ [^/]*\//, " ") : text;
+  if (!object) return text;
+  return namesakes.get(withoutNamespace(object))?.length > 1 ? object : withoutNamespace(object);
 }
 
 /** What a row did, in a few words. The fields that the finding names come first. */
