@@ -1,6 +1,6 @@
 //! A definition's `additionalPrinterColumns`.
 
-use muster_model::{Json, Time};
+use muster_model::{Json, Time, escape_html};
 use serde_json::Value;
 
 use crate::{json_path::JsonPath, schema::shown_number};
@@ -45,16 +45,11 @@ impl PrinterColumn {
             ("string", Value::String(_)) | ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) => found.clone(),
             ("string", Value::Null) => "<no value>".into(),
             ("string", Value::Number(number)) => shown_number(number).into(),
-            ("string", other) => as_go_prints(other).into(),
+            ("string", other) => escape_html(&other.to_string()).into(),
             ("integer", Value::Number(number)) => number.as_i64().or(number.as_f64().map(|real| real as i64)).into(),
             ("date", Value::String(text)) if text.parse::<Time>().is_ok() => muster_kinds::since(found, now).into(),
             ("date", Value::String(_)) => "<invalid>".into(),
             _ => Value::Null,
         }
     }
-}
-
-/// Go's JSON escapes what has a meaning in HTML.
-fn as_go_prints(value: &Value) -> String {
-    value.to_string().replace('<', r"\u003c").replace('>', r"\u003e").replace('&', r"\u0026")
 }

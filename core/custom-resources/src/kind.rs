@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::{
     PrinterColumn, Schema, compare_versions,
     scale::ScaleFields,
-    schema::{Effort, Malformed, NeedsFullEffort, conform_metadata, write_whole_floats_as_integers},
+    schema::{Malformed, conform_metadata, write_whole_floats_as_integers},
 };
 
 /// When the object of a write loses what its schema does not allow.
@@ -112,8 +112,8 @@ impl CustomKind {
             Some(old) if is_status => self.check_status(object, old, &mut errors),
             _ => self.check_object(object, old, &mut errors),
         }
-        self.run_rules(object, old, Effort::Brief, &mut errors).ok()?;
-        Some(errors)
+        let is_finished = !self.has_rules || self.schema.run_rules_briefly(object, old, &mut errors);
+        is_finished.then_some(errors)
     }
 
     fn check_object(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
@@ -129,21 +129,17 @@ impl CustomKind {
     }
 
     fn check_status(&self, object: &Value, old: &Value, errors: &mut Errors) {
-        if let Some((schema, status)) = self.schema.properties.get("status").zip(object.get("status")) {
+        if let Some((schema, status)) = self.schema.property("status").zip(object.get("status")) {
             schema.validate(status, old.get("status"), Path::new("status"), errors);
         }
         self.scale.validate_status(object, errors);
         self.schema.validate_list_types(object, Some(old), errors);
     }
 
-    fn run_rules(
-        &self,
-        object: &Value,
-        old: Option<&Value>,
-        effort: Effort,
-        errors: &mut Errors,
-    ) -> Result<(), NeedsFullEffort> {
-        if self.has_rules { self.schema.run_rules(object, old, effort, errors) } else { Ok(()) }
+    fn run_rules(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
+        if self.has_rules {
+            self.schema.run_rules(object, old, errors);
+        }
     }
 }
 
@@ -206,12 +202,12 @@ impl Rules for CustomKind {
 
     fn validate(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
         self.check_object(object, old, errors);
-        let _ = self.run_rules(object, old, Effort::Full, errors);
+        self.run_rules(object, old, errors);
     }
 
     fn validate_status(&self, object: &Value, old: &Value, errors: &mut Errors) {
         self.check_status(object, old, errors);
-        let _ = self.run_rules(object, Some(old), Effort::Full, errors);
+        self.run_rules(object, Some(old), errors);
     }
 
     fn warnings(&self, object: &Value, old: Option<&Value>) -> Vec<String> {

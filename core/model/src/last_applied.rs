@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Json, schema::encode_untyped};
+use crate::{Json, escape_html, schema::encode_untyped};
 
 pub const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The most that an object's annotations may hold, keys included.
@@ -17,14 +17,7 @@ pub fn of(object: &Value) -> &str {
 pub fn text(manifest: &Value) -> String {
     let mut json = Vec::new();
     encode_untyped(manifest, &mut json);
-    let mut text = String::with_capacity(json.len() + 1);
-    for character in String::from_utf8_lossy(&json).chars().chain(['\n']) {
-        match character {
-            '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => text.push_str(&format!("\\u{:04x}", u32::from(character))),
-            _ => text.push(character),
-        }
-    }
-    text
+    escape_html(&String::from_utf8_lossy(&json)) + "\n"
 }
 
 /// Whether the object's annotations are within Kubernetes' limit.

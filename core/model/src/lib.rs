@@ -23,7 +23,7 @@ mod status;
 pub mod time;
 
 pub use int_or_string::IntOrString;
-pub use json::{Json, quote};
+pub use json::{Json, escape_html, quote};
 pub use meta::{FOREGROUND_FINALIZER, Labels, Meta, ORPHAN_FINALIZER, OwnerRef};
 pub use quantity::Quantity;
 pub use status::{Cause, Details, GroupName, Reason, Status};

@@ -19,7 +19,7 @@ use crate::{
 
 const SHORTEST_QUIET: Duration = Duration::from_millis(200);
 const SHORTEST_LAG: Duration = Duration::from_millis(400);
-/// An operator that is busy for longer is mostly waiting for something, and each event that it needs costs one lag.
+/// Each event that the operator waits for comes this late, so a longer lag would make runs slow.
 const LONGEST_LAG: Duration = Duration::from_secs(3);
 
 pub struct Baseline {

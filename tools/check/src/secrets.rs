@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use muster_model::quote;
+use muster_model::{escape_html, quote};
 use serde_json::Value;
 
 use crate::fields::{Fields, ObjectId};
@@ -26,8 +26,8 @@ fn is_secret(object: &ObjectId, field: &str) -> bool {
 /// The ways in which programs escape a text when they log it.
 fn escaped_forms(value: &str) -> Vec<String> {
     let json = in_json(value);
-    let python_json = with_unicode_escapes(&json, |character| !character.is_ascii());
-    let go_json = with_unicode_escapes(&json, |character| "<>&".contains(character));
+    let python_json = in_ascii(&json);
+    let go_json = escape_html(&json);
     let python_bytes = value.as_bytes().escape_ascii().to_string();
     let url = form_urlencoded::byte_serialize(value.as_bytes()).collect();
     let json_forms = [json, python_json, go_json];
@@ -41,12 +41,12 @@ fn in_json(text: &str) -> String {
     quoted[1..quoted.len() - 1].into()
 }
 
-fn with_unicode_escapes(text: &str, is_escaped: impl Fn(char) -> bool) -> String {
-    let escape =
-        |character: char| character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect();
-    text.chars()
-        .map(|character| if is_escaped(character) { escape(character) } else { character.to_string() })
-        .collect()
+fn in_ascii(json: &str) -> String {
+    let escape = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    json.encode_utf16().map(escape).collect()
 }
 
 impl Secrets {

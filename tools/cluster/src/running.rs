@@ -1,4 +1,4 @@
-//! Starts every service, all but the gateway on the caller's runtime, and waits until the cluster is ready.
+//! Starts every service, and waits until the cluster is ready. All but the gateway run on the caller's runtime.
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},

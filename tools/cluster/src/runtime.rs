@@ -40,7 +40,7 @@ impl GatewayThread {
 }
 
 impl Drop for GatewayThread {
-    /// A runtime may not be waited for from within another.
+    /// Dropping a runtime waits for its threads, and tokio forbids that within an async task.
     fn drop(&mut self) {
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();

@@ -38,7 +38,10 @@ impl Supervisor {
     }
 
     pub fn gateway(&mut self, credentials: Credentials, listener: TcpListener, client: Client) {
-        let config = muster_gateway::Config::new(credentials);
+        self.gateway_with(muster_gateway::Config::new(credentials), listener, client);
+    }
+
+    fn gateway_with(&mut self, config: muster_gateway::Config, listener: TcpListener, client: Client) {
         self.clients.spawn("gateway", muster_gateway::serve(config, listener, client, self.clients.stop.clone()));
     }
 
@@ -50,7 +53,7 @@ impl Supervisor {
         client: Client,
     ) {
         let entered = thread.handle.enter();
-        self.clients.spawn("gateway", muster_gateway::serve(config, listener, client, self.clients.stop.clone()));
+        self.gateway_with(config, listener, client);
         drop(entered);
         self.gateway_thread = Some(thread);
     }

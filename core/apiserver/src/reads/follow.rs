@@ -110,7 +110,7 @@ impl Follower {
         !self.sources.iter().all(is_built_in)
     }
 
-    /// Whether it is a garbage collector's, which has no hurry to hear of a commit that cannot make garbage.
+    /// Whether its reader is a garbage collector. Such a reader need not hear at once of a commit that makes no garbage.
     pub fn is_about_ownership(&self) -> bool {
         self.sources.iter().any(|source| source.ownership_only)
     }

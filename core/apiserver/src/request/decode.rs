@@ -75,7 +75,7 @@ impl Attributes {
             ));
         }
         let expected = &self.resource.api_version;
-        // Only the version of a whole body is checked before validation.
+        // Kubernetes gives 400 for a whole body of another version, and 422 for a patch that changes the version.
         if api_version != expected && (self.verb != Verb::Patch || api_version.is_empty()) {
             return Err(unexpected_version(api_version, expected));
         }

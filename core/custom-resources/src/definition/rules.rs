@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use muster_cel::{Mode, Role, RuleExpression, max_occurrences};
 use muster_model::{
-    Json,
+    Json, escape_html,
     field::{Errors, Path, Verbatim},
 };
 use serde_json::{Value, json};
@@ -240,6 +240,5 @@ fn shown(rule: &Rule) -> Verbatim<String> {
         ("OptionalOldSelf", json!(rule.optional_old_self)),
     ];
     let fields = fields.map(|(name, value)| format!("\"{name}\":{value}")).join(",");
-    let escape = |text: String, mark: char| text.replace(mark, &format!("\\u{:04x}", u32::from(mark)));
-    Verbatim(['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(format!("{{{fields}}}"), escape))
+    Verbatim(escape_html(&format!("{{{fields}}}")))
 }

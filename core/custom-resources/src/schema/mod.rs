@@ -21,7 +21,7 @@ pub use embedded::{Malformed, conform_metadata, kind_syntax};
 use muster_cel::Pattern;
 use muster_model::Json;
 pub use numbers::{shown_number, write_whole_floats_as_integers};
-pub use rules::{Effort, MAX_OBJECT_COST, NeedsFullEffort, Rule};
+pub use rules::{MAX_OBJECT_COST, Rule};
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::Value;
 pub use validate::check_for_objects;
@@ -34,7 +34,7 @@ pub struct Schema {
     pub(crate) format: String,
     pub(crate) nullable: bool,
     pub(crate) default: Option<Value>,
-    /// They are boxed because a map keeps room for eleven values, and a schema is large.
+    /// A schema is large, and each node of a `BTreeMap` reserves room for eleven values. Boxes keep that room small.
     pub(crate) properties: BTreeMap<String, Box<Schema>>,
     pub(crate) additional_properties: Option<Inner>,
     pub(crate) items: Option<Inner>,

@@ -99,7 +99,7 @@ impl Store {
         self.pipes.0.clone()
     }
 
-    /// The same, for a client on another runtime. Its calls are served there, so that they need wake no other thread.
+    /// The same, for a client on another runtime. Its calls are served there, so no other thread has to wake for them.
     pub fn pipes_on(&mut self, runtime: Handle) -> UnboundedSender<DuplexStream> {
         let (sender, pipes) = mpsc::unbounded_channel();
         self.neighbours.push(Neighbour { runtime, pipes });

@@ -22,7 +22,7 @@ use super::{
 };
 
 const BOOKMARK_INTERVAL: Duration = Duration::from_secs(5);
-/// To wake the garbage collector for each write of a client would add a fifth to what that write costs.
+/// The garbage collector gets ordinary changes in batches this far apart. Waking it for each makes a write a fifth dearer.
 const UNHURRIED_DELAY: Duration = Duration::from_millis(20);
 
 pub type Stream<T> = BoxStream<'static, Result<T, tonic::Status>>;

@@ -18,7 +18,7 @@ struct Mask {
     optional: BTreeSet<String>,
     /// The paths below which keys are made up, so that each run has fields there that no other has.
     made_up: BTreeSet<String>,
-    /// The numbers that vary, or the list items that hold them. Such a count can also be zero, and is then left out.
+    /// The numbers that vary, or the list items that hold them. These may be absent, since operators often omit a zero.
     counts: BTreeSet<String>,
 }
 

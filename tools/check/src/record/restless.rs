@@ -20,7 +20,7 @@ const SURELY_A_LOOP: usize = 500;
 const LIKELY_A_LOOP: usize = 50;
 /// So many are if they make no progress: their values are times, or come round again.
 const FEWEST_IN_A_LOOP: usize = 4;
-/// A time that is further off is taken for something else than a retry, such as a certificate's expiry.
+/// A time that is further off is not taken for a retry. It may be a certificate's expiry, for example.
 const LONGEST_ANNOUNCED_PAUSE: Duration = Duration::from_mins(2);
 
 /// The operator's writes of one field. An object's creations count as those of the empty field.

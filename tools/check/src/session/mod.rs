@@ -89,9 +89,11 @@ fn shared_trouble<'a>(run: &'a Rc<Run>, rerun: &Run) -> Option<(Trouble, &'a Rc<
     Some((run.trouble.as_ref()?.shared_with(rerun.trouble.as_ref()?)?, run))
 }
 
-/// A status can record what the operator happened to see on the way, such as how many Pods had finished. Clean runs go
-/// too alike to show that. It shows when two runs of one fault differ in a status that the operator does not mend.
-fn mask_what_timing_left(run: &Run, rerun: &Run, baseline: &Baseline) {
+/// Masks the status fields that were wrong in a run and right in its rerun, unless a touch mended them.
+///
+/// Such a field records what the operator happened to see, such as how many Pods had finished. The clean runs all have
+/// much the same timing, so they do not show that it varies.
+fn mask_unrepeated_statuses(run: &Run, rerun: &Run, baseline: &Baseline) {
     let Some(trouble) = run.trouble.as_ref().filter(|trouble| trouble.is_only_in_statuses()) else { return };
     if run.is_healed_by_touch {
         return;
@@ -152,7 +154,7 @@ impl Session<'_> {
             Some(trouble) if is_known(trouble) => self.convict(scenario.check(), trouble.clone(), &run),
             Some(trouble) => {
                 let rerun = run_once().await?;
-                mask_what_timing_left(&run, &rerun, baseline);
+                mask_unrepeated_statuses(&run, &rerun, baseline);
                 let mut repeated = shared_trouble(&run, &rerun);
                 // One bug can show in two ways, such as a loop and the duplicates that it leaves. A third run decides.
                 if repeated.is_none() && rerun.trouble.is_some() {

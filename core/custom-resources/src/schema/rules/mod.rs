@@ -12,7 +12,7 @@ mod tests;
 use std::sync::OnceLock;
 
 use muster_cel::{Mode, Role, RuleExpression, RuleScope};
-pub use run::{Effort, MAX_OBJECT_COST, NeedsFullEffort};
+pub use run::MAX_OBJECT_COST;
 use serde::Deserialize;
 
 use super::Schema;

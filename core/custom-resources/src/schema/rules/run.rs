@@ -42,15 +42,12 @@ struct Stop;
 
 /// How long the rules of one object may take.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Effort {
+enum Effort {
     /// About a millisecond, and with no rule to compile first.
     Brief,
     /// Up to Kubernetes' limits.
     Full,
 }
-
-/// The rules need more than a brief effort, and the errors that they gave so far mean nothing.
-pub struct NeedsFullEffort;
 
 struct Run<'e> {
     effort: Effort,
@@ -60,13 +57,16 @@ struct Run<'e> {
 
 impl Schema {
     /// `errors` holds what validation has found so far.
-    pub(crate) fn run_rules(
-        &self,
-        object: &Value,
-        old: Option<&Value>,
-        effort: Effort,
-        errors: &mut Errors,
-    ) -> Result<(), NeedsFullEffort> {
+    pub(crate) fn run_rules(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) {
+        let _ = self.run_with(Effort::Full, object, old, errors);
+    }
+
+    /// Returns false if the rules need more than a brief effort. The errors that they gave so far then mean nothing.
+    pub(crate) fn run_rules_briefly(&self, object: &Value, old: Option<&Value>, errors: &mut Errors) -> bool {
+        self.run_with(Effort::Brief, object, old, errors).is_ok()
+    }
+
+    fn run_with(&self, effort: Effort, object: &Value, old: Option<&Value>, errors: &mut Errors) -> Result<(), Stop> {
         if errors.iter().any(|error| BLOCKING.contains(&error.reason)) {
             let why = "some validation rules were not checked because the object was invalid; \
                        correct the existing errors to complete validation";
@@ -74,10 +74,7 @@ impl Schema {
             return Ok(());
         }
         let budget = if effort == Effort::Brief { Budget::brief() } else { Budget::new(MAX_OBJECT_COST) };
-        match (Run { effort, budget: &budget, errors }).visit(&Subject::root(self, object, old, Path::ROOT)) {
-            Err(Stop) if effort == Effort::Brief => Err(NeedsFullEffort),
-            _ => Ok(()),
-        }
+        Run { effort, budget: &budget, errors }.visit(&Subject::root(self, object, old, Path::ROOT))
     }
 
     /// A default is spared nothing, even where it stands as its own earlier self.

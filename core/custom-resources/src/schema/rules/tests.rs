@@ -5,7 +5,6 @@ use muster_model::field::Errors;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Effort;
 use crate::Schema;
 
 fn schema() -> Schema {
@@ -122,7 +121,7 @@ fn a_stored_rule_may_do_what_a_new_one_may_not() {
 fn a_stored_rule_with_an_unknown_function_is_not_skipped() {
     let schema = json!({"type": "object", "x-kubernetes-validations": [{"rule": "frob(self)"}]});
     let mut errors = Errors::default();
-    assert!(Schema::deserialize(schema).unwrap().run_rules(&json!({}), None, Effort::Full, &mut errors).is_ok());
+    Schema::deserialize(schema).unwrap().run_rules(&json!({}), None, &mut errors);
     assert!(errors.to_string().contains("rule compile error: compilation failed"), "{errors}");
 }
 
